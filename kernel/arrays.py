@@ -1,0 +1,38 @@
+"""Small helpers for the NumPy arrays that hold all state."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+#: One row of a structured array. Compiled code takes it by reference, and may change it.
+Record: TypeAlias = Any
+
+
+def frozen(array: Array) -> Array:
+    """Make `array` read-only. numba compiles for one or the other, so state is always frozen."""
+    array.setflags(write=False)
+    return array
+
+
+def record_type(*, align: bool = True, **fields: Any) -> np.dtype[Any]:
+    """A structured type with the given fields, in order."""
+    return np.dtype(list(fields.items()), align=align)
+
+
+def new_record(dtype: np.dtype[Any]) -> Record:
+    """A zeroed record."""
+    return np.zeros(1, dtype)[0]
+
+
+def offsets_of(counts: Array) -> Array:
+    """Where each run of `counts` items starts, and where the last one ends."""
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def within(values: Array, low: float, high: float) -> bool:
+    """Whether every value is at least `low` and below `high`. NaN is not."""
+    return len(values) == 0 or bool(values.min() >= low and values.max() < high)

@@ -1,0 +1,111 @@
+"""A batch: rows of one kind, held as read-only columns."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
+
+import attrs
+import numpy as np
+
+from .arrays import Array, frozen, within
+from .codes import Code
+from .errors import require
+from .limits import TEXT_MAX
+
+TEXT = "text"
+
+
+class Column(NamedTuple):
+    name: str
+    type_name: str  # NumPy's name for it, or TEXT
+    codes: type[Code] | None
+    listed: bool  # holds a list for each row, end to end; the lengths are in `length`
+
+
+def column(type_name: str, codes: type[Code] | None = None, *, listed: bool = False) -> Any:
+    """Declare a column. Its values are converted to the type, and frozen."""
+    dtype = np.dtype(object if type_name == TEXT else type_name)
+
+    def convert(values: Any) -> Array:
+        return frozen(np.ascontiguousarray(values, dtype))
+
+    def convert_score(values: Any) -> Array:
+        # CPUs disagree on the bits of a computed NaN.
+        scores = np.array(values, dtype)
+        scores[scores != scores] = np.nan
+        return frozen(scores)
+
+    return attrs.field(
+        converter=convert_score if type_name == "float64" else convert,
+        metadata={"column": (type_name, codes, listed)},
+    )
+
+
+class Batch:
+    """The base of every kind of event, and of the tables of a snapshot."""
+
+    __slots__ = ()
+    kind: ClassVar[str]
+    columns: ClassVar[tuple[Column, ...]]
+
+    def __len__(self) -> int:
+        return len(getattr(self, self.columns[0].name))
+
+    def check(self) -> None:
+        """Refuse columns that do not fit together. The fold relies on this for outside data."""
+        listed = 0
+        if self.columns[-1].listed:
+            lengths = getattr(self, "length")  # noqa: B009 - only kinds with lists have it
+            require(within(lengths, 0, 2**31), f"{self.kind} has a list of negative length")
+            listed = int(lengths.sum(dtype=np.int64))
+        for name, type_name, codes, is_listed in self.columns:
+            values = getattr(self, name)
+            expected = listed if is_listed else len(self)
+            require(len(values) == expected, f"{self.kind}.{name} has the wrong length")
+            if type_name == TEXT:
+                fits = all(isinstance(text, str) and len(text) <= TEXT_MAX for text in values)
+            elif codes or type_name == "bool":
+                fits = values.view(np.uint8).max(initial=0) < (len(codes) if codes else 2)
+            else:
+                continue
+            require(fits, f"{self.kind}.{name} has a value out of range")
+
+    def row(self, index: int) -> dict[str, Any]:
+        """One row in plain Python, with codes as their names."""
+        row: dict[str, Any] = {}
+        for name, _, codes, listed in self.columns:
+            start, count = index, 1
+            if listed:
+                lengths = getattr(self, "length")  # noqa: B009
+                start, count = int(lengths[:index].sum()), row["length"]
+            values = getattr(self, name)[start : start + count].tolist()
+            if codes:
+                values = [codes(value).name.lower() for value in values]
+            row[name] = values if listed else values[0]
+        return row
+
+
+B = TypeVar("B", bound=Batch)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(column,))
+def batch_class(cls: type[B]) -> type[B]:
+    """Make a frozen attrs class of `cls`, and list its columns."""
+    cls = attrs.frozen(eq=False)(cls)
+    fields = attrs.fields(cls)  # type: ignore[arg-type]
+    cls.columns = tuple(Column(field.name, *field.metadata["column"]) for field in fields)
+    return cls
+
+
+def hash_batches(hasher: Any, batches: Iterable[Batch]) -> None:
+    """Feed `hasher` the bytes that a digest is defined over."""
+    update = hasher.update
+    for batch in batches:
+        update(batch.kind.encode() + b"\0")
+        for name, type_name, _, _ in batch.columns:
+            values = getattr(batch, name)
+            update(len(values).to_bytes(8, "little"))
+            if type_name == TEXT:
+                for text in map(str.encode, values):
+                    update(len(text).to_bytes(8, "little") + text)
+            else:
+                update(values)

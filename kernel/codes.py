@@ -1,0 +1,110 @@
+"""The numbers that stand for names on a tape. They last: add at the end, never reorder."""
+
+from enum import IntEnum
+
+
+class Code(IntEnum):
+    """A name with a number. Users, settings and SQL see the name in lower case."""
+
+    @classmethod
+    def labels(cls) -> tuple[str, ...]:
+        return tuple(member.name.lower() for member in cls)
+
+
+class NodeKind(Code):
+    INPUT = 0  # has an id, but no gene
+    OUTPUT = 1
+    HIDDEN = 2
+    LTC = 3  # a hidden Liquid Time-Constant neuron
+
+
+class Activation(Code):
+    IDENTITY = 0
+    SIGMOID = 1
+    STEEP_SIGMOID = 2
+    TANH = 3
+    RELU = 4
+    GAUSSIAN = 5
+    SIN = 6
+    COS = 7
+    ABS = 8
+    STEP = 9
+    CLAMPED = 10
+
+
+class Aggregation(Code):
+    SUM = 0
+    PRODUCT = 1
+    MEAN = 2
+    MAX = 3
+    MIN = 4
+
+
+class Recurrence(Code):
+    NONE = 0
+    ORDERED = 1  # only a link that closes a loop carries the step before
+    SYNCHRONOUS = 2  # every link from a neuron does
+
+
+class Origin(Code):
+    FOUNDER = 0
+    ELITE = 1
+    CLONE = 2
+    CROSSOVER = 3
+
+
+class GeneKind(Code):
+    CONNECTION = 0
+    NODE = 1
+
+
+class Edit(Code):
+    SET_WEIGHT = 0
+    SET_BIAS = 1
+    SET_RESPONSE = 2
+    SET_TIME_CONSTANT = 3
+    ADD_CONNECTION = 4
+    REMOVE_CONNECTION = 5
+    SET_ENABLED = 6
+    ADD_NODE = 7
+    REMOVE_NODE = 8
+    SET_KIND = 9
+    SET_ACTIVATION = 10
+    SET_AGGREGATION = 11
+    REMOVE_BIAS = 12
+
+
+class Ending(Code):
+    STAGNANT = 0
+    OUTCOMPETED = 1  # its share of the offspring rounded to none
+    EMPTIED = 2  # no genome joined it
+    REFOCUSED = 3  # the whole population stagnated, and it was not among the best two
+
+
+class Merit(Code):
+    """Why a genome is champion. A later one beats any earlier one."""
+
+    EVALUATED = 0
+    TESTED = 1
+    SOLVED = 2
+
+
+class Parameter(Code):
+    """The rates that a controller can set."""
+
+    MUTATION_RATE = 0
+    MUTATION_STRENGTH = 1
+    SELECTION_RATIO = 2
+    TOPOLOGY_MUTATION_RATE = 3
+    ADD_NEURON_RATE = 4
+    ADD_CONNECTION_RATE = 5
+    REMOVE_CONNECTION_RATE = 6
+    COMPLEXITY_PENALTY = 7
+
+
+#: The most that each parameter may be. The least is 0.
+PARAMETER_MAX = (1.0, 1e6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)
+
+# The bits of what a crossover birth records for each gene.
+FROM_MATE = 1
+ENABLED = 2

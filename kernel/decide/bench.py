@@ -1,0 +1,244 @@
+"""The bench on which operators work: a draft of one genome, and a log of the edits made to it.
+
+The draft lets one mutation build on another. Only the log leaves the bench, as events.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import maths
+from ..arrays import Array, Record, new_record, record_type
+from ..batch import Batch
+from ..codes import Aggregation, Edit, GeneKind, NodeKind
+from ..edits import ABSENT, Draft, Fault, add_connection, add_node, change_gene, find_node
+from ..events import GenomeMutated, InnovationAssigned, OperatorNamed
+from ..fold_genes import new_extent
+from ..genes import CONNECTION, NODE
+from ..jit import compiled, inlined
+from ..registry import INNOVATION, Catalogue, empty_slots, find_slot
+from ..rng import around_zero, below, chance
+from ..state import State
+from .rules import Rules
+
+_EDIT = record_type(gene=np.int32, value=np.float32, edit=np.uint8)
+_MUTATION = record_type(genome_id=np.int64, operator=np.int32, length=np.int32)
+_TALLY = record_type(
+    genome_id=np.int64,
+    edits=np.int64,
+    filed=np.int64,  # edits that belong to finished mutations
+    mutations=np.int64,
+    innovations=np.int64,
+    mark=np.int64,
+    offers=np.int64,
+    chosen=np.int64,
+    full=np.bool_,  # something did not fit, so the work must be done again on a larger bench
+)
+
+
+class Log(NamedTuple):
+    edits: Array
+    mutations: Array
+    tally: Record
+
+
+class Bench(NamedTuple):
+    draft: Draft
+    log: Log
+    stream: Record
+    knobs: Record
+    known: Catalogue
+    fresh: Catalogue  # innovations first made on this bench
+    discoverers: Array  # the genome that made each of those
+    marks: Array  # by node id; a node is marked if its entry is the tally's `mark`
+    sensors: Array
+    actuators: Array
+
+
+def new_log(edits: int, mutations: int) -> Log:
+    return Log(np.empty(edits, _EDIT), np.empty(mutations, _MUTATION), new_record(_TALLY))
+
+
+def new_bench(state: State, rules: Rules, stream: Record, room: int) -> Bench:
+    """A bench for the whole population. Each of its sizes grows with `room`."""
+    genes, size = state.population.genes, len(state.population)
+    founding = rules.founder_genes if state.generation == 0 else 0
+    gene_count = len(genes.nodes) + len(genes.connections) + founding * size
+    draft_size = gene_count + 64 * room  # memory that is never touched costs nothing
+    innovations = room * (size + 2 * founding + 64)
+    return Bench(
+        draft=Draft(
+            np.empty(draft_size, NODE), np.empty(draft_size, CONNECTION), new_extent(state)
+        ),
+        log=new_log(room * (2 * gene_count + 8 * size), room * 4 * size),
+        stream=stream,
+        knobs=rules.knobs,
+        known=state.registry.catalogue(),
+        fresh=Catalogue(np.empty(innovations, INNOVATION), empty_slots(innovations)),
+        discoverers=np.empty(innovations, np.int64),
+        marks=np.zeros(state.registry.stop + innovations, np.int32),
+        sensors=rules.sensors.copy(),
+        actuators=rules.actuators.copy(),
+    )
+
+
+def logged_columns(log: Log) -> tuple[Array, Array, tuple[Array, Array, Array, Array]]:
+    """The genome and the operator of each mutation, and the columns of their lists of edits."""
+    mutations, edits = log.mutations[: log.tally["mutations"]], log.edits[: log.tally["filed"]]
+    lists = (mutations["length"], edits["edit"], edits["gene"], edits["value"])
+    return mutations["genome_id"], mutations["operator"], lists
+
+
+def bench_events(state: State, rules: Rules, bench: Bench) -> list[Batch]:
+    """What was done on the bench. A mutation without edits is left out."""
+    batches: list[Batch] = []
+    if count := int(bench.log.tally["innovations"]):
+        new = bench.fresh.rows[:count]
+        numbers = np.arange(state.registry.stop, state.registry.stop + count)
+        columns = (new["kind"], new["source"], new["target"], new["nth"])
+        batches.append(InnovationAssigned(numbers, *columns, bench.discoverers[:count]))
+    genome_ids, operators, (lengths, *edits) = logged_columns(bench.log)
+    if np.count_nonzero(lengths) < len(lengths):
+        genome_ids, operators, lengths = (c[lengths > 0] for c in (genome_ids, operators, lengths))
+    if len(lengths):
+        used = {code: rules.operator_names[code] for code in np.bincount(operators).nonzero()[0]}
+        if unnamed := sorted(set(used.values()) - set(state.operators)):
+            batches.append(OperatorNamed(np.array(unnamed, object)))
+        names = [*state.operators, *unnamed]
+        on_tape = np.zeros(len(rules.operator_names), np.int32)
+        on_tape[list(used)] = [names.index(name) for name in used.values()]
+        batches.append(GenomeMutated(genome_ids, on_tape.take(operators), lengths, *edits))
+    return batches
+
+
+@inlined
+def log_edit(log: Log, edit: Edit, gene: int, value: float) -> None:
+    if log.tally.edits == len(log.edits):
+        log.tally.full = True
+        return
+    entry = log.edits[log.tally.edits]
+    entry.edit, entry.gene, entry.value = edit, gene, value
+    log.tally.edits += 1
+
+
+@inlined
+def file_mutation(log: Log, operator: int, even_if_empty: bool) -> bool:
+    """Put the edits since the last mutation down to `operator`. False if there are none."""
+    tally = log.tally
+    if tally.edits == tally.filed and not even_if_empty:
+        return False
+    if tally.mutations == len(log.mutations):
+        tally.full = True
+        return True
+    mutation = log.mutations[tally.mutations]
+    mutation.genome_id, mutation.operator = tally.genome_id, operator
+    mutation.length, tally.filed = tally.edits - tally.filed, tally.edits
+    tally.mutations += 1
+    return True
+
+
+@compiled
+def change(draft: Draft, log: Log, edit: Edit, gene: int, value: float) -> Fault:
+    """Make and log any edit but an addition."""
+    fault = change_gene(draft, edit.value, gene, value)
+    if fault == Fault.NONE:
+        log_edit(log, edit, gene, value)
+    return fault
+
+
+@compiled
+def innovation(bench: Bench, kind: GeneKind, source: int, target: int, nth: int) -> int:
+    """The number of this change: the one it got the first time, in this run."""
+    known, fresh, tally = bench.known, bench.fresh, bench.log.tally
+    first = bench.draft.extent.first_hidden
+    entry = known.slots[find_slot(known, kind.value, source, target, nth)]
+    if entry:
+        return first + entry - 1  # type: ignore[no-any-return]
+    slot = find_slot(fresh, kind.value, source, target, nth)
+    if not fresh.slots[slot]:
+        if tally.innovations == len(fresh.rows):
+            tally.full = True
+            return ABSENT
+        row = fresh.rows[tally.innovations]
+        row.kind, row.source, row.target, row.nth = kind, source, target, nth
+        bench.discoverers[tally.innovations] = tally.genome_id
+        tally.innovations += 1
+        fresh.slots[slot] = tally.innovations
+    return first + len(known.rows) + fresh.slots[slot] - 1  # type: ignore[no-any-return]
+
+
+@compiled
+def connect(bench: Bench, source: int, target: int, weight: float) -> int:
+    """Add a connection that the genome lacks, and return its innovation number."""
+    gene = innovation(bench, GeneKind.CONNECTION, source, target, 0)
+    if (
+        bench.log.tally.full
+        or add_connection(bench.draft, gene, source, target, weight) != Fault.NONE
+    ):
+        bench.log.tally.full = True
+    log_edit(bench.log, Edit.ADD_CONNECTION, gene, weight)
+    return gene
+
+
+@compiled
+def unused_node_id(bench: Bench, source: int, target: int) -> int:
+    """The id for the genome's next neuron between these two."""
+    nth = 0
+    while True:
+        node_id = innovation(bench, GeneKind.NODE, source, target, nth)
+        if find_node(bench.draft, node_id) == ABSENT:
+            return node_id
+        nth += 1
+
+
+@compiled
+def add_neuron_gene(draft: Draft, log: Log, stream: Record, knobs: Record, node_id: int) -> None:
+    """Add an output or a hidden neuron, drawn from what the constraints allow."""
+    is_hidden = node_id >= draft.extent.first_hidden
+    activations = knobs.hidden_activations if is_hidden else knobs.output_activations
+    activation = float(draw(stream, activations))
+    if log.tally.full or add_node(draft, node_id, activation) != Fault.NONE:
+        log.tally.full = True
+    log_edit(log, Edit.ADD_NODE, node_id, activation)
+    aggregation = draw(stream, knobs.aggregations)
+    if aggregation != Aggregation.SUM:
+        change(draft, log, Edit.SET_AGGREGATION, node_id, float(aggregation))
+    if is_hidden and chance(stream, knobs.topology.ltc_share):
+        change(draft, log, Edit.SET_KIND, node_id, float(NodeKind.LTC.value))
+
+
+@inlined
+def draw(stream: Record, choices: Record) -> int:
+    return choices.codes[below(stream, choices.count)]  # type: ignore[no-any-return]
+
+
+@inlined
+def fresh_weight(stream: Record, knobs: Record) -> float:
+    limit = knobs.weights.limit
+    return maths.clip(around_zero(stream, knobs.weights.fresh_range), -limit, limit)
+
+
+@compiled
+def has_room(draft: Draft, knobs: Record, hidden: int, connections: int) -> bool:
+    """Whether the size limits allow this many more."""
+    if connections and draft.extent.connections + connections > knobs.constraints.max_connections:
+        return False
+    total = hidden
+    for at in range(draft.extent.nodes if hidden else 0):
+        total += draft.nodes[at].kind != NodeKind.OUTPUT
+    return bool(total <= knobs.constraints.max_hidden)
+
+
+@inlined
+def offer(tally: Record, stream: Record, candidate: int) -> None:
+    """Enter a candidate in a draw in which all have the same chance."""
+    tally.offers += 1
+    if below(stream, tally.offers) == 0:
+        tally.chosen = candidate
+
+
+@inlined
+def take(tally: Record) -> int:
+    """End the draw, with its winner or ABSENT."""
+    offers, tally.offers = tally.offers, 0
+    return tally.chosen if offers else ABSENT

@@ -1,0 +1,159 @@
+"""Which operators each child gets."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Record
+from ..codes import Origin, Parameter
+from ..edits import load
+from ..genes import Genes
+from ..jit import compiled, inlined
+from ..rng import Purpose, below, chance, new_stream, seek, uniform
+from ..state import State
+from . import alteration, growth
+from .bench import Bench, file_mutation, new_bench
+from .founding import initialise
+from .names import BUILT_IN, Op
+from .rules import Rules
+from .selection import Ranking
+from .weights import combine_weights, mutate_weights
+
+FIRST_OWN_OPERATOR = len(BUILT_IN)
+_REDRAWS = 20
+
+
+class _Brood(NamedTuple):
+    genes: Genes
+    first_id: int
+    origin: Array
+    parent: Array  # this and the mate are indices into the generation before
+    mate: Array
+    species_row: Array  # the parent's
+
+
+def on_bench(state: State, rules: Rules, work: Callable[[Bench], None]) -> Bench:
+    """A bench with the work done on it. The work is keyed, so it is the same on a second try."""
+    room = 1
+    while True:
+        stream = new_stream(state.seed, state.generation, Purpose.MUTATION)
+        bench = new_bench(state, rules, stream, room)
+        work(bench)
+        if not bench.log.tally["full"]:
+            return bench
+        room *= 4
+
+
+def mutate_founders(state: State, rules: Rules) -> Bench:
+    return on_bench(state, rules, lambda b: initialise(b, rules.layers, len(state.population)))
+
+
+def mutate_children(state: State, rules: Rules, ranking: Ranking, rates: Array) -> Bench:
+    """A user's operator that is drawn is filed without edits, to be applied afterwards."""
+    children, parents = state.population, state.parents
+    parent, mate = children.parent_id - parents.first_id, children.mate_id - parents.first_id
+    rows = state.species["id"].searchsorted(parents.species_id.take(parent))
+    brood = _Brood(children.genes, children.first_id, children.origin, parent, mate, rows)
+    return on_bench(
+        state, rules, lambda b: _mutate(b, brood, parents.genes, ranking, rates, rules.tickets)
+    )
+
+
+@compiled
+def _mutate(
+    bench: Bench, brood: _Brood, parents: Genes, ranking: Ranking, rates: Array, tickets: Array
+) -> None:
+    draft, log, stream, weights = bench.draft, bench.log, bench.stream, bench.knobs.weights
+    for child in range(len(brood.origin)):
+        if brood.origin[child] == Origin.ELITE or log.tally.full:
+            continue
+        log.tally.genome_id = brood.first_id + child
+        seek(stream, child)
+        load(draft, brood.genes, child)
+        row = brood.species_row[child]
+        if brood.origin[child] == Origin.CROSSOVER and chance(stream, weights.blend_rate):
+            couple = (brood.parent[child], brood.mate[child])
+            combine_weights(draft, log, parents, couple, (0.0, 0.5, 0.5), weights.limit)
+            file_mutation(log, Op.BLEND_WEIGHTS.value, False)
+        if chance(stream, rates[row, Parameter.TOPOLOGY_MUTATION_RATE.value]):
+            restructured = _restructure(bench, rates[row], tickets)
+            if restructured and bench.knobs.topology.exclusive:
+                continue
+        if not chance(stream, rates[row, Parameter.MUTATION_RATE.value]):
+            continue
+        if chance(stream, weights.difference_rate):
+            scale = weights.difference_scale * uniform(stream)
+            relatives = _relatives(stream, ranking, row)
+            combine_weights(draft, log, parents, relatives, (1.0, scale, -scale), weights.limit)
+            if file_mutation(log, Op.SHIFT_WEIGHTS.value, False):
+                continue
+        strength = rates[row, Parameter.MUTATION_STRENGTH.value]
+        mutate_weights(draft, log, stream, weights, strength)
+        file_mutation(log, Op.MUTATE_WEIGHTS.value, False)
+
+
+@inlined
+def _relatives(stream: Record, ranking: Ranking, row: int) -> tuple[int, int]:
+    """Two members of a species, the better first. The gap between them tends to point uphill."""
+    group = ranking.groups[row]
+    a, b = below(stream, group.size), below(stream, group.size)
+    return ranking.members[group.start + min(a, b)], ranking.members[group.start + max(a, b)]
+
+
+@inlined
+def _restructure(bench: Bench, rates: Array, tickets: Array) -> bool:
+    topology, restructured = bench.knobs.topology, False
+    most = int(np.sqrt(bench.draft.extent.nodes) + 0.5) if topology.several else 1
+    for _ in range(1 + below(bench.stream, most)):
+        for _ in range(_REDRAWS if topology.redraw else 1):
+            operator = _draw_operator(bench.stream, rates, tickets)
+            if operator < 0 or bench.log.tally.full:
+                return restructured
+            if operator < FIRST_OWN_OPERATOR:
+                _apply(bench, operator)
+            if file_mutation(bench.log, operator, operator >= FIRST_OWN_OPERATOR):
+                restructured = True
+                break
+    return restructured
+
+
+@inlined
+def _draw_operator(stream: Record, rates: Array, tickets: Array) -> int:
+    """Each in proportion to its weight times its group's rate. -1 if none has a chance."""
+    total = 0.0
+    for at in range(len(tickets)):
+        total += tickets[at].weight * rates[tickets[at].rate]
+    drawn, running = uniform(stream) * total, 0.0
+    for at in range(len(tickets)):
+        running += tickets[at].weight * rates[tickets[at].rate]
+        if drawn < running:
+            return tickets[at].operator  # type: ignore[no-any-return]
+    return -1
+
+
+@inlined
+def _apply(bench: Bench, operator: int) -> None:
+    draft, log, stream = bench.draft, bench.log, bench.stream
+    if operator == Op.ADD_NEURON:
+        growth.add_neuron(bench)
+    elif operator == Op.OUTSPLICE:
+        growth.outsplice(bench)
+    elif operator == Op.ADD_ACTUATOR:
+        growth.add_actuator(bench)
+    elif operator == Op.ADD_INLINK:
+        growth.add_inlink(bench)
+    elif operator == Op.ADD_OUTLINK or operator == Op.ADD_ACTUATORLINK:
+        growth.add_outlink(bench, operator == Op.ADD_ACTUATORLINK)
+    elif operator == Op.ADD_SENSORLINK or operator == Op.ADD_SENSOR:
+        growth.link_sensor(bench, operator == Op.ADD_SENSORLINK)
+    elif operator == Op.PRUNE:
+        alteration.prune(draft, log, bench.marks)
+    elif (
+        operator == Op.REMOVE_CONNECTION
+        or operator == Op.ENABLE_CONNECTION
+        or operator == Op.DISABLE_CONNECTION
+    ):
+        alteration.alter_connection(draft, log, stream, operator)
+    else:
+        alteration.alter_neuron(draft, log, stream, bench.knobs, operator)

@@ -1,0 +1,168 @@
+"""Fitness sharing, stagnation and elitism: which species go on, and with how many children."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Record, record_type
+from ..codes import Ending, Parameter
+from ..events import OffspringAllotted, SpeciesEnded
+from ..jit import as_int, compiled
+from ..state import State
+from .rules import Rules
+
+GROUP = record_type(
+    start=np.int64,  # in Ranking.members
+    size=np.int64,
+    scored=np.int64,  # members whose fitness is not NaN
+    best_place=np.int64,  # of its best member, in the whole population
+    share=np.float64,  # its members' mean claim on the offspring
+)
+_LIVES = -1
+
+
+class Ranking(NamedTuple):
+    """A generation by species, with the best of each first."""
+
+    members: Array
+    groups: Array  # one for each living species
+    merit: Array  # for each genome: its rank from 0 to 1, less its complexity penalty
+
+
+def rank(state: State, rules: Rules) -> Ranking:
+    population, breeding = state.population, rules.settings.breeding
+    badness = population.fitness * -state.setup.sign
+    order = badness.argsort(kind="stable")  # NaN sorts last
+    rows = state.species["id"].searchsorted(population.species_id)
+    merit, claims, places = np.empty(len(order)), np.empty(len(order)), np.empty_like(order)
+    _rank(order, badness, breeding.rank_power, places, merit, claims)
+    if breeding.sharing == "fitness":
+        claims = _fitness_claims(-badness)
+    penalties = rules.rates(state)[:, Parameter.COMPLEXITY_PENALTY]
+    if np.count_nonzero(penalties):
+        merit -= penalties[rows] * (
+            population.genes.node_counts + population.genes.connection_counts
+        )
+        order = order[(-merit[order]).argsort(kind="stable")]
+    ranking = Ranking(np.empty_like(order), np.zeros(len(state.species), GROUP), merit)
+    _group(order, rows, places, claims, ranking)
+    return ranking
+
+
+def _fitness_claims(fitness: Array) -> Array:
+    """Proportional to fitness, counted from the worst if that is negative."""
+    finite = fitness[np.isfinite(fitness)]
+    low, high = finite.min(initial=0.0), finite.max(initial=0.0)
+    # Halves, because the range of two finite doubles may not be finite.
+    claims: Array = (np.clip(fitness, low, high) / 2 - low / 2) / (high / 2 - low / 2 or 1.0)
+    claims[fitness == np.inf] = 1.0
+    claims[np.isnan(fitness)] = 0.0
+    return claims
+
+
+@compiled
+def _rank(
+    order: Array, badness: Array, power: int, places: Array, merit: Array, claims: Array
+) -> None:
+    """Equal scores share the mean of their ranks."""
+    first = 0
+    while first < len(order):
+        score, stop = badness[order[first]], first + 1
+        while stop < len(order) and badness[order[stop]] == score:
+            stop += 1
+        standing, claim = 1.0 - (first + stop - 1) / (2 * len(order)), 1.0
+        for _ in range(power):
+            claim *= standing
+        for place in range(first, stop):
+            places[order[place]] = place
+            merit[order[place]] = standing if score == score else -np.inf
+            claims[order[place]] = claim if score == score else 0.0
+        first = stop
+
+
+@compiled
+def _group(order: Array, rows: Array, places: Array, claims: Array, ranking: Ranking) -> None:
+    groups = ranking.groups
+    for at in range(len(rows)):
+        groups[rows[at]].size += 1
+    start = 0
+    for row in range(len(groups)):
+        groups[row].start, groups[row].best_place = start, len(order)
+        start += groups[row].size
+        groups[row].size = 0
+    for at in range(len(order)):
+        index = order[at]
+        group = groups[rows[index]]
+        ranking.members[group.start + group.size] = index
+        group.size += 1
+        group.scored += ranking.merit[index] > -np.inf
+        group.share += claims[index]
+        group.best_place = min(group.best_place, places[index])
+    for row in range(len(groups)):
+        groups[row].share /= groups[row].size
+
+
+def allot(
+    state: State, rules: Rules, ranking: Ranking
+) -> tuple[SpeciesEnded | None, OffspringAllotted, Ranking]:
+    """The species that end, the children of the others, and the ranking of those others."""
+    ids, groups = state.species["id"], ranking.groups
+    unimproved = state.generation - state.species["improved"]
+    population_unimproved = state.generation - state.progress.improved
+    endings, offspring, elites = np.empty((3, len(ids)), np.int32)
+    _choose_endings(groups, unimproved, population_unimproved, rules.knobs, endings)
+    _share_out(groups, rules.settings.population, rules.knobs, endings, offspring, elites)
+    lives = endings == _LIVES
+    if np.count_nonzero(lives) == len(ids):
+        return None, OffspringAllotted(ids, offspring, elites), ranking
+    return (
+        SpeciesEnded(ids[~lives], endings[~lives]),
+        OffspringAllotted(ids[lives], offspring[lives], elites[lives]),
+        ranking._replace(groups=groups[lives]),
+    )
+
+
+@compiled
+def _choose_endings(
+    groups: Array, unimproved: Array, population_unimproved: int, knobs: Record, endings: Array
+) -> None:
+    species = knobs.species
+    every = species.refocus_after
+    refocus = every > 0 and population_unimproved > 0 and population_unimproved % every == 0
+    for row in range(len(groups)):
+        better = 0
+        for other in range(len(groups)):
+            better += groups[other].best_place < groups[row].best_place
+        endings[row] = _LIVES
+        if better < species.protected:
+            continue
+        if 0 < species.patience <= unimproved[row]:
+            endings[row] = Ending.STAGNANT
+        elif refocus and better >= 2:
+            endings[row] = Ending.REFOCUSED
+
+
+@compiled
+def _share_out(
+    groups: Array, population: int, knobs: Record, endings: Array, offspring: Array, elites: Array
+) -> None:
+    """Round the running total, so the counts sum exactly. The best species gets one beforehand."""
+    total = 0.0
+    for row in range(len(groups)):
+        total += groups[row].share if endings[row] == _LIVES else 0.0
+    running, given = 0.0, 0
+    for row in range(len(groups)):
+        if endings[row] != _LIVES:
+            continue
+        group, is_best = groups[row], groups[row].best_place == 0
+        running += group.share
+        if total > 0.0:
+            due = int(running / total * (population - 1) + 0.5)
+        else:
+            due = population - 1 if is_best else given
+        offspring[row], given = due - given + is_best, due
+        if offspring[row] == 0:
+            endings[row] = Ending.OUTCOMPETED
+        has_elites = is_best or group.size >= knobs.breeding.elite_min_size
+        most = min(min(knobs.breeding.elites, group.scored), as_int(offspring[row]))
+        elites[row] = most if has_elites else 0

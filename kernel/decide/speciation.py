@@ -1,0 +1,209 @@
+"""Compatibility distance, and sorting a generation into species by it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Record, record_type
+from ..batch import Batch
+from ..codes import Ending
+from ..events import (
+    NOBODY,
+    GenomeSpeciated,
+    SpeciesEnded,
+    SpeciesFounded,
+    SpeciesReviewed,
+    ThresholdSet,
+)
+from ..genes import Genes
+from ..jit import compiled, inlined
+from ..rng import Purpose, below, new_stream, seek
+from ..state import State
+from .rules import Rules
+
+_THRESHOLD_MIN, _THRESHOLD_MAX = 1e-3, 1e6
+_NICHE = record_type(
+    species_id=np.int32,
+    parent_species_id=np.int32,
+    representative_id=np.int64,
+    size=np.int64,
+)
+
+
+class _Generation(NamedTuple):
+    genes: Genes
+    first_id: int
+
+
+@compiled
+def distance(genes: Genes, index: int, others: Genes, other: int, species: Record) -> float:
+    """NEAT's delta. A bias counts as a connection from a bias input would, but is never excess."""
+    a, a_stop = genes.connection_offsets[index], genes.connection_offsets[index + 1]
+    b, b_stop = others.connection_offsets[other], others.connection_offsets[other + 1]
+    a_size, b_size = a_stop - a, b_stop - b
+    matching, gap = 0, 0.0
+    while a < a_stop and b < b_stop:
+        left, right = genes.connections[a], others.connections[b]
+        if left.innovation == right.innovation:
+            gap += abs(np.float64(left.weight) - right.weight)
+            matching += 1
+        a += left.innovation <= right.innovation
+        b += left.innovation >= right.innovation
+    excess = a_stop - a + b_stop - b
+
+    b, b_stop = others.node_offsets[other], others.node_offsets[other + 1]
+    for at in range(b, b_stop):
+        b_size += others.nodes[at].has_bias
+    for at in range(genes.node_offsets[index], genes.node_offsets[index + 1]):
+        node = genes.nodes[at]
+        a_size += node.has_bias
+        while b < b_stop and others.nodes[b].id < node.id:
+            b += 1
+        if (
+            b < b_stop
+            and others.nodes[b].id == node.id
+            and node.has_bias & others.nodes[b].has_bias
+        ):
+            gap += abs(np.float64(node.bias) - others.nodes[b].bias)
+            matching += 1
+
+    disjoint, larger = a_size + b_size - 2 * matching - excess, max(a_size, b_size)
+    divisor = larger if larger >= max(species.normalise_from, 1) else 1
+    structure = (species.excess * excess + species.disjoint * disjoint) / divisor
+    return structure + species.weight * gap / max(matching, 1)  # type: ignore[no-any-return]
+
+
+def speciate(state: State, rules: Rules) -> list[Batch]:
+    """The species founded, each genome's place, and the species that nobody joined."""
+    children, parents, living = state.population, state.parents, len(state.species)
+    size, ids = len(children), state.species["id"]
+    threshold = current_threshold(state, rules)
+    niches = np.zeros(max(living, min(rules.settings.species.limit, living + size)), _NICHE)
+    niches["species_id"][:living] = ids
+    niches["representative_id"][:living] = state.species["representative_id"]
+    if len(parents):
+        rows = ids.searchsorted(parents.species_id.take(children.parent_id - parents.first_id))
+    else:
+        rows = np.full(size, NOBODY)
+    distances = np.empty(size, np.float32)
+    now, before = (_Generation(p.genes, p.first_id) for p in (children, parents))
+    count = _place(
+        now, before, rules.knobs, threshold, state.species_founded, niches, living, rows, distances
+    )
+
+    batches: list[Batch] = []
+    if count > living:
+        new = niches[living:count]
+        batches.append(
+            SpeciesFounded(new["species_id"], new["parent_species_id"], new["representative_id"])
+        )
+    places = (niches["species_id"].take(rows), niches["representative_id"].take(rows))
+    batches.append(GenomeSpeciated(children.ids, *places, distances, np.full(size, threshold)))
+    if np.count_nonzero(niches["size"]) < count:
+        emptied = ids[niches["size"][:living] == 0]
+        batches.append(SpeciesEnded(emptied, np.full(len(emptied), Ending.EMPTIED)))
+    return batches
+
+
+def current_threshold(state: State, rules: Rules) -> float:
+    species = rules.settings.species
+    is_steered = species.target and state.threshold == state.threshold
+    return state.threshold if is_steered else float(np.float32(species.threshold))
+
+
+@compiled
+def _place(
+    now: _Generation,
+    before: _Generation,
+    knobs: Record,
+    threshold: float,
+    next_id: int,
+    niches: Array,
+    count: int,
+    rows: Array,
+    distances: Array,
+) -> int:
+    """`rows` holds each parent's niche, and gets each genome's. Returns the number of niches.
+
+    A genome tries its parent's species first, which keeps the cost near one distance each.
+    """
+    for index in range(len(rows)):
+        home = nearest = rows[index]
+        least = np.inf
+        if home != NOBODY:
+            least = _distance_to(now, before, index, niches[home], knobs)
+        for row in range(count):
+            if least < threshold:
+                break
+            apart = least if row == home else _distance_to(now, before, index, niches[row], knobs)
+            if apart < least or nearest == NOBODY:
+                nearest, least = row, apart
+        if not least < threshold and count < len(niches):
+            founded = niches[count]
+            founded.species_id, founded.representative_id = next_id, now.first_id + index
+            founded.parent_species_id = NOBODY if home == NOBODY else niches[home].species_id
+            nearest, least = count, 0.0
+            count += 1
+            next_id += 1
+        rows[index], distances[index] = nearest, least
+        niches[nearest].size += 1
+    return count
+
+
+@inlined
+def _distance_to(
+    now: _Generation, before: _Generation, index: int, niche: Record, knobs: Record
+) -> float:
+    """Rounded as the tape holds it, so that the tape explains the decision."""
+    its = now if niche.representative_id >= now.first_id else before
+    other = niche.representative_id - its.first_id
+    return float(np.float32(distance(now.genes, index, its.genes, other, knobs.species)))
+
+
+def review(state: State) -> tuple[SpeciesReviewed, Array]:
+    """How each species did, and the index of each one's best member."""
+    population, species, sign = state.population, state.species, state.setup.sign
+    stream = new_stream(state.seed, state.generation, Purpose.REPRESENTATIVE)
+    rows = species["id"].searchsorted(population.species_id)
+    sizes, leaders, representatives = np.zeros((3, len(species)), np.int64)
+    _review(stream, rows, population.fitness, sign, sizes, leaders, representatives)
+    best = population.fitness.take(leaders)
+    improved = (best == best) & ~(sign * best <= sign * species["record"])
+    reviewed = SpeciesReviewed(species["id"], best, improved, representatives + population.first_id)
+    return reviewed, leaders
+
+
+@compiled
+def _review(
+    stream: Record,
+    rows: Array,
+    fitness: Array,
+    sign: float,
+    sizes: Array,
+    leaders: Array,
+    representatives: Array,
+) -> None:
+    for index in range(len(rows)):
+        row, score = rows[index], sign * fitness[index]
+        sizes[row] += 1
+        if sizes[row] == 1 or (score == score and not score <= sign * fitness[leaders[row]]):
+            leaders[row] = index
+        seek(stream, index)
+        if below(stream, sizes[row]) == 0:
+            representatives[row] = index
+
+
+def steer_threshold(state: State, rules: Rules) -> ThresholdSet | None:
+    """A step toward the target count of species."""
+    settings, count = rules.settings.species, len(state.species)
+    threshold = current_threshold(state, rules)
+    # Species never merge, so a higher threshold helps only while new ones are being founded.
+    is_founding = state.species["founded"][-1] == state.generation or count >= settings.limit
+    if count < min(settings.target, settings.limit):
+        steered = threshold / (1 + settings.threshold_step)
+    elif 0 < settings.target < count and is_founding:
+        steered = threshold * (1 + settings.threshold_step)
+    else:
+        return None
+    steered = min(max(steered, _THRESHOLD_MIN), _THRESHOLD_MAX)
+    return ThresholdSet(np.array([steered])) if np.float32(steered) != threshold else None

@@ -1,0 +1,58 @@
+"""Questions about how the draft is wired. The answers are marks on its nodes."""
+
+from ..arrays import Array, Record
+from ..edits import Draft
+from ..jit import compiled, inlined
+from .bench import Bench
+
+
+@inlined
+def clear_marks(tally: Record) -> int:
+    """Returns the value that marks a node from now on."""
+    tally.mark += 1
+    return tally.mark  # type: ignore[no-any-return]
+
+
+@compiled
+def spread(draft: Draft, marks: Array, mark: int, downstream: bool, enabled_only: bool) -> None:
+    """Mark all that the marked nodes reach, or all that reaches them."""
+    spreading = True
+    while spreading:
+        spreading = False
+        for at in range(draft.extent.connections):
+            gene = draft.connections[at]
+            near, far = (gene.source, gene.target) if downstream else (gene.target, gene.source)
+            if marks[near] == mark and marks[far] != mark and (gene.enabled or not enabled_only):
+                marks[far] = mark
+                spreading = True
+
+
+@compiled
+def bar_partners(bench: Bench, node_id: int, as_sources: bool) -> int:
+    """Mark the nodes that may not become sources, or targets, of this one. Returns the mark.
+
+    Disabled genes count toward a cycle, so that any gene can safely be enabled again.
+    """
+    draft, mark = bench.draft, clear_marks(bench.log.tally)
+    if not bench.knobs.recurrent:
+        bench.marks[node_id] = mark
+        spread(draft, bench.marks, mark, as_sources, False)
+    for at in range(draft.extent.connections):
+        gene = draft.connections[at]
+        own, partner = (gene.target, gene.source) if as_sources else (gene.source, gene.target)
+        if own == node_id:
+            bench.marks[partner] = mark
+    return mark
+
+
+@compiled
+def survey_sensors(draft: Draft, tally: Record, marks: Array, sensors: Array) -> None:
+    """Set `used` on the sensors that the run started with, or that the genome has a gene from."""
+    mark = clear_marks(tally)
+    for at in range(draft.extent.connections):
+        marks[draft.connections[at].source] = mark
+    for at in range(len(sensors)):
+        sensor = sensors[at]
+        sensor.used = sensor.given
+        for node_id in range(sensor.start, sensor.start if sensor.given else sensor.stop):
+            sensor.used |= marks[node_id] == mark

@@ -1,0 +1,109 @@
+"""Compilation with numba: on first use, cached, and with the same arithmetic on every CPU.
+
+Compiled functions never allocate. Their callers pass buffers, which lets numba drop reference
+counting, and that shortens both compilation and the loops.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: Widens a gene's 32-bit field, so that a function is compiled for one integer type and not two.
+as_int = cast(Callable[[Any], int], np.int64)
+
+_OPTIONS = {
+    "fastmath": False,  # it would fuse and reorder arithmetic, differently on each CPU
+    "error_model": "numpy",  # a test for zero before each division stops vectorisation
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+
+
+class _Compiled:
+    """Stands for a function until it is needed, so that importing evotape skips numba."""
+
+    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._inline = inline
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._from_python(*arguments)
+
+    @functools.cached_property
+    def _from_python(self) -> Any:
+        import numba
+
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
+        with contextlib.suppress(RuntimeError):  # numba found no folder that it can write to
+            dispatcher._cache = _cache_class()(self._function)
+        return dispatcher
+
+    @functools.cached_property
+    def _from_compiled(self) -> Any:
+        import numba
+
+        options = {"no_cpython_wrapper": True, "forceinline": self._inline, **_OPTIONS}
+        dispatcher = numba.njit(**options)(self._function)
+        # numba would compile the function again for each constant passed to it.
+        template = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda arguments, keywords: template(
+            tuple(map(numba.types.unliteral, arguments)), keywords
+        )
+        return dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._from_compiled._numba_type_
+
+
+def compiled(function: Function) -> Function:
+    """Compile `function` when Python or other compiled code first calls it."""
+    return cast(Function, _Compiled(function, inline=False))
+
+
+def inlined(function: Function) -> Function:
+    """As `compiled`, for the body of a hot loop."""
+    return cast(Function, _Compiled(function, inline=True))
+
+
+@functools.cache
+def sources_hash(folder: Path = Path(__file__).parent) -> str:
+    """A SHA-256 of the Python files in a folder of ours, by default the kernel."""
+    sources = (path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(b"".join(sources)).hexdigest()
+
+
+@functools.cache
+def _cache_class() -> Any:
+    from numba.core import caching, config
+
+    class SourceKeyedCache(caching.FunctionCache):  # type: ignore[misc]
+        """numba's own cache misses an edit to a helper in another file."""
+
+        def __init__(self, function: Callable[..., Any]) -> None:
+            super().__init__(function)
+            sources = sources_hash() + sources_hash(Path(function.__code__.co_filename).parent)
+            key = f"{sources} {config.CPU_NAME} {config.BOUNDSCHECK}".encode()
+            name = f"{self._impl.filename_base}-{hashlib.sha256(key).hexdigest()[:16]}"
+            self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, sources)
+
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            loaded = super().load_overload(signature, context)
+            if loaded is None:
+                logging.getLogger("evotape.compiling").info("compiling %s", self._name)
+            return loaded
+
+        def save_overload(self, signature: Any, result: Any) -> None:
+            with contextlib.suppress(OSError):  # a full disk costs the next start, no more
+                super().save_overload(signature, result)
+
+    return SourceKeyedCache

@@ -1,0 +1,12 @@
+"""The most that a run may hold. They bound what a tape can make its reader allocate."""
+
+POPULATION_MAX = 1_000_000
+GENES_MAX = 50_000_000  # in one generation
+INNOVATIONS_MAX = 100_000_000
+PORTS_MAX = 1_000_000  # inputs and outputs together
+OUTPUT_SLOTS_MAX = 50_000_000  # population times outputs
+SPECIES_MAX = 10_000  # alive at once
+OPERATORS_MAX = 1_000
+ATTEMPTS_MAX = 10_000  # tuning attempts of one genome
+TEXT_MAX = 10_000  # characters in a name or a setting's value
+SEED_MAX = 2**63 - 1

@@ -1,0 +1,151 @@
+"""Genomes laid out for computing: the neurons that matter, in the order in which to update them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, frozen, record_type
+from ..codes import Recurrence
+from ..genes import Genes
+from ..jit import as_int, compiled, inlined
+from ..state import Setup
+
+UNUSED = -1
+
+# A network's values are a column of slots: its inputs, then a slot for each node gene.
+STEP = record_type(
+    slot=np.int32,
+    first_link=np.int32,
+    stop_link=np.int32,
+    bias=np.float32,
+    response=np.float32,
+    time_constant=np.float32,
+    kind=np.uint8,
+    activation=np.uint8,
+    aggregation=np.uint8,
+)
+LINK = record_type(slot=np.int32, weight=np.float32)
+_VISIT = record_type(first_link=np.int64, next_link=np.int64, stop_link=np.int64, caller=np.int64)
+_UNSEEN, _ROOT = -2, -1
+
+
+class Programs(NamedTuple):
+    """Many networks. Network `i` updates the steps from offset `i` to offset `i + 1`."""
+
+    steps: Array
+    step_offsets: Array
+    links: Array
+    output_slots: Array  # by network and output; UNUSED where the genome lacks the actuator
+    output_defaults: Array
+    inputs: int
+    slots: int  # enough for the largest network
+    synchronous: bool
+
+    def new_values(self, lanes: int) -> Array:
+        """Room to run `lanes` networks, or rows, side by side, with memory cleared."""
+        return np.zeros((self.slots * (2 if self.synchronous else 1), lanes))
+
+    def sealed(self) -> "Programs":
+        for array in self[:5]:
+            frozen(array)
+        return self
+
+
+def lay_out(genes: Genes, indices: Array, setup: Setup, output_defaults: Array) -> Programs:
+    """The programs of the genomes at `indices`."""
+    nodes, connections, largest, id_stop = _measure(genes, indices)
+    programs = Programs(
+        steps=np.empty(nodes, STEP),
+        step_offsets=np.zeros(len(indices) + 1, np.int64),
+        links=np.empty(connections, LINK),
+        output_slots=np.full((len(indices), setup.outputs), UNUSED, np.int32),
+        output_defaults=output_defaults.copy(),
+        inputs=setup.inputs,
+        slots=setup.inputs + largest,
+        synchronous=setup.recurrence == Recurrence.SYNCHRONOUS,
+    )
+    _lay_out(genes, indices, np.empty(id_stop, np.int32), np.empty(largest, _VISIT), programs)
+    return programs.sealed()
+
+
+@compiled
+def _measure(genes: Genes, indices: Array) -> tuple[int, int, int, int]:
+    nodes = connections = largest = id_stop = 0
+    for index in indices:
+        own = genes.node_offsets[index + 1] - genes.node_offsets[index]
+        nodes += own
+        largest = own if own > largest else largest
+        connections += genes.connection_offsets[index + 1] - genes.connection_offsets[index]
+        if own and genes.nodes[genes.node_offsets[index + 1] - 1].id >= id_stop:
+            id_stop = genes.nodes[genes.node_offsets[index + 1] - 1].id + 1
+    return nodes, connections, largest, id_stop
+
+
+@compiled
+def _lay_out(
+    genes: Genes, indices: Array, position: Array, visits: Array, programs: Programs
+) -> None:
+    link = step = 0
+    for network in range(len(indices)):
+        index = indices[network]
+        nodes = genes.nodes[genes.node_offsets[index] : genes.node_offsets[index + 1]]
+        offsets = genes.connection_offsets
+        connections = genes.connections[offsets[index] : offsets[index + 1]]
+        link = _group_links(nodes, connections, position, visits, programs, link)
+        for at in range(len(nodes)):
+            output = nodes[at].id - programs.inputs
+            if output >= len(programs.output_defaults):
+                break
+            programs.output_slots[network, output] = programs.inputs + at
+            if visits[at].caller == _UNSEEN:
+                step = _add_steps(nodes, at, visits, programs, step)
+        programs.step_offsets[network + 1] = step
+
+
+@inlined
+def _group_links(
+    nodes: Array, connections: Array, position: Array, visits: Array, programs: Programs, link: int
+) -> int:
+    """Write the enabled connections, grouped by target and in innovation order within a group."""
+    for at in range(len(nodes)):
+        position[nodes[at].id] = at
+        visits[at].stop_link, visits[at].caller = 0, _UNSEEN
+    for at in range(len(connections)):
+        visits[position[connections[at].target]].stop_link += connections[at].enabled
+    for at in range(len(nodes)):
+        count = visits[at].stop_link
+        visits[at].first_link = visits[at].next_link = visits[at].stop_link = link
+        link += count
+    for at in range(len(connections)):
+        connection = connections[at]
+        if connection.enabled:
+            visit, slot = visits[position[connection.target]], as_int(connection.source)
+            if slot >= programs.inputs:
+                slot = programs.inputs + position[slot]
+            programs.links[visit.stop_link].slot = slot
+            programs.links[visit.stop_link].weight = connection.weight
+            visit.stop_link += 1
+    return link
+
+
+@inlined
+def _add_steps(nodes: Array, at: int, visits: Array, programs: Programs, step: int) -> int:
+    """Depth first from one output, so a neuron follows its sources unless they wait on it."""
+    visits[at].caller = _ROOT
+    while at != _ROOT:
+        visit = visits[at]
+        if visit.next_link < visit.stop_link:
+            source = programs.links[visit.next_link].slot - programs.inputs
+            visit.next_link += 1
+            if source >= 0 and visits[source].caller == _UNSEEN:
+                visits[source].caller = at
+                at = source
+            continue
+        node, new = nodes[at], programs.steps[step]
+        new.slot, new.first_link = programs.inputs + at, visit.first_link
+        new.stop_link, new.bias, new.response = visit.stop_link, node.bias, node.response
+        new.time_constant, new.kind = node.time_constant, node.kind
+        new.activation, new.aggregation = node.activation, node.aggregation
+        step += 1
+        at = visit.caller
+    return step

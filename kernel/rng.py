@@ -1,0 +1,112 @@
+"""Counter-based random numbers: SplitMix64, keyed by seed, generation, purpose and genome.
+
+No stream outlives the decision it was keyed for, so order, workers and pauses cannot matter.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .arrays import Record, new_record, record_type
+from .jit import inlined
+
+T = TypeVar("T")
+
+STREAM = record_type(key=np.uint64, counter=np.uint64)
+_GOLDEN = 0x9E3779B97F4A7C15
+_FIRST, _SECOND = 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+_MASK = 2**64 - 1
+
+
+class Purpose(IntEnum):
+    BIRTH = 0
+    MUTATION = 1
+    OWN_OPERATOR = 2
+    TUNING = 3
+    REPRESENTATIVE = 4
+    EPISODE = 5
+    TEST = 6
+
+
+def derive_key(*parts: int) -> int:
+    """A 63-bit key that depends on every part, and on their order."""
+    key = 0
+    for part in parts:
+        key = ((key ^ part) + _GOLDEN) & _MASK
+        key = ((key ^ key >> 30) * _FIRST) & _MASK
+        key = ((key ^ key >> 27) * _SECOND) & _MASK
+        key ^= key >> 31
+    return key >> 1
+
+
+def new_stream(*parts: int) -> Record:
+    """A stream for compiled code, which calls `seek` for each genome."""
+    stream = new_record(STREAM)
+    stream["key"] = stream["counter"] = derive_key(*parts)
+    return stream
+
+
+@inlined
+def _mix(bits: Any) -> Any:
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(_FIRST)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(_SECOND)
+    return bits ^ bits >> np.uint64(31)
+
+
+@inlined
+def seek(stream: Record, item: int) -> None:
+    """Go to the start of the numbers that belong to one genome or species."""
+    stream.counter = _mix(stream.key + np.uint64(item) * np.uint64(_GOLDEN))
+
+
+@inlined
+def uniform(stream: Record) -> float:
+    """From 0, up to but not 1."""
+    stream.counter += np.uint64(_GOLDEN)
+    return float(np.int64(_mix(stream.counter) >> np.uint64(11))) * 2.0**-53
+
+
+@inlined
+def chance(stream: Record, probability: float) -> bool:
+    return uniform(stream) < probability
+
+
+@inlined
+def below(stream: Record, count: int) -> int:
+    return int(uniform(stream) * count)
+
+
+@inlined
+def around_zero(stream: Record, reach: float) -> float:
+    return (2.0 * uniform(stream) - 1.0) * reach
+
+
+class Random:
+    """A keyed generator for plain Python. Unlike NumPy's, it gives the same numbers everywhere."""
+
+    def __init__(self, *parts: int) -> None:
+        self._key = derive_key(*parts)
+        self._draws = 0
+
+    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
+        self._draws += 1
+        return low + (high - low) * (derive_key(self._key, self._draws) >> 10) * 2.0**-53
+
+    def chance(self, probability: float) -> bool:
+        return self.uniform() < probability
+
+    def integer(self, low: int, high: int) -> int:
+        """From `low` to `high`, both included."""
+        return low + int(self.uniform() * (high - low + 1))
+
+    def choice(self, items: Sequence[T]) -> T:
+        return items[self.integer(0, len(items) - 1)]
+
+    def normal(self, mean: float = 0.0, deviation: float = 1.0) -> float:
+        """Near enough normal: a sum of twelve draws, which needs no logarithm."""
+        total = 0.0
+        for _ in range(12):  # not sum(), whose rounding changed in Python 3.12
+            total += self.uniform()
+        return mean + deviation * (total - 6.0)

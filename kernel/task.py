@@ -1,0 +1,129 @@
+"""What evolution needs to know of a problem, and how it asks for scores."""
+
+from typing import Any, NamedTuple, Protocol
+
+import attrs
+import numpy as np
+
+from .arrays import Array
+from .errors import SettingError
+from .genes import Genes
+from .limits import PORTS_MAX
+from .networks.network import Lineage, Networks
+from .setting_fields import flag, name, number, whole
+from .state import Setup
+
+
+def _checked(key: str, check: Any, **options: Any) -> Any:
+    return attrs.field(converter=lambda value: check(key, value), **options)
+
+
+@attrs.frozen
+class Sensor:
+    """A named vector of inputs."""
+
+    name: str = _checked("a sensor's name", name)
+    size: int = _checked("the number of inputs", whole(1, PORTS_MAX), default=1)
+
+
+@attrs.frozen
+class Actuator:
+    """A named vector of outputs. Each is `default` in a network that does not use it."""
+
+    name: str = _checked("an actuator's name", name)
+    size: int = _checked("the number of outputs", whole(1, PORTS_MAX), default=1)
+    default: float = _checked("an actuator's default", number(-1e300, 1e300), default=0.0)
+
+
+@attrs.frozen
+class Facts:
+    """What a task states about itself. Rates and population size are not among them."""
+
+    name: str
+    sensors: tuple[Sensor, ...]
+    actuators: tuple[Actuator, ...]
+    needs_memory: bool = _checked("needs_memory", flag, default=False)
+    minimise: bool = _checked("minimise", flag, default=False)
+    tested: bool = False  # one genome a generation takes the task's test
+    goal: float | None = None  # the fitness that solves a task which has no criterion of its own
+    substrate: tuple[tuple[int, ...], ...] = ()  # the layers that a genome paints, if it does
+
+    def __attrs_post_init__(self) -> None:
+        for ports in (self.sensors, self.actuators):
+            names = [port.name for port in ports]
+            if not names or len(set(names)) < len(names):
+                raise SettingError("a task needs sensors and actuators, each with its own name")
+        if self.inputs + self.outputs > PORTS_MAX:
+            raise SettingError(f"a task may have at most {PORTS_MAX:,} inputs and outputs")
+
+    @property
+    def inputs(self) -> int:
+        return sum(sensor.size for sensor in self.sensors)
+
+    @property
+    def outputs(self) -> int:
+        return sum(actuator.size for actuator in self.actuators)
+
+    @property
+    def output_defaults(self) -> Array:
+        return np.array([port.default for port in self.actuators for _ in range(port.size)])
+
+
+class Question(NamedTuple):
+    """Genomes that need scores from outside."""
+
+    generation: int
+    attempt: int
+    is_test: bool
+    seed: int
+    genes: Genes
+    indices: Array
+    first_id: int
+    setup: Setup
+    output_defaults: Array
+
+    @property
+    def genome_ids(self) -> Array:
+        return self.indices + self.first_id
+
+    def networks(self, rows: Array | slice = slice(None)) -> Networks:
+        lineage = Lineage(self.genes, self.indices[rows], self.first_id)
+        return Networks.build(lineage, self.setup, self.output_defaults)
+
+
+@attrs.define(eq=False)
+class Scores:
+    """A row for each network."""
+
+    fitness: Array
+    solved: Array
+    validation: Array  # NaN where there is none
+    #: Named numbers for SQL, by row. No decision reads them, and the digest leaves them out.
+    metrics: dict[int, dict[str, float]] = attrs.Factory(dict)
+
+    @classmethod
+    def blank(cls, count: int) -> "Scores":
+        fitness, validation = np.full((2, count), np.nan)
+        return cls(fitness, np.zeros(count, np.bool_), validation)
+
+    def put(self, rows: Array, scores: "Scores") -> None:
+        self.fitness[rows], self.solved[rows] = scores.fitness, scores.solved
+        self.validation[rows] = scores.validation
+        self.metrics |= {int(rows[at]): named for at, named in scores.metrics.items()}
+
+
+class Task(Protocol):
+    """A problem. A network's score must not depend on which others are scored with it."""
+
+    @property
+    def facts(self) -> Facts: ...
+
+    def evaluate(self, networks: Networks, seed: int) -> Scores:
+        """Score the networks. A whole generation shares `seed`, for its episodes."""
+
+
+class TestedTask(Task, Protocol):
+    """A task whose facts say that it is `tested`."""
+
+    def test(self, networks: Networks, seed: int) -> Scores:
+        """Judge a candidate for champion more thoroughly than evaluation can afford to."""
