@@ -1,0 +1,100 @@
+"""Batches as msgpack values. A column is stored as its distances from a base, in the fewest bytes.
+
+Floats go through the same narrowing as their bit patterns, so a constant column costs nothing.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..kernel.arrays import Array
+from ..kernel.batch import TEXT, Batch, Column
+from ..kernel.errors import require
+from ..kernel.jit import compiled
+
+_SIGNED = {size: np.dtype(f"<i{size}") for size in (1, 2, 4, 8)}
+_UNSIGNED = {size: np.dtype(f"<u{size}") for size in (1, 2, 4, 8)}
+_NARROW_FROM = 24  # rows; fewer are not worth the call
+
+
+class UnknownKindError(Exception):
+    """A batch that a later release wrote."""
+
+
+def encode(batch: Batch) -> list[Any]:
+    columns = {}
+    sized = {False: False, True: False}
+    for name, type_name, _, listed in batch.columns:
+        values = getattr(batch, name)
+        if type_name == TEXT:
+            columns[name] = [type_name, len(values), 0, values.tolist()]
+        elif len(values) < _NARROW_FROM:
+            columns[name] = [type_name, len(values), 0, values.tobytes()]
+        else:
+            columns[name] = [type_name, len(values), *_narrow(values, may_vanish=sized[listed])]
+        # The first column of the rows, and of their lists, takes at least a byte a value.
+        # So a small frame cannot claim a huge batch.
+        sized[listed] = True
+    return [batch.kind, columns]
+
+
+def _narrow(values: Array, may_vanish: bool) -> tuple[int, Any]:
+    bits = values.view(_SIGNED[values.itemsize])
+    low, high = _bounds(bits)
+    if low == high and may_vanish:
+        return low, b""
+    for width in (1, 2, 4):
+        if width < values.itemsize and high - low < 1 << 8 * width:
+            return low, (bits - low).astype(_UNSIGNED[width]).data
+    return 0, bits.data
+
+
+@compiled
+def _bounds(values: Array) -> tuple[int, int]:
+    low = high = values[0]
+    for at in range(len(values)):
+        low, high = min(low, values[at]), max(high, values[at])
+    return low, high
+
+
+def decode(stored: Any, kinds: Mapping[str, type[Batch]]) -> Batch:
+    """A checked batch of one of these kinds."""
+    require(isinstance(stored, list) and len(stored) == 2, "a batch is not a kind with columns")
+    kind, columns = stored
+    require(isinstance(kind, str) and isinstance(columns, dict), "a batch has no kind or columns")
+    if kind not in kinds:
+        raise UnknownKindError(kind)
+    cls = kinds[kind]
+    require(len(columns) == len(cls.columns), f"{kind} has the wrong columns")
+    counts: dict[bool, int] = {}
+    values = []
+    for column in cls.columns:
+        values.append(_decode_column(columns.get(column.name), column, counts.get(column.listed)))
+        counts[column.listed] = len(values[-1])
+    batch = cls(*values)
+    batch.check()
+    return batch
+
+
+def _decode_column(stored: Any, column: Column, expected: int | None) -> Array:
+    problem, wanted = f"the column {column.name} is malformed", column.type_name
+    require(isinstance(stored, list) and len(stored) == 4 and stored[0] == wanted, problem)
+    _, count, base, data = stored
+    require(type(count) is int and type(base) is int and expected in (None, count), problem)
+    if column.type_name == TEXT:
+        require(isinstance(data, list) and len(data) == count, problem)
+        return np.fromiter(data, object, count)
+    dtype = np.dtype(column.type_name)
+    size, limit = dtype.itemsize, 1 << 8 * dtype.itemsize - 1
+    require(isinstance(data, bytes) and count >= 0 and -limit <= base < limit, problem)
+    if not data:
+        require(count == 0 or expected is not None, problem)
+        return np.full(count, base, _SIGNED[size]).view(dtype)
+    width = len(data) // max(count, 1)
+    require(width in _UNSIGNED and width <= size and width * count == len(data), problem)
+    if width == size and base == 0:
+        return np.frombuffer(data, dtype)
+    bits = np.frombuffer(data, _UNSIGNED[width]).astype(_SIGNED[size])
+    bits += base
+    return bits.view(dtype)

@@ -1,0 +1,173 @@
+"""A run in progress: it asks for scores, is told them, and records each generation."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from ..kernel.arrays import Array
+from ..kernel.batch import Batch
+from ..kernel.decide.generation import Asking, Generation
+from ..kernel.decide.rules import Rules
+from ..kernel.state import State
+from ..kernel.task import Question, Scores
+from .notes import Metrics, SavedScores, Stop, Stops, score_keys
+from .recorder import Recorder
+from .result import Result
+
+#: Scores some rows of a question, and yields them in parts as they are ready, in any order.
+Evaluator: TypeAlias = Callable[[Question, Array], Iterator[tuple[Array, Scores]]]
+
+# Scores are saved ahead of their commit once they are worth more than saving them costs.
+_SAVE_AFTER_SECONDS = 0.1
+_SAVE_FROM_SECONDS_EACH = 20e-6
+
+
+class _Round:
+    """A question, and the part of its answer that is in."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.scores = Scores.blank(len(question.indices))
+        self.is_open = np.ones(len(question.indices), np.bool_)
+
+
+class LiveRun:
+    """Any call may be interrupted, and made again: the generation is then decided anew."""
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        rules: Rules,
+        stops: Stops,
+        given: Sequence[Batch],
+        saved: Iterable[SavedScores] = (),
+        was_finished: bool = False,
+    ) -> None:
+        self.recorder, self.rules, self.stops = recorder, rules, stops
+        self._first_generation, self._given = self.state.generation + 1, given
+        self._saved = {key: scores for batch in saved for key, scores in batch.by_key()}
+        self._rounds: list[_Round] = []  # of the generation being made
+        self._playing: tuple[Generation, Asking] | None = None
+        self._is_recovering = False
+        self._was_finished = was_finished
+
+    @property
+    def state(self) -> State:
+        """As of the last commit."""
+        return self.recorder.head.state
+
+    @property
+    def path(self) -> Path | None:
+        return self.recorder.writer.path if self.recorder.writer else None
+
+    @property
+    def stop_reason(self) -> str | None:
+        return self.stops.reason(self.state)
+
+    def result(self) -> Result:
+        digest = self.recorder.head.mark.digest.hex()
+        return Result.of(self.path, self.state, digest, self.rules.facts, self.stop_reason)
+
+    def ask(self) -> tuple[Question, Array]:
+        """The open question, and its rows that still need scores. Asking changes nothing."""
+        while not self.advance():
+            pass
+        return self._rounds[-1].question, self._rounds[-1].is_open.nonzero()[0]
+
+    def tell(self, rows: Array, scores: Scores) -> None:
+        """Scores for rows of the open question. `advance` acts on them."""
+        self._rounds[-1].scores.put(rows, scores)
+        self._rounds[-1].is_open[rows] = False
+
+    def save(self, told: Sequence[tuple[Question, Array, Scores]]) -> None:
+        """Put scores on the tape before their commit, so that a crash does not lose them."""
+        if self.recorder.writer:
+            self.recorder.note(*(SavedScores.of(*each) for each in told))
+
+    def advance(self) -> bool:
+        """Go on to the next question that lacks a score, or else to the commit.
+
+        True if there is such a question.
+        """
+        if self._is_recovering:
+            self._playing = None
+            self.recorder.recover()
+        self._is_recovering = True
+        generation, asking = self._playing or self._begin()
+        is_asking = True
+        try:
+            while not np.count_nonzero(self._rounds[-1].is_open):
+                self._open(asking.send(self._rounds[-1].scores))
+        except StopIteration:
+            self._playing, is_asking = None, False
+            self.recorder.commit(generation.batches, generation.state, self._metrics())
+            self._saved = {}
+        self._is_recovering = False
+        return is_asking
+
+    def play_generation(self, evaluator: Evaluator) -> None:
+        unsaved, seconds, count = [], 0.0, 0
+        while self.advance():
+            question, open_rows = self.ask()
+            started = time.monotonic()
+            try:
+                for rows, scores in evaluator(question, open_rows):
+                    self.tell(rows, scores)
+                    unsaved.append((question, rows, scores))
+                    now = time.monotonic()
+                    seconds, count, started = seconds + now - started, count + len(rows), now
+                    if seconds >= max(_SAVE_AFTER_SECONDS, _SAVE_FROM_SECONDS_EACH * count):
+                        self.save(unsaved)
+                        unsaved, seconds, count = [], 0.0, 0
+            except Exception:
+                self.save(unsaved)
+                raise
+
+    def finish(self, reason: str) -> None:
+        """Say on the tape why the run ends here, unless it says so already."""
+        if self._was_finished and self.state.generation < self._first_generation:
+            return
+        self.recorder.recover()
+        self.recorder.snapshot()
+        self.recorder.note(Stop(reason))
+
+    def close(self) -> None:
+        if self.recorder.writer:
+            self.recorder.writer.close()
+
+    def _begin(self) -> tuple[Generation, Asking]:
+        """Start on the next generation, with the rounds that it had before any interrupt."""
+        number = self.state.generation + 1
+        generation = Generation(self.state, self.rules)
+        asking = generation.play(self._given if number == self._first_generation else ())
+        question = next(asking)
+        if self._rounds and self._rounds[0].question.generation == number:
+            for answered in self._rounds[:-1]:
+                asking.send(answered.scores)
+        else:
+            self._rounds = []
+            self._open(question)
+        self._playing = generation, asking
+        return self._playing
+
+    def _metrics(self) -> Metrics | None:
+        rows = [
+            (each.question.first_id + each.question.indices[row], each.question.attempt, *metric)
+            for each in self._rounds
+            if not each.question.is_test
+            for row, named in sorted(each.scores.metrics.items())
+            for metric in named.items()
+        ]
+        return Metrics(*np.array(rows, object).T) if rows else None
+
+    def _open(self, question: Question) -> None:
+        opened = _Round(question)
+        if self._saved:
+            for row, key in enumerate(score_keys(question, np.arange(len(question.indices)))):
+                if key in self._saved:
+                    opened.scores.put(np.array([row]), self._saved[key])
+                    opened.is_open[row] = False
+        self._rounds.append(opened)

@@ -1,0 +1,181 @@
+"""What a tape holds besides events. Notes have checksums, but are outside the digest."""
+
+import functools
+import hashlib
+import itertools
+import json
+import platform
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any, TypeAlias, cast
+
+import attrs
+import cattrs
+import numpy as np
+
+from ..kernel.arrays import Array
+from ..kernel.batch import TEXT, Batch, batch_class, column
+from ..kernel.errors import ImpossibleEventError, require
+from ..kernel.jit import sources_hash
+from ..kernel.state import State
+from ..kernel.task import Facts, Question, Scores
+from .codec import decode, encode
+from .frames import Frame, FrameType, unpack
+
+START_BYTES_MAX = 16_000_000
+_converter = cattrs.Converter(detailed_validation=False)
+
+
+@attrs.frozen
+class Stops:
+    """When a run ends. They are checked after a commit, and no decision reads them."""
+
+    generations: int | None = None
+    evaluations: int | None = None
+    keep_going: bool = False
+
+    def reason(self, state: State) -> str | None:
+        """Why the run is over, if it is."""
+        if state.progress.solver_id is not None and not self.keep_going:
+            return "solved"
+        if self.generations is not None and state.generation + 1 >= self.generations:
+            return "generations"
+        if self.evaluations is not None and state.progress.evaluations >= self.evaluations:
+            return "evaluations"
+        return None
+
+
+@attrs.frozen
+class Code:
+    """Code or data that a run used. A tape only names it; nothing imports it from there."""
+
+    name: str
+    sha256: str | None
+
+
+@attrs.frozen
+class Start:
+    """Written each time a process takes up the run."""
+
+    generation: int  # the first that it makes
+    seed: int
+    settings: dict[str, Any]  # fully resolved, and flat
+    stops: Stops
+    facts: Facts
+    task: Code
+    task_options: dict[str, Any]
+    plugins: tuple[Code, ...]
+    time: str = attrs.field(factory=lambda: now())
+    versions: dict[str, str] = attrs.field(factory=lambda: current_versions())
+    platform: str = attrs.field(factory=lambda: f"{platform.system()} {platform.machine()}")
+
+
+@attrs.frozen
+class Fork:
+    origin: str
+    generation: int  # the last that is shared
+    digest: str  # at that generation
+
+
+@attrs.frozen
+class Stop:
+    reason: str
+    time: str = attrs.field(factory=lambda: now())
+
+
+@batch_class
+class SavedScores(Batch):
+    """Scores of a generation that is not yet committed, kept in case it never is."""
+
+    kind = "scores"
+    key: Array = column("int64")
+    fitness: Array = column("float64")
+    solved: Array = column("bool")
+    validation: Array = column("float64")
+    length: Array = column("int32")
+    metric: Array = column(TEXT, listed=True)
+    value: Array = column("float64", listed=True)
+
+    @classmethod
+    def of(cls, question: Question, rows: Array, scores: Scores) -> "SavedScores":
+        named = [scores.metrics.get(at, {}) for at in range(len(rows))]
+        return cls(
+            np.array(score_keys(question, rows)),
+            scores.fitness,
+            scores.solved.copy(),
+            scores.validation,
+            np.array([len(metrics) for metrics in named]),
+            np.array([name for metrics in named for name in metrics], object),
+            np.array([value for metrics in named for value in metrics.values()]),
+        )
+
+    def by_key(self) -> Iterator[tuple[int, Scores]]:
+        named = zip(self.metric, self.value.tolist(), strict=True)
+        for at, key in enumerate(self.key.tolist()):
+            own, metrics = slice(at, at + 1), dict(itertools.islice(named, self.length[at]))
+            columns = self.fitness[own], self.solved[own], self.validation[own]
+            yield key, Scores(*columns, {0: metrics} if metrics else {})
+
+
+@batch_class
+class Metrics(Batch):
+    """What evaluations measured besides fitness. It is stored with its generation's events."""
+
+    kind = "metrics"
+    genome_id: Array = column("int64")
+    attempt: Array = column("int32")
+    name: Array = column(TEXT)
+    value: Array = column("float64")
+
+
+def score_keys(question: Question, rows: Array) -> list[int]:
+    """A hash, for each of these rows, of all that its score may depend on."""
+    nodes, node_offsets, connections, offsets = question.genes
+    keys = []
+    for index in question.indices[rows].tolist():
+        occasion = (question.first_id + index, question.attempt, question.is_test, question.seed)
+        hasher = hashlib.sha256(repr(occasion).encode())
+        hasher.update(nodes[node_offsets[index] : node_offsets[index + 1]].tobytes())
+        hasher.update(connections[offsets[index] : offsets[index + 1]].tobytes())
+        keys.append(int.from_bytes(hasher.digest()[:8], "little", signed=True))
+    return keys
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def current_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **_package_versions()}
+
+
+@functools.cache
+def _package_versions() -> dict[str, str]:
+    versions = {name: version(name) for name in ("evotape", "numba", "numpy")}
+    return versions | {"kernel": sources_hash()[:16]}  # tells edited copies of a release apart
+
+
+Note: TypeAlias = Start | Fork | Stop | SavedScores
+_PLAIN_NOTES: dict[str, type[Start | Fork | Stop]] = {"start": Start, "fork": Fork, "stop": Stop}
+
+
+def note_content(note: Note) -> dict[str, Any]:
+    if isinstance(note, SavedScores):
+        return {"note": note.kind, "batch": encode(note)}
+    return {"note": type(note).__name__.lower(), **attrs.asdict(note)}
+
+
+def read_note(frame: Frame) -> Note | None:
+    """None for a frame that is no note, or a note that a later release added."""
+    content = unpack(frame) if frame.type == FrameType.NOTE else {}
+    name = content.get("note")
+    try:
+        if name == SavedScores.kind:
+            return cast(SavedScores, decode(content["batch"], {name: SavedScores}))
+        if name == "start":
+            require(len(frame.payload) <= START_BYTES_MAX, "it is too long")
+            json.dumps(content)  # settings are shown as JSON, so nothing else may be among them
+        return _converter.structure(content, _PLAIN_NOTES[name]) if name in _PLAIN_NOTES else None
+    except Exception as error:  # cattrs passes on whatever a wrong type makes Python raise
+        raise ImpossibleEventError(f"a note is malformed ({error!r:.200})") from None

@@ -1,0 +1,78 @@
+"""What a run came to."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ..kernel import snapshot
+from ..kernel.genes import Genes
+from ..kernel.networks.network import Lineage, Network, Networks
+from ..kernel.state import State
+from ..kernel.task import Facts
+
+
+def network_of(genome_id: int, genes: Genes, state: State, facts: Facts) -> Network:
+    """The network of one genome's genes."""
+    lineage = Lineage(genes, np.zeros(1, np.int64), genome_id)
+    return Networks.build(lineage, state.setup, facts.output_defaults)[0]
+
+
+@attrs.frozen(slots=False, eq=False)
+class Result:
+    path: Path | None
+    task: str
+    seed: int
+    digest: str
+    generations: int
+    evaluations: int
+    solved: bool
+    evaluations_to_solve: int | None
+    best_fitness: float  # the best ever evaluated; NaN if every score was
+    nan_evaluations: int
+    stopped: str | None  # solved, generations or evaluations; None while it is unfinished
+    state: State = attrs.field(repr=False)
+    facts: Facts = attrs.field(repr=False)
+
+    @classmethod
+    def of(
+        cls, path: Path | None, state: State, digest: str, facts: Facts, stopped: str | None
+    ) -> "Result":
+        progress = state.progress
+        return cls(
+            path=path,
+            task=facts.name,
+            seed=state.seed,
+            digest=digest,
+            generations=state.generation + 1,
+            evaluations=progress.evaluations,
+            solved=progress.solver_id is not None,
+            evaluations_to_solve=progress.evaluations_to_solve,
+            best_fitness=progress.best_fitness,
+            nan_evaluations=progress.nan_evaluations,
+            stopped=stopped,
+            state=state,
+            facts=facts,
+        )
+
+    @functools.cached_property
+    def champion(self) -> Network | None:
+        """The first solver, else the best tested, else the best evaluated. None if all were NaN."""
+        champion = self.state.champion
+        return champion and network_of(champion.genome_id, champion.genes, self.state, self.facts)
+
+    @functools.cached_property
+    def state_digest(self) -> str:
+        return snapshot.state_digest(self.state)
+
+    def as_json(self) -> dict[str, Any]:
+        shown = {
+            field.name: getattr(self, field.name) for field in attrs.fields(Result) if field.repr
+        }
+        return shown | {
+            "path": self.path and str(self.path),
+            "champion_id": self.state.champion and self.state.champion.genome_id,
+            "state_digest": self.state_digest,
+        }

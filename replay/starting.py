@@ -1,0 +1,142 @@
+"""The ways a live run comes about: started, resumed, or forked from another's tape."""
+
+import contextlib
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..kernel.batch import Batch
+from ..kernel.decide.generation import given_events
+from ..kernel.decide.rules import Rules
+from ..kernel.errors import SettingError
+from ..kernel.settings import Settings
+from ..kernel.state import State
+from ..kernel.task import Facts
+from .live import LiveRun
+from .notes import Code, Fork, SavedScores, Start, Stops
+from .reader import Mark, Snapshot, blaming
+from .recorder import Head, Recorder
+from .tape import Tape
+from .writer import Writer
+
+_log = logging.getLogger("evotape")
+
+
+class Plan(NamedTuple):
+    """What a process means to do with a run."""
+
+    rules: Rules
+    seed: int
+    stops: Stops
+    task: Code
+    task_options: dict[str, Any]
+    plugins: tuple[Code, ...]
+
+    def note(self, generation: int) -> Start:
+        settings, facts = self.rules.settings.flat(), self.rules.facts
+        task = (facts, self.task, self.task_options)
+        return Start(generation, self.seed, settings, self.stops, *task, self.plugins)
+
+
+@contextlib.contextmanager
+def closed_on_error(writer: Writer | None) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        if writer:
+            writer.close()
+        raise
+
+
+def start(writer: Writer | None, plan: Plan) -> LiveRun:
+    """A new run, on an empty file or none."""
+    recorder = Recorder.blank(writer)
+    recorder.note(plan.note(0))
+    return LiveRun(
+        recorder, plan.rules, plan.stops, given_events(State(), plan.rules, plan.seed, {})
+    )
+
+
+def resume(writer: Writer, tape: Tape, plan: Plan) -> LiveRun:
+    """Go on from the last commit. A run that is already done leaves its file as it is."""
+    state = tape.state() if tape.generations else State()
+    given = _given(tape, state, plan)
+    mark = tape.end._replace(offset=tape.intact_bytes, snapshot=tape.latest_snapshot)
+    recorder = Recorder(writer, _head(tape, state, mark))
+    is_done = bool(plan.stops.reason(state) and tape.stop)
+    if not is_done:
+        if aside := writer.set_aside(tape.intact_bytes):
+            _log.info(
+                "%s ended inside a frame or generation; those bytes are in %s", tape.path, aside
+            )
+        recorder.note(plan.note(state.generation + 1))
+    return LiveRun(recorder, plan.rules, plan.stops, given, _saved_scores(tape, plan), is_done)
+
+
+def check_fork(tape: Tape, state: State, plan: Plan) -> None:
+    _given(tape, state, plan)
+
+
+def fork(writer: Writer, tape: Tape, state: State, plan: Plan) -> LiveRun:
+    """Copy the tape up to the state's generation onto an empty file, and go on from there."""
+    mark = next(c.mark for c in tape.chapters() if c.mark.generation == state.generation)
+    recorder = Recorder(writer, _head(tape, state, mark))
+    origin = Fork(str(tape.path), state.generation, mark.digest.hex())
+    # The first bytes go last, so a copy that is cut short cannot pass for its origin and be
+    # resumed with the origin's settings.
+    writer.copy(tape.file, 1, mark.offset, 1)
+    recorder.note(origin, plan.note(state.generation + 1))
+    writer.copy(tape.file, 0, 1, 0)
+    return LiveRun(recorder, plan.rules, plan.stops, _given(tape, state, plan))
+
+
+def recorded_settings(tape: Tape, flat: dict[str, Any]) -> Settings:
+    """Settings from a tape. An operator that it does not list was not allowed."""
+    operators = dict.fromkeys(Settings().constraints.operators, 0.0)
+    try:
+        return Settings().changed({"constraints.operators": operators}).changed(flat)
+    except SettingError as error:
+        release = tape.start.versions.get("evotape")
+        raise SettingError(f"{tape.path}, written by evotape {release}: {error}") from None
+
+
+def check_same_problem(tape: Tape, facts: Facts) -> None:
+    was = tape.start.facts
+    fixed = ("inputs", "outputs", "sensors", "actuators", "needs_memory", "minimise", "tested")
+    for name in (*fixed, "substrate"):
+        if getattr(was, name) != getattr(facts, name):
+            raise SettingError(
+                f"{name} cannot change during a run: {tape.path} has {getattr(was, name)}, "
+                f"and {facts.name} has {getattr(facts, name)}"
+            )
+
+
+def _given(tape: Tape, state: State, plan: Plan) -> Sequence[Batch]:
+    check_same_problem(tape, plan.rules.facts)
+    was = recorded_settings(tape, tape.settings_at(state)).flat()
+    changes = {key: now for key, now in plan.rules.settings.flat().items() if was.get(key) != now}
+    if state.generation >= 0 and (early := [key for key in changes if key.startswith("start.")]):
+        raise SettingError(f"{early[0]} cannot change during a run: it describes generation 0")
+    return given_events(state, plan.rules, plan.seed, changes)
+
+
+def _head(tape: Tape, state: State, mark: Mark) -> Head:
+    if not mark.snapshot:
+        return Head(state, mark)
+    with blaming(tape.file, mark.snapshot, mark.generation):
+        latest = Snapshot.of(tape.file.frame_at(mark.snapshot))
+    return Head(state, mark, latest.mark.generation, latest.innovations)
+
+
+def _saved_scores(tape: Tape, plan: Plan) -> list[SavedScores]:
+    """Those after the last commit that this very task gave."""
+    earlier = len(tape.provenance.starts) - sum(isinstance(n, Start) for n in tape.tail_notes)
+    scorer = tape.provenance.starts[max(earlier - 1, 0)]
+    saved = []
+    for note in tape.tail_notes:
+        if isinstance(note, Start):
+            scorer = note
+        is_same = (scorer.task.sha256, scorer.task_options) == (plan.task.sha256, plan.task_options)
+        if isinstance(note, SavedScores) and is_same:
+            saved.append(note)
+    return saved

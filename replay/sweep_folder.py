@@ -1,0 +1,160 @@
+"""A sweep on disk: a manifest that says what the experiment is, and a tape for each seed."""
+
+import functools
+import json
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from ..kernel.arrays import Array
+from ..kernel.errors import SettingError
+from ..kernel.settings import differences, flatten
+from .notes import Start
+from .result import Result
+from .tape import StrPath, Tape, UnstartedTapeError
+
+MANIFEST = "sweep.json"
+RESAMPLES = 4000
+_KEYS = {"task", "task_options", "minimise", "settings", "stops", "plugins", "code", "seeds"}
+
+
+class Outcome(NamedTuple):
+    """One finished run."""
+
+    seed: int
+    solved: bool
+    spent: int  # evaluations: up to the first solver, or else all of them
+    best_fitness: float
+    champion_genes: int  # neurons and enabled connections
+    digest: str
+
+    @classmethod
+    def of(cls, result: Result) -> "Outcome":
+        genes = result.state.champion.genes if result.state.champion else None
+        size = len(genes.nodes) + int(genes.connections["enabled"].sum()) if genes else 0
+        spent = result.evaluations_to_solve or result.evaluations
+        return cls(result.seed, result.solved, spent, result.best_fitness, size, result.digest)
+
+
+def resample(values: Array, stream: int = 0) -> Array:
+    """Bootstrap sums of the columns of `values`, which has a row for each run."""
+    random, runs = np.random.default_rng(stream), len(values)
+    return np.array(
+        [values[random.integers(runs, size=runs)].sum(axis=0) for _ in range(RESAMPLES)]
+    )
+
+
+def interval(estimates: Array, level: float = 0.95) -> tuple[float, float]:
+    """The percentile interval, without interpolation, as estimates may be infinite."""
+    low, high = np.quantile(estimates, [(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
+    return float(low), float(high)
+
+
+@attrs.frozen(slots=False, eq=False)
+class Sweep:
+    folder: Path
+    manifest: dict[str, Any] = attrs.field(repr=False)
+    runs: tuple[Outcome, ...] = attrs.field(repr=False)
+
+    @classmethod
+    def read(cls, folder: StrPath) -> "Sweep":
+        """Refuses one with unfinished runs, as those tend to be the slow ones."""
+        folder = Path(folder)
+        manifest = read_manifest(folder)
+        runs = {seed: finished_run(folder, seed, manifest) for seed in manifest["seeds"]}
+        if missing := [seed for seed, run in runs.items() if run is None]:
+            raise SettingError(
+                f"{folder} has {len(missing)} unfinished runs, the first of seed {missing[0]}; "
+                "run its sweep again to finish them"
+            )
+        return cls(folder, manifest, tuple(filter(None, runs.values())))
+
+    @property
+    def successes(self) -> int:
+        return sum(run.solved for run in self.runs)
+
+    @property
+    def evaluations_per_success(self) -> float:
+        """All evaluations spent, those of failures too, over the number of successes."""
+        return sum(run.spent for run in self.runs) / self.successes if self.successes else math.inf
+
+    @functools.cached_property
+    def interval(self) -> tuple[float, float]:
+        """A 95% bootstrap interval of the evaluations per success."""
+        return interval(self.resampled_costs())
+
+    def column(self, name: str) -> Array:
+        return np.array([getattr(run, name) for run in self.runs], np.float64)
+
+    def resampled_costs(self, stream: int = 0) -> Array:
+        spent, successes = resample(
+            np.stack([self.column("spent"), self.column("solved")], 1), stream
+        ).T
+        with np.errstate(divide="ignore"):
+            return spent / successes  # type: ignore[no-any-return]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "folder": str(self.folder),
+            "task": self.manifest["task"]["name"],
+            "successes": self.successes,
+            "evaluations_per_success": self.evaluations_per_success,
+            "interval": self.interval,
+            "runs": [run._asdict() for run in self.runs],
+        }
+
+
+def tape_of(folder: Path, seed: int) -> Path:
+    return folder / f"seed-{seed}.tape"
+
+
+def experiment_of(start: Start) -> dict[str, Any]:
+    """All that the runs of one sweep must share."""
+    return {
+        "task": attrs.asdict(start.task),
+        "task_options": start.task_options,
+        "minimise": start.facts.minimise,
+        "settings": start.settings,
+        "stops": attrs.asdict(start.stops),
+        "plugins": {plugin.name: plugin.sha256 for plugin in start.plugins},
+        "code": {name: start.versions.get(name) for name in ("evotape", "kernel")},
+    }
+
+
+def first_conflict(manifest: dict[str, Any], experiment: dict[str, Any]) -> str | None:
+    changed = differences(dict(flatten(manifest | {"seeds": None})), dict(flatten(experiment)))
+    return next((f"{key} is {was} there, and {now}" for key, (was, now) in changed.items()), None)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except OSError as error:
+        raise SettingError(f"{folder} is not a sweep: {MANIFEST}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise SettingError(f"{folder / MANIFEST} is not valid JSON: {error}") from None
+    is_whole = isinstance(manifest, dict) and manifest.keys() >= _KEYS
+    if not (is_whole and isinstance(manifest["seeds"], list) and manifest["seeds"]):
+        raise SettingError(f"{folder / MANIFEST} is not the manifest of a sweep")
+    return manifest  # type: ignore[no-any-return]
+
+
+def finished_run(folder: Path, seed: int, manifest: dict[str, Any]) -> Outcome | None:
+    """Refuses a tape that was swapped for another, or resumed with other settings."""
+    path = tape_of(folder, seed)
+    try:
+        tape = Tape(path, quiet=True) if path.exists() else None
+    except UnstartedTapeError:
+        return None
+    if tape is None:
+        return None
+    for start in tape.provenance.starts:
+        conflict = first_conflict(
+            manifest | {"seed": seed}, experiment_of(start) | {"seed": start.seed}
+        )
+        if conflict:
+            raise SettingError(f"{path} does not belong to its sweep: {conflict} on the tape")
+    return Outcome.of(tape.result()) if tape.stop else None

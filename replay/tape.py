@@ -1,0 +1,361 @@
+"""A recorded run, open for reading."""
+
+import functools
+import glob
+import hashlib
+import itertools
+import json
+import operator
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn, TypeAlias
+
+import attrs
+
+from ..kernel import snapshot
+from ..kernel.batch import Batch, hash_batches
+from ..kernel.errors import ImpossibleEventError, SettingError, TapeError, require
+from ..kernel.events import GenomeMutated, OperatorNamed
+from ..kernel.networks.network import Network
+from ..kernel.state import State
+from . import notes
+from .frames import PREAMBLE, BadFrameError, Frame, FrameFile, FrameType, MisplacedFrameError
+from .reader import (
+    Chapter,
+    DamagedTapeError,
+    Mark,
+    Snapshot,
+    blaming,
+    fold_chapter,
+    read_chapters,
+    read_commit,
+    restore_before,
+)
+from .result import Result, network_of
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+
+class UnfinishedTapeWarning(UserWarning):
+    """The tape ends inside a generation, so it is read up to its last commit."""
+
+
+class UnstartedTapeError(TapeError):
+    """A file that ends before its first note does, and so holds nothing of a run."""
+
+
+@attrs.frozen
+class Event:
+    """One event, for display. `fields` is its row, with names in place of codes."""
+
+    seq: int
+    generation: int
+    kind: str
+    fields: dict[str, Any]
+
+
+class Provenance(NamedTuple):
+    """Each time that a process took up the run, and each fork in its ancestry."""
+
+    starts: list[notes.Start]
+    forks: list[notes.Fork]
+
+
+class Tape:
+    """The committed generations that a file held when it was opened.
+
+    Opening reads only its two ends. Every other frame is checked when it is read.
+    """
+
+    def __init__(self, path: StrPath, *, quiet: bool = False) -> None:
+        self.path = Path(path)
+        self.file = FrameFile(self.path)
+        has_preamble = self.file.has_preamble()
+        if not has_preamble and self.file.last_commit_header(min(self.file.size, 1 << 20)) is None:
+            raise TapeError(f"{self.path} is not a tape: it does not start as one does")
+        if not has_preamble:
+            raise DamagedTapeError(self.file, 0, "its first bytes are wrong", -1)
+        self.end = self._find_end()
+        self.start = self._read_start()
+        self.tail = self._read_tail()
+        if not quiet and not self.is_whole:
+            warnings.warn(self.prefix_notice, UnfinishedTapeWarning, stacklevel=2)
+
+    def __repr__(self) -> str:
+        return f"<Tape {self.path}: {self.start.facts.name}, {self.generations} generations>"
+
+    @property
+    def generations(self) -> int:
+        return self.end.generation + 1
+
+    @property
+    def digest(self) -> str:
+        return self.end.digest.hex()
+
+    @property
+    def intact_bytes(self) -> int:
+        """Where the last commit, and the intact notes after it, end."""
+        return self.tail[-1].stop if self.tail else self.end.offset
+
+    @property
+    def is_whole(self) -> bool:
+        """False if the file ends inside a generation."""
+        has_scores = any(isinstance(note, notes.SavedScores) for note in self.tail_notes[-1:])
+        return self.intact_bytes == self.file.size and not has_scores
+
+    @property
+    def stop(self) -> notes.Stop | None:
+        """How the run ended. None if it was interrupted, or is going on."""
+        last = self.tail_notes[-1] if self.tail and self.is_whole else None
+        return last if isinstance(last, notes.Stop) else None
+
+    @property
+    def prefix_notice(self) -> str:
+        return (
+            f"{self.path} ends inside generation {self.generations}, as it was interrupted or is "
+            f"being written; reading the {self.generations} before it"
+        )
+
+    @property
+    def latest_snapshot(self) -> int:
+        in_tail = (frame.offset for frame in self.tail if frame.type == FrameType.SNAPSHOT)
+        return max(in_tail, default=self.end.snapshot)
+
+    @property
+    def champion(self) -> Network | None:
+        return self.result().champion
+
+    def network(self, genome_id: int, generation: int | None = None) -> Network:
+        """A genome of the given generation, by default the last, as a network."""
+        state = self.state(generation)
+        population = state.population
+        population.genome(genome_id)  # refuses an id of another generation
+        genes = population.genes.only(genome_id - population.first_id)
+        return network_of(genome_id, genes, state, self.start.facts)
+
+    def result(self) -> Result:
+        """The run so far, as `run` would have returned it."""
+        state = self.state() if self.generations else State()
+        stopped = self.stop.reason if self.stop else None
+        return Result.of(self.path, state, self.digest, self.start.facts, stopped)
+
+    def state(self, generation: int | None = None) -> State:
+        """The state after a generation. By default the last; a negative one counts from the end."""
+        wanted = self.generation_number(generation)
+        try:
+            state, mark = restore_before(self.file, self.latest_snapshot, wanted)
+            is_last = mark.generation == self.end.generation
+            require(not is_last or mark.digest == self.end.digest, "a snapshot is not true")
+        except (BadFrameError, ImpossibleEventError) as error:
+            self._explain_snapshot(error)
+        chapters = read_chapters(self.file, mark, self.end.offset)
+        while state.generation < wanted:
+            chapter = next(chapters, None) or self._explain_snapshot("a generation is missing")
+            state = fold_chapter(self.file, state, chapter)
+        self._check_setup(state)
+        return state
+
+    def states(self) -> Iterator[State]:
+        """Every generation in turn, folded from the start."""
+        return (state for state, _ in self.history())
+
+    def history(self) -> Iterator[tuple[State, Chapter]]:
+        """Every generation's events, with the state that they lead to."""
+        state = State()
+        for chapter in self.chapters():
+            state = fold_chapter(self.file, state, chapter)
+            self._check_setup(state)
+            yield state, chapter
+
+    def chapters(self) -> Iterator[Chapter]:
+        return read_chapters(self.file, Mark(), self.end.offset)
+
+    def events(self, generation: int | None = None) -> Iterator[Event]:
+        """Events one by one: all, or those of one generation. SQL is the way to go through many."""
+        wanted = None if generation is None else self.generation_number(generation)
+        seq, operators = 0, []
+        for chapter in self.chapters():
+            for batch in chapter.batches:
+                if isinstance(batch, OperatorNamed):
+                    operators += batch.name.tolist()
+                for index in range(len(batch) if wanted in (None, chapter.mark.generation) else 0):
+                    fields = named_row(batch, index, operators)
+                    yield Event(seq + index, chapter.mark.generation, batch.kind, fields)
+                seq += len(batch)
+            if chapter.mark.generation == wanted:
+                return
+
+    def settings_at(self, state: State) -> dict[str, Any]:
+        """The flat settings that made the state's generation."""
+        with blaming(self.file, len(PREAMBLE), -1):
+            return self.start.settings | read_changes(state.changes)
+
+    @functools.cached_property
+    def provenance(self) -> Provenance:
+        """Reading it checks every frame, and the digest."""
+        found = Provenance([], [])
+        before = ((chapter.before, chapter.mark.generation - 1) for chapter in self.chapters())
+        for frames, last_good in itertools.chain(before, [(self.tail, self.end.generation)]):
+            for frame in frames:
+                with blaming(self.file, frame.offset, last_good):
+                    note = notes.read_note(frame)
+                if isinstance(note, notes.Start):
+                    found.starts.append(note)
+                elif isinstance(note, notes.Fork):
+                    found.forks.append(note)
+        return found
+
+    def audit(self) -> State:
+        """Fold the whole tape, and check every snapshot against the fold."""
+        audit = Audit(self.file)
+        for chapter in self.chapters():
+            audit.take(chapter)
+            self._check_setup(audit.state)
+        audit.check_snapshots(self.tail)
+        return audit.state
+
+    def generation_number(self, generation: int | None) -> int:
+        if not self.generations:
+            raise TapeError(f"{self.path} holds no complete generation")
+        number = -1 if generation is None else operator.index(generation)
+        if not -self.generations <= number < self.generations:
+            raise SettingError(
+                f"{self.path} has generations 0 to {self.end.generation}, and not {generation}"
+            )
+        return number % self.generations
+
+    def _find_end(self) -> Mark:
+        offset: int | None = self.file.size
+        while offset is not None and (offset := self.file.last_commit_header(offset)) is not None:
+            try:
+                frame = self.file.frame_at(offset)
+            except MisplacedFrameError as error:
+                self._explain_end(offset, error)
+            except BadFrameError:
+                continue  # torn as it was written
+            try:
+                return read_commit(frame)
+            except (BadFrameError, ImpossibleEventError) as error:
+                self._explain_end(offset, error)
+        return Mark()
+
+    def _read_start(self) -> notes.Start:
+        try:
+            frame = self.file.frame_at(len(PREAMBLE))
+        except BadFrameError as error:
+            if self.generations:
+                raise DamagedTapeError(self.file, error.offset, error, -1) from None
+            raise UnstartedTapeError(f"{self.path} holds no run: {error}") from None
+        with blaming(self.file, frame.offset, -1):
+            start = notes.read_note(frame)
+            if not isinstance(start, notes.Start):
+                raise ImpossibleEventError("the first frame is not the start of a run")
+        return start
+
+    def _read_tail(self) -> list[Frame]:
+        tail, offset = [], self.end.offset
+        try:
+            while (frame := self.file.frame_at(offset)).type != FrameType.EVENTS:
+                tail.append(frame)
+                offset = frame.stop
+        except BadFrameError:
+            pass  # the end of the file, or a torn one
+        return tail
+
+    @functools.cached_property
+    def tail_notes(self) -> list[notes.Note | None]:
+        """What each frame after the last commit says, if it is a note that this release knows."""
+        with blaming(self.file, self.end.offset, self.end.generation):
+            return [notes.read_note(frame) for frame in self.tail]
+
+    def _check_setup(self, state: State) -> None:
+        facts = self.start.facts
+        if state.setup[:2] != (facts.inputs, facts.outputs):
+            raise DamagedTapeError(self.file, len(PREAMBLE), "its task does not fit its events", -1)
+
+    def _explain_end(self, offset: int, problem: object) -> NoReturn:
+        """The last commit is wrong. A walk from the start finds the first thing that is."""
+        mark = Mark()
+        for chapter in read_chapters(self.file, mark, offset + 1):
+            mark = chapter.mark
+        raise DamagedTapeError(self.file, offset, problem, mark.generation)
+
+    def _explain_snapshot(self, problem: object) -> NoReturn:
+        self.audit()
+        raise DamagedTapeError(self.file, self.latest_snapshot, problem, self.end.generation)
+
+
+class Audit:
+    """A fold from the start that also holds each snapshot to the state it claims to be."""
+
+    def __init__(self, file: FrameFile) -> None:
+        self._file = file
+        self._innovations = 0
+        self.state, self.mark = State(), Mark()
+
+    def take(self, chapter: Chapter) -> None:
+        self.check_snapshots(chapter.before)
+        self.state, self.mark = fold_chapter(self._file, self.state, chapter), chapter.mark
+
+    def check_snapshots(self, frames: list[Frame]) -> None:
+        previous = self.mark.snapshot
+        for frame in frames:
+            if frame.type == FrameType.SNAPSHOT:
+                with blaming(self._file, frame.offset, self.mark.generation):
+                    require(self._is_true(Snapshot.of(frame), previous), "a snapshot is not true")
+                previous, self._innovations = frame.offset, len(self.state.registry.rows)
+
+    def _is_true(self, found: Snapshot, previous: int) -> bool:
+        claimed = (found.mark.generation, found.mark.digest, found.previous, found.innovations)
+        true = (self.mark.generation, self.mark.digest, previous, len(self.state.registry.rows))
+        tables = snapshot.tabulate(self.state, self._innovations)
+        return claimed == true and _hash(found.all_tables()) == _hash(tables)
+
+
+def _hash(tables: list[Batch]) -> bytes:
+    hasher = hashlib.sha256()
+    hash_batches(hasher, tables)
+    return hasher.digest()
+
+
+def open(path: StrPath) -> Tape:
+    """Open a tape for reading. It may still be being written."""
+    return Tape(path)
+
+
+def find_tapes(given: Iterable[Any]) -> list[Path]:
+    """Each tape once, in the order given."""
+    found: dict[Path, Path] = {}
+    for item in given:
+        if not isinstance(item, str | os.PathLike):
+            paths = find_tapes(item)
+        elif Path(item).is_dir():
+            paths = sorted(Path(item).glob("*.tape"))
+        elif Path(item).exists():
+            paths = [Path(item)]
+        else:
+            paths = sorted(map(Path, glob.glob(str(item), recursive=True)))  # noqa: PTH207
+        if not paths:
+            raise TapeError(f"there is no tape at {item}")
+        for path in paths:
+            found.setdefault(path.resolve(), path)
+    if not found:
+        raise TapeError("no tape is named")
+    return list(found.values())
+
+
+def named_row(batch: Batch, index: int, operators: list[str]) -> dict[str, Any]:
+    row = batch.row(index)
+    if isinstance(batch, GenomeMutated) and 0 <= row["operator"] < len(operators):
+        row["operator"] = operators[row["operator"]]
+    return row
+
+
+def read_changes(changes: Any) -> dict[str, Any]:
+    """Settings from pairs of a key and JSON."""
+    try:
+        return {key: json.loads(value) for key, value in changes}
+    except (ValueError, RecursionError):
+        raise ImpossibleEventError("a changed setting is not JSON") from None
