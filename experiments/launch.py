@@ -1,0 +1,213 @@
+"""Running, resuming, forking and verifying, from a user's options."""
+
+import contextlib
+import itertools
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias, Unpack
+
+import attrs
+
+from ..kernel.decide.rules import Rules, with_plugins
+from ..kernel.errors import SettingError, TapeError
+from ..kernel.settings import Settings
+from ..replay import starting
+from ..replay import verify as verifying
+from ..replay.live import LiveRun
+from ..replay.notes import Start
+from ..replay.result import Result
+from ..replay.starting import Plan, closed_on_error
+from ..replay.tape import StrPath, Tape, UnstartedTapeError
+from ..replay.writer import Writer, create_first
+from .loading import LoadedTask, TaskLike, load_task
+from .options import (
+    Options,
+    TaskOptions,
+    check_names,
+    count_option,
+    resolve_seed,
+    resolve_settings,
+    resolve_stops,
+)
+from .user_code import load_plugins
+from .workers import WORKERS_MAX, Workers
+
+#: Loads the task, given what a tape says of it.
+Loader: TypeAlias = Callable[[Start | None], LoadedTask]
+_PARTS_FOR_AN_EXECUTOR = 16  # whose number of workers cannot be asked
+_log = logging.getLogger("evotape")
+
+
+def run(
+    task: TaskLike,
+    *,
+    out: StrPath | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    record: bool = True,
+    **options: Unpack[Options],
+) -> Result:
+    """Evolve networks for a task, and record the run on the tape `out`.
+
+    With `resume`, start the run, continue it, or find it already done.
+    """
+    loader = _loader(task, options)
+    return _drive(*open_run(loader, out, resume, overwrite, record, options), options)
+
+
+def resume(tape: StrPath, *, task: TaskLike | None = None, **options: Unpack[Options]) -> Result:
+    """Go on with a run. Budgets count the whole run, and changed settings become events."""
+    loader = _loader(task, options)
+    Tape(tape, quiet=True)  # so that a wrong path is refused, not created
+    writer = Writer(Path(tape), exist_ok=True)
+    with closed_on_error(writer):
+        opened = _resume(writer, loader, options)
+    return _drive(*opened, options)
+
+
+def fork(
+    tape: StrPath,
+    *,
+    at: int,
+    out: StrPath | None = None,
+    overwrite: bool = False,
+    task: TaskLike | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """A new tape that shares generations 0 to `at` with this one, and goes its own way."""
+    loader, origin = _loader(task, options), Tape(tape)
+    latest, state = origin.provenance.starts[-1], origin.state(at)
+    loaded = loader(latest)
+    then = attrs.evolve(latest, seed=state.seed, settings=origin.settings_at(state))
+    plan = make_plan(loaded, options, origin, then)
+    starting.check_fork(origin, state, plan)
+    if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
+        raise SettingError(f"a fork needs a file of its own, and {out} is its origin")
+    writer = _new_writer(out, overwrite, plan)
+    with closed_on_error(writer):
+        live = starting.fork(writer, origin, state, plan)
+    return _drive(live, loaded, options)
+
+
+def verify(
+    tape: StrPath,
+    *,
+    evaluate: bool = False,
+    task: TaskLike | None = None,
+    **options: Unpack[Options],
+) -> verifying.Verdict:
+    """Decide everything again from the recorded scores. With `evaluate`, score again too.
+
+    The verdict is true if nothing differs. A damaged tape raises TapeError.
+    """
+    check_names(
+        options, {*TaskOptions.__annotations__, "plugin", "controller", "workers", "executor"}
+    )
+    opened, (plugins, code) = Tape(tape), load_plugins(options)
+    if not evaluate:
+        return verifying.verify(opened, plugins, None, code)
+    loaded = load_task(task, options, opened.start)
+    starting.check_same_problem(opened, loaded.task.facts)
+    with contextlib.closing(_workers(loaded, options)) as workers:
+        return verifying.verify(opened, plugins, workers.judge, (loaded.code, *code))
+
+
+def make_plan(
+    loaded: LoadedTask, options: Options, tape: Tape | None = None, last: Start | None = None
+) -> Plan:
+    """Check all that the user asked for. What they left open is as it was at the `last` start."""
+    facts, (plugins, code) = loaded.task.facts, load_plugins(options)
+    inherited = starting.recorded_settings(tape, last.settings) if tape and last else Settings()
+    settings = with_plugins(resolve_settings(options, inherited, facts.name), plugins)
+    seed = resolve_seed(options, last.seed if last else None)
+    stops = resolve_stops(options, last.stops if last else None)
+    return Plan(Rules(settings, facts, plugins), seed, stops, loaded.code, loaded.options, code)
+
+
+def open_run(
+    loader: Loader,
+    out: StrPath | None,
+    resume: bool,
+    overwrite: bool,
+    record: bool,
+    options: Options,
+) -> tuple[LiveRun, LoadedTask]:
+    if resume and (overwrite or out is None):
+        raise SettingError("--resume needs --out, and excludes --overwrite")
+    if not record and out is not None:
+        raise SettingError("a run that is not recorded has no `out`")
+    if not (resume and out and Path(out).exists()):
+        loaded = loader(None)
+        plan = make_plan(loaded, options)
+        writer = _new_writer(out, overwrite, plan) if record else None
+        with closed_on_error(writer):
+            return starting.start(writer, plan), loaded
+    writer = Writer(Path(out), exist_ok=True)
+    with closed_on_error(writer):
+        try:
+            seeds = [start.seed for start in Tape(out, quiet=True).provenance.starts]
+        except UnstartedTapeError:
+            loaded = loader(None)
+            plan = make_plan(loaded, options)
+            writer.set_aside(0)
+            return starting.start(writer, plan), loaded
+        if resolve_seed(options, seeds[-1]) not in seeds:
+            raise SettingError(f"{out} is the run of seed {seeds[0]}, not {options.get('seed')}")
+        return _resume(writer, loader, options | {"seed": None})
+
+
+def _loader(task: TaskLike | None, options: Options) -> Loader:
+    check_names(options)
+    count_option(options, "workers", WORKERS_MAX)
+    return lambda recorded: load_task(task, options, recorded)
+
+
+def _resume(writer: Writer, loader: Loader, options: Options) -> tuple[LiveRun, LoadedTask]:
+    tape = Tape(writer.path, quiet=True)
+    last = tape.provenance.starts[-1]
+    loaded = loader(last)
+    live = starting.resume(writer, tape, make_plan(loaded, options, tape, last))
+    if loaded.code.sha256 != last.task.sha256:
+        _log.warning(
+            "the source of %s has changed since %s was recorded", loaded.code.name, tape.path
+        )
+    if live.stop_reason:
+        _log.info("%s is already done (%s)", tape.path, live.stop_reason)
+    return live, loaded
+
+
+def _new_writer(out: StrPath | None, overwrite: bool, plan: Plan) -> Writer:
+    if out is None:
+        stem = re.sub(r"[^\w-]+", "-", plan.rules.facts.name).strip("-")[:80]
+        numbers = itertools.count(1)
+        writer = create_first(Path("runs", f"{stem}-{n:03}.tape") for n in numbers)
+        _log.warning("recording to %s", writer.path)
+        return writer
+    if Path(out).is_dir():
+        raise TapeError(f"cannot write {out}: it is a folder")
+    writer = Writer(Path(out), exist_ok=overwrite)
+    with closed_on_error(writer):
+        if writer.size:
+            writer.truncate(0)
+    return writer
+
+
+def _workers(loaded: LoadedTask, options: Options) -> Workers:
+    executor = options.get("executor")
+    count = count_option(options, "workers", WORKERS_MAX) or (
+        _PARTS_FOR_AN_EXECUTOR if executor else 1
+    )
+    return Workers(loaded.task, loaded.is_compiled, count, executor)
+
+
+def _drive(live: LiveRun, loaded: LoadedTask, options: Options) -> Result:
+    observe = options.get("on_generation")
+    with contextlib.closing(live), contextlib.closing(_workers(loaded, options)) as workers:
+        while not (reason := live.stop_reason):
+            live.play_generation(workers)
+            if observe:
+                observe(live.state)
+        live.finish(reason)
+    return live.result()

@@ -1,0 +1,138 @@
+"""The options of a run, and the settings and stop conditions that they come to."""
+
+import secrets
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any, TypedDict
+
+from ..kernel import setting_fields
+from ..kernel.decide.plugins import Controller, Plugin
+from ..kernel.errors import SettingError, unknown
+from ..kernel.limits import SEED_MAX
+from ..kernel.networks.substrate import Substrate
+from ..kernel.presets import with_preset
+from ..kernel.settings import Settings, flatten
+from ..kernel.state import State
+from ..kernel.task import Actuator, Sensor
+from ..replay.notes import Stops
+from ..replay.tape import StrPath
+
+GENERATIONS_BY_DEFAULT = 1000
+
+
+class TaskOptions(TypedDict, total=False):
+    """What a user states about a problem of their own."""
+
+    inputs: int | Sequence[Sensor] | None
+    outputs: int | Sequence[Actuator] | None
+    needs_memory: bool | None
+    minimise: bool | None
+    goal: float | None
+    substrate: Substrate | None
+
+
+class Options(TaskOptions, total=False):
+    """Keyword arguments of run, resume, fork and sweep. None stands for one not given."""
+
+    seed: int | None
+    population: int | None
+    generations: int | None
+    evaluations: int | None
+    keep_going: bool | None
+    settings: Settings | None
+    preset: str | None
+    config: StrPath | None
+    set: Mapping[str, Any] | Sequence[str] | None
+    controller: str | Controller | None
+    plugin: StrPath | Plugin | Sequence[StrPath | Plugin] | None
+    workers: int | None
+    executor: Executor | None
+    on_generation: Callable[[State], object] | None
+
+
+def check_names(options: Iterable[str], known: Iterable[str] = Options.__annotations__) -> None:
+    for name in options:
+        if name not in known:
+            if name in Settings().flat():
+                raise SettingError(f"{name} is a setting; give it as set={{{name!r}: ...}}")
+            raise unknown("option", name, known)
+
+
+def count_option(options: Mapping[str, Any], name: str, most: int = SEED_MAX) -> int | None:
+    value = options.get(name)
+    return None if value is None else int(setting_fields.whole(1, most)(name, value))
+
+
+def resolve_seed(options: Options, inherited: int | None = None) -> int:
+    seed = options.get("seed")
+    if seed is None:
+        return secrets.randbelow(2**31) if inherited is None else inherited
+    return int(setting_fields.whole(0, SEED_MAX)("seed", seed))
+
+
+def resolve_stops(options: Options, inherited: Stops | None = None) -> Stops:
+    """A new budget, of either kind, replaces both of those inherited."""
+    inherited = inherited or Stops(generations=GENERATIONS_BY_DEFAULT)
+    budget = count_option(options, "generations"), count_option(options, "evaluations")
+    keep_going = options.get("keep_going")
+    return Stops(
+        *(budget if any(budget) else (inherited.generations, inherited.evaluations)),
+        inherited.keep_going if keep_going is None else bool(keep_going),
+    )
+
+
+def resolve_settings(options: Options, inherited: Settings, task_name: str) -> Settings:
+    """Each beats the one before: settings, preset, config, set, then population and controller."""
+    settings = options.get("settings") or inherited
+    if preset := options.get("preset"):
+        settings = with_preset(settings, preset, task_name)
+    if config := options.get("config"):
+        table = _read_toml(Path(config))
+        try:
+            settings = settings.changed(table)
+        except SettingError as error:
+            raise SettingError(f"{config}: {error}") from None
+    given = options.get("set") or {}
+    if not isinstance(given, Mapping):
+        given = dict(map(_assignment, [given] if isinstance(given, str) else given))
+    controller = options.get("controller")
+    direct = {
+        "population": options.get("population"),
+        "controller": controller.name if isinstance(controller, Controller) else controller,
+    }
+    return settings.changed(
+        {**dict(flatten(given)), **{k: v for k, v in direct.items() if v is not None}}
+    )
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise SettingError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingError(f"{path} is not UTF-8, as TOML must be; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingError(f"{path} is not valid TOML: {error}") from None
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise SettingError(f"--set takes KEY=VALUE, not {text!r}")
+    return key, _value(value)
+
+
+def _value(text: str) -> Any:
+    """As in TOML, but words need no quotes and lists no brackets, which shells make awkward."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        if "," in text or text.startswith("["):
+            return [_value(item.strip()) for item in text.strip("[]").split(",")]
+        try:
+            return float(text)  # TOML lacks .5 and 5.
+        except ValueError:
+            return text

@@ -1,0 +1,176 @@
+"""Balancing two poles, with and without velocities."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernel import maths
+from ...kernel.arrays import Array, Record, record_type
+from ...kernel.jit import compiled, inlined
+from ...kernel.networks.network import Networks
+from ...kernel.networks.programs import Programs
+from ...kernel.networks.stepping import forget, output, step_lane
+from ...kernel.task import Actuator, Facts, Scores, Sensor
+from .pole_physics import (
+    LANES,
+    LONG_ANGLE,
+    LONG_SPIN,
+    SHORT_ANGLE,
+    SHORT_SPIN,
+    SIZE,
+    VELOCITY,
+    X,
+    push_carts,
+)
+
+SUCCESS_STEPS = 100_000
+DAMPING_STEPS = 1_000
+STARTS_TO_PASS = 200
+START = (0.0, 0.0, 0.07, 0.0)  # x, its velocity, the long pole's angle and its spin
+
+_TRACK_LIMIT, _ANGLE_LIMIT = 2.4, 36 * math.pi / 180
+_WINDOW = 100  # the last steps, over which Gruau's fitness sums the wobble
+_IDLE = -1
+_EPISODE = record_type(network=np.int64, start=(np.float64, 4), steps=np.int64, wobble=np.float64)
+_FORCE = (Actuator("force", default=0.5),)
+_GENERALISATION_STARTS = np.array(
+    list(itertools.product((-0.9, -0.5, 0.0, 0.5, 0.9), repeat=4))
+) * (2.16, 1.35, 3.6 * math.pi / 180, 8.6 * math.pi / 180)
+
+
+class DoublePole:
+    """Fitness is the steps survived. Solved at 100,000."""
+
+    facts = Facts(
+        "double-pole", (Sensor("cart", 2), Sensor("long_pole", 2), Sensor("short_pole", 2)), _FORCE
+    )
+
+    def evaluate(self, networks: Networks, seed: int) -> Scores:
+        steps = _episodes(networks, np.arange(len(networks)), START, SUCCESS_STEPS)["steps"]
+        return Scores(steps.astype(np.float64), steps == SUCCESS_STEPS, np.full(len(steps), np.nan))
+
+
+class DoublePoleNoVelocity:
+    """Fitness is Gruau's, which rewards bringing the cart to rest. Only the test can solve it."""
+
+    facts = Facts(
+        "double-pole-no-velocity",
+        (Sensor("cart"), Sensor("long_pole"), Sensor("short_pole")),
+        _FORCE,
+        needs_memory=True,
+        tested=True,
+    )
+
+    def evaluate(self, networks: Networks, seed: int) -> Scores:
+        episodes = _episodes(networks, np.arange(len(networks)), START, DAMPING_STEPS)
+        scores, lasted = Scores.blank(len(networks)), episodes["steps"] >= _WINDOW
+        scores.fitness[:] = 0.1 * episodes["steps"] / DAMPING_STEPS
+        scores.fitness[lasted] += 0.9 * 0.75 / episodes["wobble"][lasted]
+        return scores
+
+    def test(self, networks: Networks, seed: int) -> Scores:
+        """Last 100,000 steps, then 1,000 from at least 200 of 625 starts.
+
+        The score is the number of those starts, less the share of the 100,000 steps not lasted.
+        """
+        steps = _episodes(networks, np.arange(len(networks)), START, SUCCESS_STEPS)["steps"]
+        scores = Scores.blank(len(networks))
+        scores.fitness[:] = steps / SUCCESS_STEPS - 1.0
+        for network in np.flatnonzero(steps == SUCCESS_STEPS):
+            same = np.full(len(_GENERALISATION_STARTS), network)
+            tries = _episodes(networks, same, _GENERALISATION_STARTS, DAMPING_STEPS)
+            scores.fitness[network] = np.count_nonzero(tries["steps"] == DAMPING_STEPS)
+        scores.solved[:] = scores.fitness >= STARTS_TO_PASS
+        return scores
+
+
+class _Rig(NamedTuple):
+    """Lanes in which episodes run side by side. A lane whose episode ends takes the next."""
+
+    episode: Array
+    carts: Array
+    forces: Array
+    scratch: Array
+    values: Array
+    wobbles: Array  # a ring of the last steps, for each lane
+
+
+def _episodes(
+    networks: Networks, which: Array, starts: Array | tuple[float, ...], limit: int
+) -> Array:
+    episodes = np.zeros(len(which), _EPISODE)
+    episodes["network"], episodes["start"] = which, starts
+    rig = _Rig(
+        episode=np.full(LANES, _IDLE),
+        carts=np.zeros(SIZE),
+        forces=np.zeros(LANES),
+        scratch=np.empty((3, SIZE)),
+        values=networks.programs.new_values(LANES),
+        wobbles=np.zeros((LANES, _WINDOW)),
+    )
+    _run(networks.programs, episodes, limit, rig)
+    return episodes
+
+
+@compiled
+def _run(programs: Programs, episodes: Array, limit: int, rig: _Rig) -> None:
+    started = finished = 0
+    while finished < len(episodes):
+        for lane in range(LANES):
+            if rig.episode[lane] == _IDLE and started < len(episodes):
+                rig.episode[lane] = started
+                for variable in range(4):
+                    rig.carts[variable * LANES + lane] = episodes[started].start[variable]
+                forget(programs, episodes[started].network, rig.values, lane)
+                started += 1
+            if rig.episode[lane] != _IDLE:
+                _act(programs, episodes[rig.episode[lane]].network, rig, lane)
+        push_carts(rig.carts, rig.forces, rig.scratch)
+        for lane in range(LANES):
+            if rig.episode[lane] != _IDLE and _is_over(
+                episodes[rig.episode[lane]], limit, rig, lane
+            ):
+                rig.episode[lane], rig.forces[lane] = _IDLE, 0.0
+                for variable in range(0, SIZE, LANES):
+                    rig.carts[variable + lane] = 0.0
+                finished += 1
+
+
+@inlined
+def _act(programs: Programs, network: int, rig: _Rig, lane: int) -> None:
+    carts, values = rig.carts, rig.values
+    values[0, lane] = carts[X + lane] / 4.8
+    if programs.inputs == 3:
+        values[1, lane] = carts[LONG_ANGLE + lane] / 0.52
+        values[2, lane] = carts[SHORT_ANGLE + lane] / 0.52
+    else:
+        values[1, lane] = carts[VELOCITY + lane] / 2.0
+        values[2, lane] = carts[LONG_ANGLE + lane] / 0.52
+        values[3, lane] = carts[LONG_SPIN + lane] / 2.0
+        values[4, lane] = carts[SHORT_ANGLE + lane] / 0.52
+        values[5, lane] = carts[SHORT_SPIN + lane] / 2.0
+    step_lane(programs, network, values, lane)
+    action = maths.clip(output(programs, network, 0, values, lane), 0.0, 1.0)
+    rig.forces[lane] = 20.0 * (action - 0.5)
+
+
+@inlined
+def _is_over(episode: Record, limit: int, rig: _Rig, lane: int) -> bool:
+    """Count the step if the poles are still up, which they are not if the force was NaN."""
+    carts = rig.carts
+    x, angle = abs(carts[X + lane]), abs(carts[LONG_ANGLE + lane])
+    if (
+        x <= _TRACK_LIMIT
+        and angle <= _ANGLE_LIMIT
+        and abs(carts[SHORT_ANGLE + lane]) <= _ANGLE_LIMIT
+    ):
+        wobble = x + abs(carts[VELOCITY + lane]) + angle + abs(carts[LONG_SPIN + lane])
+        rig.wobbles[lane, episode.steps % _WINDOW] = wobble
+        episode.steps += 1
+        if episode.steps < limit:
+            return False
+    for at in range(_WINDOW if episode.steps >= _WINDOW else 0):
+        episode.wobble += rig.wobbles[lane, at]
+    return True

@@ -1,0 +1,78 @@
+"""DXNN2's T-maze: the better reward moves to the other arm, and the network must notice."""
+
+import numpy as np
+
+from ...kernel.arrays import Array
+from ...kernel.jit import compiled, inlined
+from ...kernel.networks.network import Networks
+from ...kernel.networks.programs import Programs
+from ...kernel.networks.stepping import forget, output, step_lane
+from ...kernel.rng import Random
+from ...kernel.task import Actuator, Facts, Scores, Sensor
+
+SWAPS = range(36, 66)  # the trials after which the rewards may swap
+_TRIALS = 100
+# In tenths, so that sums are exact.
+_BASE, _HIGH, _LOW, _CRASH = 500, 10, 2, -4
+_PERFECT = _BASE + (_TRIALS - 1) * _HIGH + _LOW
+_LEFT, _STRAIGHT, _RIGHT = -1, 0, 1
+
+
+class TMaze:
+    """Fitness is 50 plus the rewards of 100 trials. Solved by 149.2 whenever the swap comes."""
+
+    facts = Facts(
+        "t-maze",
+        (Sensor("range", 3), Sensor("reward")),
+        (Actuator("turn", default=0.5),),
+        needs_memory=True,
+        tested=True,
+    )
+
+    def evaluate(self, networks: Networks, seed: int) -> Scores:
+        scores = Scores.blank(len(networks))
+        scores.fitness[:] = _tenths(networks, Random(seed).choice(SWAPS)) / 10
+        return scores
+
+    def test(self, networks: Networks, seed: int) -> Scores:
+        """The mean over every swap, as a network that counts trials could be lucky in one."""
+        tenths = np.array([_tenths(networks, swap) for swap in SWAPS])
+        solved = tenths.min(axis=0) >= _PERFECT
+        return Scores(tenths.sum(axis=0) / (10 * len(SWAPS)), solved, np.full(len(solved), np.nan))
+
+
+def _tenths(networks: Networks, swap: int) -> Array:
+    tenths = np.full(len(networks), _BASE)
+    _explore(networks.programs, swap, networks.programs.new_values(1), tenths)
+    return tenths
+
+
+@compiled
+def _turn(
+    programs: Programs, network: int, values: Array, senses: tuple[float, float, float, float]
+) -> int:
+    for slot in range(len(senses)):
+        values[slot, 0] = senses[slot]
+    step_lane(programs, network, values, 0)
+    signed = 2.0 * output(programs, network, 0, values, 0) - 1.0
+    return _RIGHT if signed > 0.33 else _LEFT if signed < -0.33 else _STRAIGHT
+
+
+@inlined
+def _trial(programs: Programs, network: int, values: Array, better_arm: int) -> int:
+    if _turn(programs, network, values, (0.0, 1.0, 0.0, 0.0)) != _STRAIGHT:
+        return _CRASH
+    arm = _turn(programs, network, values, (1.0, 0.0, 1.0, 0.0))
+    if arm == _STRAIGHT:
+        return _CRASH
+    reward = _HIGH if arm == better_arm else _LOW
+    _turn(programs, network, values, (0.0, 0.0, 0.0, reward / 10))
+    return reward
+
+
+@compiled
+def _explore(programs: Programs, swap: int, values: Array, tenths: Array) -> None:
+    for network in range(len(tenths)):
+        forget(programs, network, values, 0)
+        for trial in range(_TRIALS):
+            tenths[network] += _trial(programs, network, values, _RIGHT if trial < swap else _LEFT)

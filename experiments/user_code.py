@@ -1,0 +1,89 @@
+"""Python files that the user names. Code that only a tape names is never loaded."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import attrs
+
+from ..kernel.decide.plugins import Controller, Operator, Plugin
+from ..kernel.errors import SettingError, unknown
+from ..replay.notes import Code
+from .options import Options
+
+
+@attrs.frozen
+class SourceFile:
+    """It carries its text, so a worker runs the very code that was hashed."""
+
+    path: Path
+    source: bytes
+
+    @classmethod
+    def read(cls, path: Path) -> "SourceFile":
+        try:
+            return cls(path.absolute(), path.read_bytes())
+        except OSError as error:
+            raise SettingError(f"cannot read {path}: {error.strerror}") from None
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.source).hexdigest()
+
+    def function(self, name: str) -> Callable[..., Any]:
+        functions = {key: value for key, value in vars(_run(self)).items() if callable(value)}
+        if name not in functions:
+            raise unknown(f"function in {self.path.name}", name, functions or ["fitness"])
+        return functions[name]  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _run(file: SourceFile) -> ModuleType:
+    module = ModuleType(f"{file.path.stem}_{file.sha256[:8]}")
+    module.__file__ = str(file.path)
+    sys.modules[module.__name__] = module  # dataclasses and pickle look a class's module up
+    if str(file.path.parent) not in sys.path:
+        sys.path.append(str(file.path.parent))  # for the modules beside it
+    try:
+        exec(compile(file.source, file.path, "exec"), vars(module))
+    except Exception as error:
+        error.add_note(f"while loading {file.path}")
+        raise
+    return module
+
+
+def source_hash(thing: Any) -> str | None:
+    """Of a function, or of an object's class. None where Python cannot find the source."""
+    while isinstance(thing, functools.partial):
+        thing = thing.func
+    with contextlib.suppress(OSError, TypeError):
+        source = inspect.getsource(thing if inspect.isroutine(thing) else type(thing))
+        return hashlib.sha256(source.encode()).hexdigest()
+    return None
+
+
+def load_plugins(options: Options) -> tuple[list[Plugin], tuple[Code, ...]]:
+    """The operators and controllers given as objects or in files, and a hash of each."""
+    given: Any = options.get("plugin") or []
+    items = list(given) if isinstance(given, list | tuple) else [given]
+    if isinstance(controller := options.get("controller"), Controller):
+        items.append(controller)
+    hashes: dict[Plugin, str | None] = {}
+    for item in items:
+        if isinstance(item, Operator | Controller):
+            hashes[item] = source_hash(item.function)
+        elif callable(item):
+            raise SettingError(f"{item!r} needs @evotape.operator or @evotape.controller")
+        else:
+            file = SourceFile.read(Path(item))
+            found = [each for each in vars(_run(file)).values() if isinstance(each, Plugin)]
+            if not found:
+                raise SettingError(f"{item} has no @evotape.operator and no @evotape.controller")
+            hashes |= dict.fromkeys(found, file.sha256)
+    return list(hashes), tuple(Code(plugin.name, sha256) for plugin, sha256 in hashes.items())
