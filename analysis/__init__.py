@@ -1,0 +1,1 @@
+"""SQL over tapes, and statistics over many runs."""

@@ -1,0 +1,186 @@
+"""Is sweep B better or worse than sweep A?"""
+
+import math
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ..kernel.arrays import Array
+from ..kernel.errors import SettingError
+from ..kernel.setting_fields import number
+from ..kernel.settings import differences, flatten
+from ..replay.sweep_folder import Sweep, interval
+from ..replay.tape import StrPath
+
+_RUNS_MIN = 5
+
+
+@attrs.frozen
+class Measure:
+    name: str
+    a: float
+    b: float
+    effect_name: str
+    effect: float
+    interval: tuple[float, float]  # 95%, of the effect
+    p: float  # two-sided
+
+
+@attrs.frozen
+class Comparison:
+    a: str
+    b: str
+    runs: tuple[int, int]
+    settings: dict[str, tuple[Any, Any]]  # those that differ, and code that does
+    measures: tuple[Measure, ...]
+    overall: Measure  # the one test that the verdict rests on
+    verdict: str  # of B: better, worse, or no clear difference
+
+    @property
+    def is_worse(self) -> bool:
+        return self.verdict == "worse"
+
+    def as_json(self) -> dict[str, Any]:
+        return attrs.asdict(self)
+
+
+def compare(a: StrPath, b: StrPath, *, alpha: float = 0.05) -> Comparison:
+    """Compare two sweeps of one task at one budget. Unsolved runs count.
+
+    The verdict rests on one two-sided test at level `alpha`, so equal settings are called worse
+    in at most alpha / 2 of comparisons.
+    """
+    number(0, 1)("alpha", alpha)
+    sweeps = Sweep.read(a), Sweep.read(b)
+    _check_comparable(*sweeps)
+    sign = -1.0 if sweeps[0].manifest["minimise"] else 1.0
+    fitness = [sweep.column("best_fitness") for sweep in sweeps]
+    sizes = [sweep.column("champion_genes") for sweep in sweeps]
+    goodness = [np.nan_to_num(sign * f, nan=-np.inf, neginf=np.finfo(float).min) for f in fitness]
+    overall = _ranked("overall", "chance B's run is better", _standings(sweeps, goodness))
+    overall = attrs.evolve(overall, a=1 - overall.effect, b=overall.effect)
+    measures = (
+        _success_rate(*sweeps),
+        _cost(*sweeps),
+        _ranked("median best fitness", "chance B's is better", goodness, shown=fitness),
+        _ranked("median champion genes", "chance B's is larger", sizes),
+    )
+    verdict = "no clear difference"
+    if overall.p < alpha:
+        verdict = "better" if overall.effect > 0.5 else "worse"
+    settings = [
+        sweep.manifest["settings"]
+        | dict(flatten({k: sweep.manifest[k] for k in ("code", "plugins")}))
+        for sweep in sweeps
+    ]
+    runs = (len(sweeps[0].runs), len(sweeps[1].runs))
+    return Comparison(str(a), str(b), runs, differences(*settings), measures, overall, verdict)
+
+
+def _check_comparable(a: Sweep, b: Sweep) -> None:
+    for what, keys in (("tasks", ("task", "task_options")), ("budgets", ("stops",))):
+        sides = (dict(flatten({key: sweep.manifest[key] for key in keys})) for sweep in (a, b))
+        for key, (in_a, in_b) in differences(*sides).items():
+            # A built-in task is its name; its source changes with every edit to any of them.
+            if (
+                key != "task.sha256"
+                or ":" in a.manifest["task"]["name"]
+                or a.manifest["task_options"]
+            ):
+                raise SettingError(
+                    f"the sweeps have different {what}: {key} is {in_a} in {a.folder}, "
+                    f"and {in_b} in {b.folder}"
+                )
+    stops = a.manifest["stops"]
+    if stops["generations"] is not None:
+        sizes = [sweep.manifest["settings"]["population"] for sweep in (a, b)]
+        is_tuned = any(sweep.manifest["settings"]["exoself.enabled"] for sweep in (a, b))
+        if sizes[0] != sizes[1] or is_tuned:
+            cause = "tuning" if is_tuned else f"populations of {sizes[0]} and {sizes[1]}"
+            raise SettingError(
+                f"the sweeps have different budgets: with {cause}, a generation is not an equal "
+                "number of evaluations; run both with --evaluations"
+            )
+    for sweep in (a, b):
+        if len(sweep.runs) < _RUNS_MIN:
+            raise SettingError(
+                f"a test needs {_RUNS_MIN} runs a side; {sweep.folder} has {len(sweep.runs)}"
+            )
+
+
+def _standings(sweeps: tuple[Sweep, Sweep], goodness: list[Array]) -> list[Array]:
+    """One order of all runs: solvers by speed, then failures by their best fitness."""
+    solved, spent = (
+        np.concatenate([s.column(name) for s in sweeps]) for name in ("solved", "spent")
+    )
+    keys = np.stack([solved, np.where(solved, -spent, np.concatenate(goodness))], axis=1)
+    standings = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+    return np.split(standings, [len(sweeps[0].runs)])
+
+
+def _ranked(
+    name: str, effect: str, sides: list[Array], shown: list[Array] | None = None
+) -> Measure:
+    """Mann and Whitney's test, with Vargha and Delaney's A as the effect size."""
+    from scipy import stats
+
+    ranks = np.split(np.unique(np.concatenate(sides), return_inverse=True)[1], [len(sides[0])])
+    random = np.random.default_rng(0)
+    estimates = [_chance_above(*(random.choice(r, len(r)) for r in ranks)) for _ in range(1000)]
+    p = stats.mannwhitneyu(*ranks).pvalue if max(map(max, ranks)) else 1.0
+    medians = [np.sort(side)[(len(side) - 1) // 2] for side in shown or sides]
+    span = interval(np.array(estimates))
+    return Measure(
+        name, float(medians[0]), float(medians[1]), effect, _chance_above(*ranks), span, float(p)
+    )
+
+
+def _chance_above(a: Array, b: Array) -> float:
+    """That a value of b is above one of a. A tie counts a half."""
+    a = np.sort(a)
+    return float((a.searchsorted(b, "left") + a.searchsorted(b, "right")).mean() / (2 * len(a)))
+
+
+def _success_rate(a: Sweep, b: Sweep) -> Measure:
+    """Fisher's exact test, and Newcombe's interval, which holds near 0 and 100% too."""
+    from scipy import stats
+
+    counts = [(sweep.successes, len(sweep.runs)) for sweep in (a, b)]
+    rate_a, rate_b = (won / runs for won, runs in counts)
+    in_a, in_b = (stats.binomtest(*count).proportion_ci(method="wilson") for count in counts)
+    gain = rate_b - rate_a
+    low = gain - math.hypot(rate_b - in_b.low, in_a.high - rate_a)
+    high = gain + math.hypot(in_b.high - rate_b, rate_a - in_a.low)
+    p = stats.fisher_exact([(won, runs - won) for won, runs in counts]).pvalue
+    return Measure("success rate", rate_a, rate_b, "B - A", gain, (low, high), float(p))
+
+
+def _cost(a: Sweep, b: Sweep) -> Measure:
+    """A bootstrap interval of the ratio, and a permutation test of its inverse's difference."""
+    from scipy import stats
+
+    solved, spent = (
+        np.concatenate([s.column(name) for s in (a, b)]) for name in ("solved", "spent")
+    )
+
+    def gap(these: Array, those: Array, axis: int) -> Array:
+        rates = (solved[runs].sum(axis) / spent[runs].sum(axis) for runs in (these, those))
+        return next(rates) - next(rates)  # type: ignore[no-any-return]
+
+    sides = np.split(np.arange(len(spent)), [len(a.runs)])
+    test = stats.permutation_test(
+        sides,
+        lambda x, y, axis: gap(x.astype(int), y.astype(int), axis),
+        vectorized=True,
+        batch=200,
+        rng=0,
+    )
+    costs = a.evaluations_per_success, b.evaluations_per_success
+    with np.errstate(invalid="ignore"):
+        ratios = b.resampled_costs(stream=1) / a.resampled_costs()
+    ratios = ratios[~np.isnan(ratios)]  # where neither side had a success
+    span = interval(ratios) if len(ratios) else (math.nan, math.nan)
+    return Measure(
+        "evaluations per success", *costs, "B / A", costs[1] / costs[0], span, float(test.pvalue)
+    )

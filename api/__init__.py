@@ -1,0 +1,81 @@
+"""Evolve neural networks, and keep every decision on a tape that replays and answers SQL."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import replay as replay
+    from .analysis.compare import Comparison as Comparison
+    from .analysis.compare import compare as compare
+    from .analysis.database import connect as connect
+    from .analysis.database import sql as sql
+    from .experiments.launch import fork as fork
+    from .experiments.launch import resume as resume
+    from .experiments.launch import run as run
+    from .experiments.launch import verify as verify
+    from .experiments.sweep import sweep as sweep
+    from .kernel.decide.editor import GenomeEditor as GenomeEditor
+    from .kernel.decide.plugins import Action as Action
+    from .kernel.decide.plugins import controller as controller
+    from .kernel.decide.plugins import operator as operator
+    from .kernel.errors import EvotapeError as EvotapeError
+    from .kernel.errors import SettingError as SettingError
+    from .kernel.errors import TapeError as TapeError
+    from .kernel.genes import Genome as Genome
+    from .kernel.networks.network import Network as Network
+    from .kernel.networks.network import Networks as Networks
+    from .kernel.networks.substrate import Substrate as Substrate
+    from .kernel.rng import Random as Random
+    from .kernel.settings import Settings as Settings
+    from .kernel.snapshot import state_digest as state_digest
+    from .kernel.state import State as State
+    from .kernel.task import Actuator as Actuator
+    from .kernel.task import Facts as Facts
+    from .kernel.task import Scores as Scores
+    from .kernel.task import Sensor as Sensor
+    from .replay.difference import diff as diff
+    from .replay.info import info as info
+    from .replay.result import Result as Result
+    from .replay.salvage import salvage as salvage
+    from .replay.tape import Tape as Tape
+    from .replay.tape import UnfinishedTapeWarning as UnfinishedTapeWarning
+    from .replay.tape import open as open
+
+# Each name is imported when it is first used, so `import evotape` costs next to nothing.
+_NAMES = {
+    "analysis.compare": "Comparison compare",
+    "analysis.database": "connect sql",
+    "experiments.launch": "fork resume run verify",
+    "experiments.sweep": "sweep",
+    "kernel.decide.editor": "GenomeEditor",
+    "kernel.decide.plugins": "Action controller operator",
+    "kernel.errors": "EvotapeError SettingError TapeError",
+    "kernel.genes": "Genome",
+    "kernel.networks.network": "Network Networks",
+    "kernel.networks.substrate": "Substrate",
+    "kernel.rng": "Random",
+    "kernel.settings": "Settings",
+    "kernel.snapshot": "state_digest",
+    "kernel.state": "State",
+    "kernel.task": "Actuator Facts Scores Sensor",
+    "replay.difference": "diff",
+    "replay.info": "info",
+    "replay.result": "Result",
+    "replay.salvage": "salvage",
+    "replay.tape": "Tape UnfinishedTapeWarning open",
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "replay":
+        return importlib.import_module(".replay", __name__)
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, "replay"])

@@ -1,0 +1,264 @@
+"""The command line. Each command calls the Python function of its name, and shows the answer."""
+
+import logging
+import signal
+import sys
+import traceback
+import warnings
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+import evotape
+from evotape import display
+from evotape.cli_options import Json, Out, Overwrite, TapePath, Task, TaskAgain, with_options
+from evotape.kernel.errors import EvotapeError
+from evotape.progress import generation_bar, sweep_bar
+
+DIFFERENT, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="Evolve neural networks, with every decision on a tape that replays and answers SQL.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+Tapes = Annotated[list[str], typer.Argument(metavar="TAPE...", help="Files, folders or patterns.")]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"evotape {evotape.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+@with_options()
+def run(
+    task: Task,
+    out: Out = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Start the tape, continue it, or find it done.")
+    ] = False,
+    overwrite: Overwrite = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Evolve networks for a task, and record the run."""
+    with generation_bar(options) as options["on_generation"]:
+        result = evotape.run(task, out=out, resume=resume, overwrite=overwrite, **options)
+    display.show(result, json, display.result)
+
+
+@app.command()
+@with_options()
+def resume(tape: TapePath, task: TaskAgain = None, json: Json = False, **options: Any) -> None:
+    """Go on with an interrupted run, or extend a finished one."""
+    with generation_bar(options) as options["on_generation"]:
+        result = evotape.resume(tape, task=task, **options)
+    display.show(result, json, display.result)
+
+
+@app.command()
+@with_options()
+def fork(
+    tape: TapePath,
+    at: Annotated[int, typer.Option(metavar="G", help="The last generation to share.")],
+    out: Out = None,
+    overwrite: Overwrite = False,
+    task: TaskAgain = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Copy a run up to a generation, and go on with other settings or another seed."""
+    with generation_bar(options) as options["on_generation"]:
+        result = evotape.fork(tape, at=at, out=out, overwrite=overwrite, task=task, **options)
+    display.show(result, json, display.result)
+
+
+@app.command()
+def info(tape: TapePath, json: Json = False) -> None:
+    """Check a tape, and show its result and where it came from."""
+    display.show(evotape.info(tape), json, display.info)
+
+
+@app.command()
+def replay(
+    tape: TapePath,
+    generation: Annotated[
+        int | None, typer.Option(metavar="G", help="By default the last.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Fold a tape up to a generation, and show that population."""
+    state = evotape.open(tape).state(generation)
+    if json:
+        display.print_json(display.state_json(state))
+    else:
+        display.state(state)
+
+
+@app.command()
+@with_options("Running")
+def verify(
+    tapes: Tapes,
+    evaluate: Annotated[
+        bool, typer.Option("--evaluate", help="Score every genome again too.")
+    ] = False,
+    task: TaskAgain = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Decide everything again with today's code, and compare. Exits 1 on a difference."""
+    from evotape.replay.tape import find_tapes
+
+    verdicts, status = [], 0
+    for tape in find_tapes(tapes):
+        try:
+            verdict = evotape.verify(tape, evaluate=evaluate, task=task, **options)
+        except EvotapeError as error:
+            _report(error)
+            verdicts.append({"path": str(tape), "ok": False, "error": str(error)})
+            status = BAD_INPUT
+            continue
+        verdicts.append(verdict.as_json())
+        status = max(status, 0 if verdict else DIFFERENT)
+        if not json:
+            display.line(verdict)
+    if json:
+        display.print_json({"ok": status == 0, "tapes": verdicts})
+    raise typer.Exit(status)
+
+
+@app.command()
+def sql(
+    query: Annotated[str, typer.Argument(metavar="QUERY", show_default=False)],
+    tapes: Tapes,
+    format: Annotated[Format, typer.Option(help="How to print the rows.")] = Format.TABLE,
+) -> None:
+    """Ask DuckDB about one tape or many."""
+    from evotape.analysis.database import answer
+
+    printers = {"table": display.rows_table, "csv": display.rows_csv, "json": display.rows_json}
+    printers[format](*answer(query, tapes))
+
+
+@app.command()
+def diff(a: Path, b: Path, json: Json = False) -> None:
+    """Show differing settings, and the first event at which two tapes part. Exits 1 if they do."""
+    found = evotape.diff(a, b)
+    display.show(found, json, display.line)
+    raise typer.Exit(0 if found.same else DIFFERENT)
+
+
+@app.command()
+def salvage(
+    tape: TapePath,
+    out: Annotated[Path, typer.Option(metavar="F.tape", help="A new file for the good part.")],
+    json: Json = False,
+) -> None:
+    """Copy the good part of a damaged tape."""
+    display.show(evotape.salvage(tape, out=out), json, display.line)
+
+
+@app.command()
+@with_options(but="seed")
+def sweep(
+    task: Task,
+    seeds: Annotated[str, typer.Option(metavar="0..99", help="Both ends are included.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the tapes.")],
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Run many seeds on all cores, a tape each. Run again, it finishes what is missing."""
+    from evotape.experiments.sweep import parse_seeds
+
+    with sweep_bar(len(parse_seeds(seeds))) as on_run:
+        found = evotape.sweep(task, seeds=seeds, out=out, on_run=on_run, **options)
+    display.show(found, json, display.sweep)
+
+
+@app.command()
+def compare(
+    dir_a: Path,
+    dir_b: Path,
+    alpha: Annotated[float, typer.Option(help="The level of the two-sided test.")] = 0.05,
+    json: Json = False,
+) -> None:
+    """Say whether sweep B is better or worse than sweep A. Exits 1 if it is worse."""
+    found = evotape.compare(dir_a, dir_b, alpha=alpha)
+    display.show(found, json, display.comparison)
+    raise typer.Exit(DIFFERENT if found.is_worse else 0)
+
+
+@app.command()
+def tasks() -> None:
+    """List the built-in tasks."""
+    from evotape.experiments.tasks import BUILT_IN
+
+    display.tasks({name: make().facts for name, make in BUILT_IN.items()})
+
+
+@app.command()
+def settings(
+    preset: Annotated[
+        str, typer.Option(metavar="NAME", help="Show this one's values.")
+    ] = "default",
+) -> None:
+    """Print every setting with its meaning, as a file for --config."""
+    from evotape.kernel.presets import with_preset
+
+    print(display.settings_toml(with_preset(evotape.Settings(), preset, "")), end="")
+
+
+_signals: list[int] = []
+
+
+def _interrupt(number: int, _: object) -> NoReturn:
+    _signals.append(number)
+    raise KeyboardInterrupt
+
+
+def _report(error: Exception) -> None:
+    """One line for our own errors. One from the user's code has a note, and gets its traceback."""
+    if isinstance(error, EvotapeError) and not hasattr(error, "__notes__"):
+        display.complain(f"error: {error}")
+    else:
+        traceback.print_exception(error)
+
+
+def main() -> None:
+    logger = logging.getLogger("evotape")
+    logger.addHandler(display.Notices())
+    logger.setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *_, **__: display.complain(f"note: {message}")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        app()
+    except BaseException as error:
+        if _signals:  # whatever the interrupt became on its way up
+            display.complain("interrupted; a tape keeps each finished generation, and resumes")
+            sys.exit(128 + _signals[0])
+        if not isinstance(error, Exception):
+            raise
+        _report(error)
+        sys.exit(BAD_INPUT)
