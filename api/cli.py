@@ -237,7 +237,7 @@ def _interrupt(number: int, _: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _report(error: Exception) -> None:
+def _report(error: BaseException) -> None:
     """One line for our own errors. One from the user's code has a note, and gets its traceback."""
     if isinstance(error, EvotapeError) and not hasattr(error, "__notes__"):
         display.complain(f"error: {error}")
@@ -245,20 +245,26 @@ def _report(error: Exception) -> None:
         traceback.print_exception(error)
 
 
-def main() -> None:
+def execute(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        app(arguments, prog_name="evotape")
+    except BaseException as error:
+        if _signals:  # whatever the interrupt became on its way up
+            display.complain("interrupted; a tape keeps each finished generation, and resumes")
+            return 128 + _signals[0]
+        if isinstance(error, SystemExit):
+            return error.code if isinstance(error.code, int) else BAD_INPUT
+        _report(error)
+        return BAD_INPUT
+    return 0
+
+
+def main() -> NoReturn:
     logger = logging.getLogger("evotape")
     logger.addHandler(display.Notices())
     logger.setLevel(logging.INFO)
     warnings.showwarning = lambda message, *_, **__: display.complain(f"note: {message}")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
-    try:
-        app()
-    except BaseException as error:
-        if _signals:  # whatever the interrupt became on its way up
-            display.complain("interrupted; a tape keeps each finished generation, and resumes")
-            sys.exit(128 + _signals[0])
-        if not isinstance(error, Exception):
-            raise
-        _report(error)
-        sys.exit(BAD_INPUT)
+    sys.exit(execute(sys.argv[1:]))

@@ -2,7 +2,7 @@
 
     uv run --group benchmarks python benchmarks/search_defaults.py
 
-It prints the centre of the search as TOML. Run again, it goes on from its checkpoint.
+It starts from the present defaults, and prints the centre of the search as TOML. Run again, it goes on from its checkpoint.
 """
 
 import argparse
@@ -23,15 +23,14 @@ from evotape.kernel.state import State
 
 # For each task: runs per candidate, the cap on evaluations, and its weight in the objective.
 TASKS = {
-    "xor": (6, 8_000, 0.4),
-    "double-pole": (1, 6_000, 0.25),
-    "double-pole-no-velocity": (2, 24_000, 0.8),
-    "multiplexer-6": (3, 40_000, 1.5),
-    "t-maze": (1, 25_000, 0.6),
-    "decoys": (1, 25_000, 0.3),
+    "xor": (4, 8_000, 0.25),
+    "double-pole": (1, 6_000, 0.2),
+    "double-pole-no-velocity": (4, 20_000, 2.0),
+    "multiplexer-6": (2, 40_000, 0.9),
+    "decoys": (1, 20_000, 0.25),
 }
 # A trivial and a perfect score, for tasks that often fail, so that a near miss costs less.
-SCALES = {"multiplexer-6": (52, 64), "t-maze": (110, 149.2), "decoys": (416, 512)}
+SCALES = {"double-pole-no-velocity": (0, 200), "multiplexer-6": (52, 64), "decoys": (416, 512)}
 SIZE_WEIGHT = 0.4  # of the logarithm of the genes per genome
 
 # The lowest and highest value of each setting. A range of more than 8 to 1 is searched in ratios.
@@ -70,19 +69,30 @@ RANGES = {
     "constraints.operators.enable_connection": (0.05, 1.0),
 }
 ACTIVATIONS = ("steep_sigmoid", "tanh", "gaussian", "sin", "relu")  # each listed 0 to 4 times
-FIXED = {"start.bias": False, "species.refocus_after": 0}
+
+
+def in_ratios(low, high):
+    return low > 0 and high > 8 * low
 
 
 def decode(point):
     """The changes to the settings at a point of the unit cube."""
-    changes = dict(FIXED)
+    changes = {}
     for (key, (low, high)), at in zip(RANGES.items(), point, strict=False):
-        in_ratios = low > 0 and high > 8 * low
-        value = low * (high / low) ** at if in_ratios else low + (high - low) * at
+        value = low * (high / low) ** at if in_ratios(low, high) else low + (high - low) * at
         changes[key] = float(f"{value:.2g}") if type(low) is float else type(low)(round(value))
     counts = (round(4 * at) for at in point[len(RANGES) :])
     listed = [name for name, count in zip(ACTIVATIONS, counts, strict=True) for _ in range(count)]
     return changes | {"constraints.hidden_activations": listed or ["tanh"]}
+
+
+def encode(settings):
+    flat, point = settings.flat(), []
+    for key, (low, high) in RANGES.items():
+        scale = math.log if in_ratios(low, high) else float
+        point.append((scale(flat[key]) - scale(low)) / (scale(high) - scale(low)))
+    listed = settings.constraints.hidden_activations
+    return np.clip([*point, *(listed.count(name) / 4 for name in ACTIVATIONS)], 0.1, 0.9)
 
 
 def attempt(name, changes, seed, cap):
@@ -124,7 +134,7 @@ def main():
         search = pickle.loads(arguments.checkpoint.read_bytes())
     else:
         options = {"bounds": [0, 1], "popsize": 20, "seed": 1, "CMA_diagonal": True, "verbose": -9}
-        search = cma.CMAEvolutionStrategy([0.5] * (len(RANGES) + len(ACTIVATIONS)), 0.25, options)
+        search = cma.CMAEvolutionStrategy(encode(Settings()), 0.17, options)
     arguments.checkpoint.parent.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor() as pool:
         while search.countiter < arguments.rounds:

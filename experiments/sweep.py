@@ -71,6 +71,8 @@ def parse_seeds(seeds: str | Iterable[int]) -> list[int]:
         if not (found := re.fullmatch(r"\s*(\d{1,19})(?:\.\.(\d{1,19}))?\s*", part)):
             raise SettingError(f"seeds are written as 0..99 or 1,2,3, not {seeds!r}")
         spans.append(range(int(found[1]), int(found[2] or found[1]) + 1))
+        if not spans[-1]:
+            raise SettingError(f"the seeds {part} run backward")
     listed = list(itertools.islice(itertools.chain(*spans or [seeds]), SEEDS_MAX + 1))
     if not 0 < len(listed) <= SEEDS_MAX:
         raise SettingError(f"a sweep takes from 1 to {SEEDS_MAX:,} seeds")

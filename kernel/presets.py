@@ -26,6 +26,7 @@ _NEAT_2002: dict[str, Any] = {
         "spread": 0.0,
         "fresh_range": 1.0,
         "limit": 8.0,
+        "bias_scale": 1.0,
         "blend_rate": 0.4,
         "difference_rate": 0.0,
     },
@@ -71,6 +72,12 @@ _NEAT_2002_NO_VELOCITY: dict[str, Any] = {
     "species": {"weight": 3.0, "threshold": 4.0},
 }
 
+_HALF_BIAS = {"weights.bias_scale": 0.5}  # on the double poles, the bias input is 0.5
+_NEAT_2002_BY_TASK = {
+    "double-pole": _HALF_BIAS,
+    "double-pole-no-velocity": _HALF_BIAS | _NEAT_2002_NO_VELOCITY,
+}
+
 # After Sher's DXNN2: no crossover, several structural mutations a child, and weights by tuning.
 _DXNN2: dict[str, Any] = {
     "population": 20,
@@ -105,6 +112,4 @@ def with_preset(settings: Settings, preset: str, task: str) -> Settings:
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
     settings = settings.changed(PRESETS[preset])
-    if (preset, task) == ("neat2002", "double-pole-no-velocity"):
-        settings = settings.changed(_NEAT_2002_NO_VELOCITY)
-    return settings
+    return settings.changed(_NEAT_2002_BY_TASK.get(task, {}) if preset == "neat2002" else {})

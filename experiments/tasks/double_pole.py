@@ -48,7 +48,7 @@ class DoublePole:
     )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
-        steps = _episodes(networks, np.arange(len(networks)), START, SUCCESS_STEPS)["steps"]
+        steps = run_episodes(networks, np.arange(len(networks)), START, SUCCESS_STEPS)["steps"]
         return Scores(steps.astype(np.float64), steps == SUCCESS_STEPS, np.full(len(steps), np.nan))
 
 
@@ -64,7 +64,7 @@ class DoublePoleNoVelocity:
     )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
-        episodes = _episodes(networks, np.arange(len(networks)), START, DAMPING_STEPS)
+        episodes = run_episodes(networks, np.arange(len(networks)), START, DAMPING_STEPS)
         scores, lasted = Scores.blank(len(networks)), episodes["steps"] >= _WINDOW
         scores.fitness[:] = 0.1 * episodes["steps"] / DAMPING_STEPS
         scores.fitness[lasted] += 0.9 * 0.75 / episodes["wobble"][lasted]
@@ -75,12 +75,12 @@ class DoublePoleNoVelocity:
 
         The score is the number of those starts, less the share of the 100,000 steps not lasted.
         """
-        steps = _episodes(networks, np.arange(len(networks)), START, SUCCESS_STEPS)["steps"]
+        steps = run_episodes(networks, np.arange(len(networks)), START, SUCCESS_STEPS)["steps"]
         scores = Scores.blank(len(networks))
         scores.fitness[:] = steps / SUCCESS_STEPS - 1.0
         for network in np.flatnonzero(steps == SUCCESS_STEPS):
             same = np.full(len(_GENERALISATION_STARTS), network)
-            tries = _episodes(networks, same, _GENERALISATION_STARTS, DAMPING_STEPS)
+            tries = run_episodes(networks, same, _GENERALISATION_STARTS, DAMPING_STEPS)
             scores.fitness[network] = np.count_nonzero(tries["steps"] == DAMPING_STEPS)
         scores.solved[:] = scores.fitness >= STARTS_TO_PASS
         return scores
@@ -97,7 +97,7 @@ class _Rig(NamedTuple):
     wobbles: Array  # a ring of the last steps, for each lane
 
 
-def _episodes(
+def run_episodes(
     networks: Networks, which: Array, starts: Array | tuple[float, ...], limit: int
 ) -> Array:
     episodes = np.zeros(len(which), _EPISODE)

@@ -8,7 +8,7 @@ from ..codes import Edit, NodeKind
 from ..edits import ABSENT, Draft
 from ..jit import as_int, compiled, inlined
 from ..rng import around_zero
-from .bench import Log, change, fresh_weight, offer, take
+from .bench import Log, change, fresh_bias, offer, take
 from .names import Op
 from .wiring import clear_marks, spread
 
@@ -90,7 +90,7 @@ def alter_neuron(draft: Draft, log: Log, stream: Record, knobs: Record, operator
     if operator == Op.REMOVE_NEURON:
         remove_with_connections(draft, log, node_id)
     elif operator == Op.ADD_BIAS:
-        change(draft, log, Edit.SET_BIAS, node_id, fresh_weight(stream, knobs))
+        change(draft, log, Edit.SET_BIAS, node_id, fresh_bias(stream, knobs))
     elif operator == Op.TOGGLE_LTC:
         kind = NodeKind.HIDDEN if node.kind == NodeKind.LTC else NodeKind.LTC
         change(draft, log, Edit.SET_KIND, node_id, float(kind.value))

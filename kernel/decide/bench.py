@@ -218,6 +218,12 @@ def fresh_weight(stream: Record, knobs: Record) -> float:
     return maths.clip(around_zero(stream, knobs.weights.fresh_range), -limit, limit)
 
 
+@inlined
+def fresh_bias(stream: Record, knobs: Record) -> float:
+    limit = knobs.weights.limit
+    return maths.clip(knobs.weights.bias_scale * fresh_weight(stream, knobs), -limit, limit)
+
+
 @compiled
 def has_room(draft: Draft, knobs: Record, hidden: int, connections: int) -> bool:
     """Whether the size limits allow this many more."""

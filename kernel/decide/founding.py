@@ -11,6 +11,7 @@ from .bench import (
     change,
     connect,
     file_mutation,
+    fresh_bias,
     fresh_weight,
     unused_node_id,
 )
@@ -56,7 +57,7 @@ def _initialise(bench: Bench, layers: Array) -> None:
 def _add(bench: Bench, node_id: int) -> int:
     add_neuron_gene(bench.draft, bench.log, bench.stream, bench.knobs, node_id)
     if bench.knobs.start.bias:
-        bias = fresh_weight(bench.stream, bench.knobs)
+        bias = fresh_bias(bench.stream, bench.knobs)
         change(bench.draft, bench.log, Edit.SET_BIAS, node_id, bias)
     return node_id
 

@@ -1,7 +1,7 @@
 """Settings, a task's facts and plugins, checked against each other and ready for compiled code."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -95,12 +95,9 @@ class Rules:
 
     def _tickets(self, groups: dict[str, str]) -> Array:
         constraints = self.settings.constraints
-        for name in constraints.operators.keys() - groups.keys():
-            if constraints.operators[name]:
-                raise SettingError(
-                    f"unknown operator {name!r}; if it is your own, give its file with --plugin. "
-                    f"The nearest known one is {nearest(name, groups)!r}"
-                )
+        for name in constraints.operators:
+            if name not in groups:
+                raise _not_loaded("operator", name, groups)
         tickets = [
             (code, _GROUP_RATES[GROUPS.index(groups[name])], constraints.operators[name])
             for code, name in enumerate(self.operator_names)
@@ -158,6 +155,13 @@ class Rules:
         return knobs
 
 
+def _not_loaded(what: str, name: str, known: Iterable[str]) -> SettingError:
+    return SettingError(
+        f"unknown {what} {name!r}; if it is your own, give its file with --plugin. "
+        f"The nearest known one is {nearest(name, known)!r}"
+    )
+
+
 def _check_names(plugins: Sequence[Plugin]) -> None:
     taken = {*BUILT_IN, "none"}
     for plugin in plugins:
@@ -171,10 +175,7 @@ def _check_names(plugins: Sequence[Plugin]) -> None:
 def _controller(name: str, plugins: Sequence[Plugin]) -> Controller | None:
     controllers = {plugin.name: plugin for plugin in plugins if isinstance(plugin, Controller)}
     if name != "none" and name not in controllers:
-        raise SettingError(
-            f"unknown controller {name!r}; if it is your own, give its file with --plugin. "
-            f"The nearest known one is {nearest(name, ['none', *controllers])!r}"
-        )
+        raise _not_loaded("controller", name, ["none", *controllers])
     return controllers.get(name)
 
 

@@ -22,10 +22,10 @@ def log_weight(log: Log, edit: Edit, gene: int, old: float, new: float, limit: f
 
 
 @inlined
-def _nudged(stream: Record, weights: Record, old: float, step: float) -> float:
+def _nudged(stream: Record, weights: Record, old: float, step: float, scale: float) -> float:
     if chance(stream, weights.replace_rate):
-        return around_zero(stream, weights.fresh_range)
-    return old + around_zero(stream, step)
+        return around_zero(stream, scale * weights.fresh_range)
+    return old + around_zero(stream, scale * step)
 
 
 @compiled
@@ -44,16 +44,16 @@ def mutate_weights(
     for at in range(extent.nodes):
         node = draft.nodes[at]
         if node.has_bias and (countdown == 0) | chance(stream, weights.share):
-            new = _nudged(stream, weights, node.bias, step)
+            new = _nudged(stream, weights, node.bias, step, weights.bias_scale)
             node.bias = log_weight(log, Edit.SET_BIAS, node.id, node.bias, new, limit)
         countdown -= node.has_bias
         if node.kind == NodeKind.LTC and chance(stream, weights.share):
-            new = _nudged(stream, weights, node.response, step)
+            new = _nudged(stream, weights, node.response, step, 1.0)
             node.response = log_weight(log, Edit.SET_RESPONSE, node.id, node.response, new, limit)
     for at in range(extent.connections):
         gene = draft.connections[at]
         if gene.enabled and (countdown == 0) | chance(stream, weights.share):
-            new = _nudged(stream, weights, gene.weight, step)
+            new = _nudged(stream, weights, gene.weight, step, 1.0)
             gene.weight = log_weight(log, Edit.SET_WEIGHT, gene.innovation, gene.weight, new, limit)
         countdown -= gene.enabled
 

@@ -1,0 +1,81 @@
+"""Regression tests of evolution for users of pytest.
+
+pytest loads this file in every test run, so the rest of evotape is imported only by the fixtures.
+"""
+
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+import evotape
+
+if TYPE_CHECKING:
+    from evotape import Comparison, Result
+
+_RECORD = "--evotape-record"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("evotape").addoption(
+        _RECORD, action="store_true", help="record golden tapes anew where they differ"
+    )
+
+
+@pytest.fixture
+def golden_tape(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> Callable[..., "Result"]:
+    """`golden_tape(path, task, **options)` runs the task, and fails unless it matches the tape.
+
+    The path is relative to the test's file. The seed is 0 unless it is given.
+    """
+
+    def check(path: str | Path, task: Any, *, seed: int = 0, **options: Any) -> "Result":
+        __tracebackhide__ = True
+        golden, fresh = request.path.parent / path, tmp_path_factory.mktemp("evotape") / "run.tape"
+        is_recording = request.config.getoption(_RECORD)
+        if not (golden.exists() or is_recording):
+            pytest.fail(f"there is no golden tape {golden}; record it with {_RECORD}", False)
+        result = evotape.run(task, seed=seed, out=fresh, **options)
+        found = evotape.diff(golden, fresh) if golden.exists() else None
+        if found is not None and found.same:
+            return result
+        if not is_recording:
+            advice = f"If the change is meant, record it with {_RECORD}."
+            pytest.fail(f"the run (B) differs from its golden tape (A)\n{found}\n{advice}", False)
+        golden.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(fresh, golden)
+        return result
+
+    return check
+
+
+@pytest.fixture
+def assert_no_worse(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., "Comparison"]:
+    """`assert_no_worse(task, candidate={...}, baseline={...}, **options)` sweeps both, and fails
+    if the candidate is significantly worse. Each mapping holds options of `run`."""
+
+    def check(
+        task: Any,
+        *,
+        candidate: Mapping[str, Any],
+        baseline: Mapping[str, Any] | None = None,
+        seeds: Any = "0..29",
+        alpha: float = 0.05,
+        **options: Any,
+    ) -> "Comparison":
+        __tracebackhide__ = True
+        folder = tmp_path_factory.mktemp("evotape")
+        for name, own in (("baseline", baseline or {}), ("candidate", candidate)):
+            evotape.sweep(task, seeds=seeds, out=folder / name, **{**options, **own})
+        found = evotape.compare(folder / "baseline", folder / "candidate", alpha=alpha)
+        if found.is_worse:
+            lines = [f"{m.name}: {m.a:.6g}, then {m.b:.6g}" for m in found.measures]
+            heading = f"the candidate is worse than the baseline (p = {found.overall.p:.2g})"
+            pytest.fail("\n".join([heading, *lines]), False)
+        return found
+
+    return check

@@ -1,0 +1,31 @@
+import hypothesis
+import pytest
+
+import evotape
+from support import runs
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,  # the first example may compile
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.register_profile(
+    "long", parent=hypothesis.settings.get_profile("seeded"), derandomize=False, max_examples=2000
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def xor_tape(tmp_path_factory):
+    """A finished run that tests may read, but not change."""
+    path = tmp_path_factory.mktemp("xor") / "xor.tape"
+    evotape.run("xor", out=path, **runs.SMALL)
+    return path

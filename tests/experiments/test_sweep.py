@@ -1,0 +1,69 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import evotape
+from evotape.experiments.sweep import parse_seeds
+from support.runs import ROOT
+
+OPTIONS = {"population": 40, "evaluations": 1200, "workers": 1, "out": "s"}
+
+
+def test_a_sweep_on_processes_has_the_digests_of_single_runs_and_counts_failures():
+    plugin = ROOT / "examples" / "own_operator.py"
+    found = evotape.sweep("xor", seeds="0..11", plugin=plugin, **OPTIONS | {"workers": 2})
+    single = [
+        evotape.run("xor", seed=seed, plugin=plugin, population=40, evaluations=1200, record=False)
+        for seed in range(12)
+    ]
+    assert [run.digest for run in found.runs] == [run.digest for run in single]
+    solved = [run.evaluations_to_solve for run in single if run.solved]
+    assert 0 < len(solved) < 12
+    assert found.evaluations_per_success == (sum(solved) + 1200 * (12 - len(solved))) / len(solved)
+    assert found.interval[0] < found.evaluations_per_success < found.interval[1]
+
+
+def test_run_again_it_finishes_only_what_is_missing():
+    first = evotape.sweep("xor", seeds="0..3", **OPTIONS)
+    untouched = Path("s/seed-0.tape").stat().st_mtime_ns
+    Path("s/seed-1.tape").unlink()
+    Path("s/seed-2.tape").write_bytes(Path("s/seed-2.tape").read_bytes()[:6000])
+    Path("s/seed-3.tape").write_bytes(b"")
+    assert evotape.sweep("xor", seeds="0..4", **OPTIONS).runs[:4] == first.runs
+    assert Path("s/seed-0.tape").stat().st_mtime_ns == untouched
+
+
+@pytest.mark.parametrize(
+    ("task", "change", "message"),
+    [
+        ("xor", {"set": ["species.limit=7"]}, "settings.species.limit"),
+        ("xor", {"evaluations": 99}, "stops.evaluations"),
+        ("xor", {"plugin": ROOT / "examples" / "own_operator.py"}, "rewire"),
+        ("parity-3", {}, "task.name"),
+    ],
+)
+def test_a_folder_of_another_experiment_is_refused(task, change, message):
+    evotape.sweep("xor", seeds=[0], **OPTIONS)
+    with pytest.raises(evotape.SettingError, match=f"other settings or code: .*{message}"):
+        evotape.sweep(task, seeds="0..1", **OPTIONS | change)
+    assert not Path("s/seed-1.tape").exists()
+
+
+def test_edited_code_and_swapped_tapes_are_refused():
+    own = OPTIONS | {"inputs": 1, "outputs": 1, "evaluations": 80}
+    Path("task.py").write_text("def f(network): return 1")
+    evotape.sweep("task.py:f", seeds="0..1", **own)
+    shutil.copy("s/seed-0.tape", "s/seed-1.tape")
+    with pytest.raises(evotape.SettingError, match="does not belong to its sweep: seed"):
+        evotape.sweep("task.py:f", seeds="0..1", **own)
+    Path("task.py").write_text("def f(network): return 2")
+    with pytest.raises(evotape.SettingError, match=r"task\.sha256"):
+        evotape.sweep("task.py:f", seeds="0..1", **own)
+
+
+def test_seeds():
+    assert parse_seeds("7, 0..2,2") == [0, 1, 2, 7]
+    for wrong in ("0-9", "5..1", "", "0..99999999999", "-1", "1,5..1"):
+        with pytest.raises(evotape.SettingError):
+            parse_seeds(wrong)

@@ -1,0 +1,121 @@
+"""Ways to make runs, and Hypothesis strategies for their settings."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+
+from evotape import Actuator, Facts, Scores, Sensor, Settings
+from evotape.kernel.codes import Activation, Aggregation
+from evotape.kernel.decide.generation import Generation, given_events
+from evotape.kernel.decide.rules import Rules
+from evotape.kernel.state import State
+
+ROOT = Path(__file__).parents[2]
+SMALL = {"seed": 1, "population": 30, "generations": 12, "keep_going": True}
+COMMAND = [sys.executable, "-m", "evotape"]
+
+FACTS = Facts(
+    "probe",
+    (Sensor("a", 2), Sensor("b"), Sensor("c", 2)),
+    (Actuator("x"), Actuator("y", 2, default=0.25)),
+)
+OPERATORS = list(Settings().constraints.operators)
+
+#: Every operator, often, with nothing holding growth back.
+WILD = {
+    "population": 24,
+    "topology_mutation_rate": 1.0,
+    "add_neuron_rate": 0.6,
+    "add_connection_rate": 1.0,
+    "remove_connection_rate": 0.4,
+    "complexity_penalty": 0.0,
+    "selection_ratio": 0.7,
+    "start": {"sensors": ["a"], "actuators": ["x"], "bias": False},
+    "weights": {"difference_rate": 0.3, "blend_rate": 0.4},
+    "topology": {
+        "change_neuron_rate": 0.4,
+        "several": True,
+        "ltc_share": 0.2,
+        "neuron_bias": False,
+    },
+    "breeding": {"interspecies_rate": 0.2, "crossover_rate": 0.6, "disabled_rate": 0.75},
+    "constraints": {
+        "operators": dict.fromkeys(OPERATORS, 1.0),
+        "hidden_activations": Activation.labels(),
+        "output_activations": ["sigmoid", "tanh"],
+        "aggregations": ["sum", *Aggregation.labels()],
+    },
+}
+
+seeds = st.integers(0, 2**63 - 1)
+variations = st.fixed_dictionaries(
+    {
+        "population": st.sampled_from([24, 1, 2, 5, 40]),
+        "complexity_penalty": st.sampled_from([0.0, 0.05]),
+        "start.hidden": st.sampled_from([[], [2], [2, 3]]),
+        "start.random_hidden": st.sampled_from([0, 3]),
+        "start.connected": st.sampled_from([1.0, 0.5, 0.0]),
+        "start.bias": st.booleans(),
+        "topology.redraw": st.booleans(),
+        "topology.exclusive": st.booleans(),
+        "breeding.sharing": st.sampled_from(["rank", "fitness"]),
+        "breeding.elites": st.integers(0, 3),
+        "species.threshold": st.sampled_from([3.0, 0.0, 0.5, 100.0]),
+        "species.target": st.sampled_from([4, 0, 100]),
+        "species.limit": st.sampled_from([50, 1, 3]),
+        "species.patience": st.sampled_from([15, 1, 2]),
+        "species.refocus_after": st.sampled_from([0, 2]),
+        "constraints.recurrence": st.sampled_from(["none", "ordered", "synchronous"]),
+        "exoself.enabled": st.sampled_from([False, False, True]),
+        "exoself.max_attempts": st.just(3),
+    }
+)
+
+
+def noise(question):
+    """Scores that have nothing to do with the genomes."""
+    scores = Scores.blank(len(question.indices))
+    scores.fitness[:] = np.random.default_rng([question.seed, question.attempt]).normal(
+        size=len(question.indices)
+    )
+    return scores
+
+
+class NoiseTask:
+    facts = FACTS
+
+    def evaluate(self, networks, seed):
+        scores = Scores.blank(len(networks))
+        scores.fitness[:] = [hash((seed, network.genome.connections)) % 101 for network in networks]
+        return scores
+
+
+def wild(changes=()):
+    return Settings().changed(WILD).changed(dict(changes))
+
+
+def evolve(settings, generations, seed=0, judge=noise, facts=FACTS, plugins=()):
+    """Each generation's state before, its batches, and its state after, with no tape."""
+    rules, state = Rules(settings, facts, plugins), State()
+    for _ in range(generations):
+        generation, before = Generation(state, rules), state
+        state = generation.finish(judge, given_events(state, rules, seed, {}))
+        yield before, generation.batches, state
+
+
+def last_state(*arguments, **options):
+    return list(evolve(*arguments, **options))[-1][2]
+
+
+def rows_of(batches, kind):
+    return [batch.row(at) for batch in batches if batch.kind == kind for at in range(len(batch))]
+
+
+def command(*arguments, **options):
+    """Run the command line in a process of its own."""
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
+    )
