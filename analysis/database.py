@@ -80,9 +80,7 @@ def _load_tape(connection: duckdb.DuckDBPyConnection, tape: Tape, tables: Collec
         buffer.flush()
     if "runs" in tables:
         start = tape.start
-        result = Result.of(
-            tape.path, state, tape.digest, start.facts, tape.stop.reason if tape.stop else None
-        )
+        result = Result.of(tape.path, state, tape.digest, start.facts, tape.stop)
         own = {
             "seed": start.seed,
             "best_fitness": None if np.isnan(result.best_fitness) else result.best_fitness,

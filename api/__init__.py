@@ -9,10 +9,15 @@ if TYPE_CHECKING:
     from .analysis.compare import compare as compare
     from .analysis.database import connect as connect
     from .analysis.database import sql as sql
+    from .experiments.evolution import Evolution as Evolution
+    from .experiments.gym_task import Policy as Policy
     from .experiments.launch import fork as fork
     from .experiments.launch import resume as resume
     from .experiments.launch import run as run
     from .experiments.launch import verify as verify
+    from .experiments.saved import export as export
+    from .experiments.saved import load as load
+    from .experiments.saved import predict as predict
     from .experiments.sweep import sweep as sweep
     from .kernel.decide.editor import GenomeEditor as GenomeEditor
     from .kernel.decide.plugins import Action as Action
@@ -45,6 +50,9 @@ if TYPE_CHECKING:
 _NAMES = {
     "analysis.compare": "Comparison compare",
     "analysis.database": "connect sql",
+    "experiments.evolution": "Evolution",
+    "experiments.gym_task": "Policy",
+    "experiments.saved": "export load predict",
     "experiments.launch": "fork resume run verify",
     "experiments.sweep": "sweep",
     "kernel.decide.editor": "GenomeEditor",

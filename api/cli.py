@@ -157,8 +157,7 @@ def sql(
     """Ask DuckDB about one tape or many."""
     from evotape.analysis.database import answer
 
-    printers = {"table": display.rows_table, "csv": display.rows_csv, "json": display.rows_json}
-    printers[format](*answer(query, tapes))
+    display.ROW_PRINTERS[format](*answer(query, tapes))
 
 
 @app.command()
@@ -207,6 +206,30 @@ def compare(
     found = evotape.compare(dir_a, dir_b, alpha=alpha)
     display.show(found, json, display.comparison)
     raise typer.Exit(DIFFERENT if found.is_worse else 0)
+
+
+@app.command()
+def export(
+    tape: TapePath,
+    out: Annotated[
+        Path, typer.Option(metavar="F.json|F.onnx", help="Its ending picks the format.")
+    ],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+) -> None:
+    """Save a tape's champion."""
+    display.line(evotape.export(tape, out=out, overwrite=overwrite))
+
+
+@app.command()
+def predict(
+    network: Annotated[Path, typer.Argument(metavar="NETWORK.json", show_default=False)],
+    file: Annotated[Path, typer.Argument(metavar="FILE.csv", show_default=False)],
+    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="A point or a comma.")] = None,
+    format: Annotated[Format, typer.Option(help="How to print the rows.")] = Format.CSV,
+) -> None:
+    """Apply a saved network to each row of a table."""
+    rows = evotape.predict(network, file, decimal=decimal)
+    display.ROW_PRINTERS[format](list(rows[0]), [list(row.values()) for row in rows])
 
 
 @app.command()

@@ -15,7 +15,7 @@ Task = Annotated[
     str,
     typer.Argument(
         metavar="TASK",
-        help="A built-in (see `evotape tasks`), or FILE.py:FUNCTION.",
+        help="A built-in (see `evotape tasks`), gym:ID, FILE.csv, or FILE.py:FUNCTION.",
         show_default=False,
     ),
 ]
@@ -39,10 +39,13 @@ _SHARED: dict[str, list[tuple[str, Any, str, str]]] = {
         ("config", Path, "F.toml", "Settings from a file."),
         ("set", list[str], "KEY=VALUE", "One setting; see `evotape settings`. Repeatable."),
         ("controller", str, "NAME", "none, or a controller from a plugin."),
+        ("start_from", Path, "F.json", "Start from a saved network, or a tape's champion."),
     ],
     "Running": [
         ("plugin", list[Path], "FILE.py", "A file of your own operators. Repeatable."),
         ("workers", int, "N", "Threads for a compiled task, or processes for one in Python."),
+        ("scheduler", str, "ADDRESS", "Send the work to a Dask cluster."),
+        ("time_limit", float, "SECONDS", "End an evaluation that takes longer, and score it NaN."),
     ],
     "A task of your own": [
         ("inputs", int, "N", "How many inputs a network has."),
@@ -50,6 +53,17 @@ _SHARED: dict[str, list[tuple[str, Any, str, str]]] = {
         ("goal", float, "FITNESS", "The fitness that solves it."),
         ("minimise", bool, "--minimise", "Lower fitness is better."),
         ("needs_memory", bool, "--needs-memory", "Allow recurrent networks."),
+        ("linear_outputs", bool, "--linear-outputs", "Outputs are not held between 0 and 1."),
+        ("episodes", int, "N", "Gymnasium episodes in an evaluation. By default 3."),
+    ],
+    "A table": [
+        ("target", str, "COLUMN", "The column to predict."),
+        ("problem", str, "KIND", "regression or classification. By default, as the target looks."),
+        ("ignore", list[str], "COLUMN", "Leave it out. Repeatable."),
+        ("numeric", list[str], "COLUMN", "Use it as numbers. Repeatable."),
+        ("categorical", list[str], "COLUMN", "Use it as categories. Repeatable."),
+        ("decimal", str, "MARK", "A point or a comma, where the file leaves that open."),
+        ("split_seed", int, "N", "Of the split into training, validation and test. By default 0."),
     ],
 }
 

@@ -103,12 +103,15 @@ def rows_csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def _spreadsheet_text(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
-    is_risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    is_risky = isinstance(value, str) and re.match(r"[=+@\t\r]|-(?!\d+(\.\d+)?$)", value)
     return f"'{value}" if is_risky else value
 
 
 def rows_json(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print_json([dict(zip(names, row, strict=True)) for row in rows])
+
+
+ROW_PRINTERS = {"table": rows_table, "csv": rows_csv, "json": rows_json}
 
 
 def _facts(facts: Iterable[tuple[str, Any]]) -> None:
@@ -122,7 +125,7 @@ def _run_facts(run: "Result") -> list[tuple[str, Any]]:
     )
     if run.stopped is None:
         outcome += "; the run was interrupted, or is going on"
-    elif run.stopped != "solved":
+    elif run.stopped in ("generations", "evaluations"):
         outcome += f"; stopped at its budget of {run.stopped}"
     nans = f", of which {run.nan_evaluations:,} were NaN" if run.nan_evaluations else ""
     return [
@@ -134,6 +137,7 @@ def _run_facts(run: "Result") -> list[tuple[str, Any]]:
         ("evaluations", f"{run.evaluations:,}{nans}"),
         ("best fitness", _cell(run.best_fitness)),
         ("champion", _champion(run.state)),
+        *run.report.items(),
         ("digest", run.digest),
     ]
 

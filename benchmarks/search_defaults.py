@@ -2,7 +2,8 @@
 
     uv run --group benchmarks python benchmarks/search_defaults.py
 
-It starts from the present defaults, and prints the centre of the search as TOML. Run again, it goes on from its checkpoint.
+It starts from the present defaults, and prints the centre of the search as TOML.
+Run again, it goes on from its checkpoint.
 """
 
 import argparse
@@ -83,6 +84,7 @@ def decode(point):
         changes[key] = float(f"{value:.2g}") if type(low) is float else type(low)(round(value))
     counts = (round(4 * at) for at in point[len(RANGES) :])
     listed = [name for name, count in zip(ACTIVATIONS, counts, strict=True) for _ in range(count)]
+    changes["weights.replace_range"] = changes["weights.fresh_range"]
     return changes | {"constraints.hidden_activations": listed or ["tanh"]}
 
 

@@ -21,10 +21,12 @@ class FunctionTask:
     facts: Facts
     function: Callable[..., Any] | tuple[SourceFile, str]
 
-    def evaluate(self, networks: Networks, seed: int) -> Scores:
+    def load(self) -> Callable[..., Any]:
         function = self.function
-        if isinstance(function, tuple):
-            function = function[0].function(function[1])
+        return function[0].function(function[1]) if isinstance(function, tuple) else function
+
+    def evaluate(self, networks: Networks, seed: int) -> Scores:
+        function = self.load()
         extra = {"seed": seed} if "seed" in inspect.signature(function).parameters else {}
         scores = Scores.blank(len(networks))
         for at, network in enumerate(networks):

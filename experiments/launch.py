@@ -10,6 +10,7 @@ from typing import TypeAlias, Unpack
 
 import attrs
 
+from ..kernel.blueprint import Blueprint
 from ..kernel.decide.rules import Rules, with_plugins
 from ..kernel.errors import SettingError, TapeError
 from ..kernel.settings import Settings
@@ -26,17 +27,19 @@ from .options import (
     Options,
     TaskOptions,
     check_names,
-    count_option,
     resolve_seed,
     resolve_settings,
     resolve_stops,
 )
+from .pools import outside_executor, worker_count
+from .saved import read_blueprint
+from .tables.task import TableTask
 from .user_code import load_plugins
-from .workers import WORKERS_MAX, Workers
+from .workers import Workers, check_time_limit
 
 #: Loads the task, given what a tape says of it.
 Loader: TypeAlias = Callable[[Start | None], LoadedTask]
-_PARTS_FOR_AN_EXECUTOR = 16  # whose number of workers cannot be asked
+_RUNNING = {"plugin", "controller", "workers", "executor", "scheduler", "time_limit"}
 _log = logging.getLogger("evotape")
 
 
@@ -54,17 +57,20 @@ def run(
     With `resume`, start the run, continue it, or find it already done.
     """
     loader = _loader(task, options)
-    return _drive(*open_run(loader, out, resume, overwrite, record, options), options)
+    return _drive(lambda: open_run(loader, out, resume, overwrite, record, options), options)
 
 
 def resume(tape: StrPath, *, task: TaskLike | None = None, **options: Unpack[Options]) -> Result:
     """Go on with a run. Budgets count the whole run, and changed settings become events."""
     loader = _loader(task, options)
     Tape(tape, quiet=True)  # so that a wrong path is refused, not created
-    writer = Writer(Path(tape), exist_ok=True)
-    with closed_on_error(writer):
-        opened = _resume(writer, loader, options)
-    return _drive(*opened, options)
+
+    def open_live() -> tuple[LiveRun, LoadedTask]:
+        writer = Writer(Path(tape), exist_ok=True)
+        with closed_on_error(writer):
+            return _resume(writer, loader, options)
+
+    return _drive(open_live, options)
 
 
 def fork(
@@ -85,10 +91,13 @@ def fork(
     starting.check_fork(origin, state, plan)
     if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
         raise SettingError(f"a fork needs a file of its own, and {out} is its origin")
-    writer = _new_writer(out, overwrite, plan)
-    with closed_on_error(writer):
-        live = starting.fork(writer, origin, state, plan)
-    return _drive(live, loaded, options)
+
+    def open_live() -> tuple[LiveRun, LoadedTask]:
+        writer = _new_writer(out, overwrite, plan)
+        with closed_on_error(writer):
+            return starting.fork(writer, origin, state, plan), loaded
+
+    return _drive(open_live, options)
 
 
 def verify(
@@ -102,15 +111,16 @@ def verify(
 
     The verdict is true if nothing differs. A damaged tape raises TapeError.
     """
-    check_names(
-        options, {*TaskOptions.__annotations__, "plugin", "controller", "workers", "executor"}
-    )
+    check_names(options, {*TaskOptions.__annotations__, *_RUNNING})
     opened, (plugins, code) = Tape(tape), load_plugins(options)
     if not evaluate:
         return verifying.verify(opened, plugins, None, code)
     loaded = load_task(task, options, opened.start)
     starting.check_same_problem(opened, loaded.task.facts)
-    with contextlib.closing(_workers(loaded, options)) as workers:
+    with (
+        outside_executor(options) as outside,
+        contextlib.closing(Workers(loaded, options, *outside)) as workers,
+    ):
         return verifying.verify(opened, plugins, workers.judge, (loaded.code, *code))
 
 
@@ -123,7 +133,14 @@ def make_plan(
     settings = with_plugins(resolve_settings(options, inherited, facts.name), plugins)
     seed = resolve_seed(options, last.seed if last else None)
     stops = resolve_stops(options, last.stops if last else None)
-    return Plan(Rules(settings, facts, plugins), seed, stops, loaded.code, loaded.options, code)
+    return Plan(
+        Rules(settings, facts, plugins, _founder(options, tape)),
+        seed,
+        stops,
+        loaded.code,
+        loaded.options,
+        code,
+    )
 
 
 def open_run(
@@ -158,9 +175,21 @@ def open_run(
         return _resume(writer, loader, options | {"seed": None})
 
 
+def _founder(options: Options, tape: Tape | None) -> Blueprint | None:
+    given = options.get("start_from")
+    founder = given if given is None or isinstance(given, Blueprint) else read_blueprint(given)
+    if tape is None:
+        return founder
+    if founder and founder.to_json() != tape.start.founder:
+        raise SettingError(
+            f"{tape.path} did not start from that network, and its start cannot change"
+        )
+    return starting.recorded_founder(tape)
+
+
 def _loader(task: TaskLike | None, options: Options) -> Loader:
     check_names(options)
-    count_option(options, "workers", WORKERS_MAX)
+    worker_count(options), check_time_limit(options)  # so that a wrong one makes no file
     return lambda recorded: load_task(task, options, recorded)
 
 
@@ -194,20 +223,23 @@ def _new_writer(out: StrPath | None, overwrite: bool, plan: Plan) -> Writer:
     return writer
 
 
-def _workers(loaded: LoadedTask, options: Options) -> Workers:
-    executor = options.get("executor")
-    count = count_option(options, "workers", WORKERS_MAX) or (
-        _PARTS_FOR_AN_EXECUTOR if executor else 1
-    )
-    return Workers(loaded.task, loaded.is_compiled, count, executor)
-
-
-def _drive(live: LiveRun, loaded: LoadedTask, options: Options) -> Result:
+def _drive(open_live: Callable[[], tuple[LiveRun, LoadedTask]], options: Options) -> Result:
     observe = options.get("on_generation")
-    with contextlib.closing(live), contextlib.closing(_workers(loaded, options)) as workers:
-        while not (reason := live.stop_reason):
-            live.play_generation(workers)
-            if observe:
-                observe(live.state)
-        live.finish(reason)
-    return live.result()
+    with outside_executor(options) as outside:  # first, so that a wrong address makes no file
+        live, loaded = open_live()
+        with (
+            contextlib.closing(live),
+            contextlib.closing(Workers(loaded, options, *outside)) as workers,
+        ):
+            while not (reason := live.stop_reason):
+                live.play_generation(workers)
+                if observe:
+                    observe(live.state)
+            result, task = live.result(), loaded.task
+            report = (
+                task.report(result.champion)
+                if isinstance(task, TableTask) and result.champion
+                else {}
+            )
+            live.finish(reason, report)
+    return attrs.evolve(result, report=report)

@@ -1,7 +1,9 @@
 """From what a user calls a task to the task itself."""
 
+import hashlib
 import json
 import math
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -11,125 +13,187 @@ import attrs
 from ..kernel.errors import SettingError, unknown
 from ..kernel.jit import sources_hash
 from ..kernel.networks.substrate import Substrate
-from ..kernel.setting_fields import number
+from ..kernel.setting_fields import number, whole
 from ..kernel.task import Actuator, Facts, Sensor, Task
 from ..replay.notes import Code, Start
-from . import tasks
+from . import gym_task, tasks
 from .function_task import FunctionTask
 from .options import Options, TaskOptions
+from .tables import reading
+from .tables.dataset import Request, load_dataset
+from .tables.task import TableTask
 from .tasks.painted import Painted
 from .user_code import SourceFile, source_hash
 
-TaskLike: TypeAlias = str | Path | Callable[..., Any] | Task
+TOLD = "ask-and-tell"
+_FUNCTION_OPTIONS = ("inputs", "outputs", "needs_memory", "minimise", "linear_outputs", "goal")
 
 
 class LoadedTask(NamedTuple):
     task: Task
     code: Code
-    options: dict[str, Any]  # those that made it, as a tape holds them
+    options: dict[str, Any]  # all that shaped it, as a tape holds them
     is_compiled: bool  # and so runs on threads
 
 
-def load_task(
-    given: TaskLike | None, options: Options, recorded: Start | None = None
-) -> LoadedTask:
+TaskLike: TypeAlias = str | Path | Callable[..., Any] | Task | LoadedTask
+
+
+class _Given(NamedTuple):
+    """The user's options, and behind them those on a tape."""
+
+    options: Options
+    recorded: Start | None
+
+    def take(self, name: str, *keys: str) -> dict[str, Any]:
+        """The options that apply to this task. Any other is refused."""
+        for key in sorted(TaskOptions.__annotations__.keys() - {*keys, "substrate"}):
+            if self.options.get(key) is not None:
+                raise SettingError(f"{key} does not apply to {name}")
+        sources = (self.recorded.task_options if self.recorded else {}, self.options)
+        taken = {
+            key: each.get(key) for each in sources for key in keys if each.get(key) is not None
+        }
+        if "goal" in taken:
+            taken["goal"] = number(-sys.float_info.max, sys.float_info.max)("goal", taken["goal"])
+        return taken
+
+
+def load_task(task: TaskLike | None, options: Options, recorded: Start | None = None) -> LoadedTask:
     """`recorded` stands in for what is not given, as far as that takes no code from a tape."""
-    if given is None:
-        given = _recorded_name(recorded)
-    loaded = _load(given, options, recorded)
-    if recorded and loaded.code.name != recorded.task.name and recorded.task.name in tasks.BUILT_IN:
+    if isinstance(task, LoadedTask):
+        return task
+    task, given = _recorded_name(recorded) if task is None else task, _Given(options, recorded)
+    loaded = _by_name(str(task), given) if isinstance(task, str | Path) else _object(task, given)
+    if recorded and loaded.code.name != recorded.task.name and _is_public(recorded.task.name):
         raise SettingError(f"the tape is a run of {recorded.task.name}, not of {loaded.code.name}")
-    substrate = options.get("substrate")
-    if substrate is None and recorded and "substrate" in recorded.task_options:
-        substrate = Substrate(**recorded.task_options["substrate"])
-    if substrate is None:
-        return loaded
-    options_used = loaded.options | {"substrate": as_plain(substrate)}
-    return loaded._replace(task=Painted(loaded.task, substrate), options=options_used)
+    if isinstance(loaded.task, Painted):
+        substrate: Any = loaded.task.substrate
+        if options.get("substrate"):
+            raise SettingError(f"{loaded.code.name} has a substrate of its own")
+    elif substrate := options.get("substrate") or (
+        recorded and recorded.task_options.get("substrate")
+    ):
+        substrate = _made(Substrate, substrate, "substrate must be an evotape.Substrate")
+        loaded = loaded._replace(task=Painted(loaded.task, substrate))
+    used = loaded.options | ({"substrate": substrate} if substrate else {})
+    return loaded._replace(options=_plain(used))
+
+
+def load_told(options: Options, recorded: Start | None) -> LoadedTask:
+    """The facts of a run whose scores are told. Nothing evaluates its task."""
+    loaded = _function(TOLD, None, lambda _: math.nan, _Given(options, recorded))
+    return loaded._replace(options=_plain(loaded.options))
+
+
+def _is_public(name: str) -> bool:
+    """Whether the name alone gives the task. A Gymnasium id with a colon imports a module."""
+    return name in tasks.BUILT_IN or (name.startswith(gym_task.PREFIX) and name.count(":") == 1)
+
+
+def _is_table(name: str) -> bool:
+    return name.lower().endswith(reading.SUFFIXES) and not name.startswith(gym_task.PREFIX)
 
 
 def _recorded_name(recorded: Start | None) -> str:
     if recorded is None:
         raise SettingError("a run needs a task")
-    if recorded.task.name not in tasks.BUILT_IN:
+    name = recorded.task.name
+    if name == TOLD:
         raise SettingError(
-            f"this needs the task {recorded.task.name}, and no code is run because a tape names "
-            "it; name it again with --task, or task= in Python"
+            "this run was told its scores; use Evolution(resume=True), or give a task"
         )
-    return recorded.task.name
+    if not (_is_public(name) or _is_table(name)):
+        raise SettingError(
+            f"this needs the task {name}, and no code is run because a tape names it; "
+            "name it again with --task, or task= in Python"
+        )
+    return name
 
 
-def _load(given: TaskLike, options: Options, recorded: Start | None) -> LoadedTask:
-    if isinstance(given, str | Path):
-        name = str(given)
-        file, _, function = name.rpartition(":")
-        if file.endswith(".py"):
-            source = SourceFile.read(Path(file))
-            source.function(function)  # so that a wrong name is refused before any file is made
-            facts, used = stated_facts(f"{Path(file).name}:{function}", options, recorded)
-            code = Code(facts.name, source.sha256)
-            return LoadedTask(FunctionTask(facts, (source, function)), code, used, False)
-        if name.endswith(".py"):
-            raise SettingError(f"say which function in it scores a network, as in {name}:fitness")
-        if name not in tasks.BUILT_IN:
-            raise unknown("task", name, tasks.BUILT_IN)
-        _refuse_statements(name, options)
-        code = Code(name, sources_hash(Path(tasks.__file__).parent))
-        return LoadedTask(tasks.BUILT_IN[name](), code, {}, True)
-    name = f"python:{getattr(given, '__name__', type(given).__name__)}"
-    code = Code(name, source_hash(given))
-    if isinstance(getattr(given, "facts", None), Facts):
-        _refuse_statements(name, options)
-        return LoadedTask(given, code, {}, False)  # type: ignore[arg-type]
-    if not callable(given):
-        raise SettingError(f"a task is a name, a function or a Task, not {given!r:.80}")
-    facts, used = stated_facts(name, options, recorded)
-    return LoadedTask(FunctionTask(facts, given), code, used, False)
+def _by_name(name: str, given: _Given) -> LoadedTask:
+    file, _, function = name.rpartition(":")
+    if _is_table(name):
+        return _table(Path(name), given)
+    if name.startswith(gym_task.PREFIX):
+        return _environment(name, given)
+    if file.endswith(".py"):
+        source = SourceFile.read(Path(file))
+        source.function(function)  # so that a wrong name is refused before any file is made
+        return _function(f"{Path(file).name}:{function}", source.sha256, (source, function), given)
+    if name.endswith(".py"):
+        raise SettingError(f"say which function in it scores a network, as in {name}:fitness")
+    if Path(name).suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise SettingError(f"save {name} as CSV first")
+    if name not in tasks.BUILT_IN:
+        raise unknown("task", name, [*tasks.BUILT_IN, f"{gym_task.PREFIX}CartPole-v1"])
+    given.take(name)
+    code = Code(name, sources_hash(Path(tasks.__file__).parent))
+    return LoadedTask(tasks.BUILT_IN[name](), code, {}, True)
 
 
-def _refuse_statements(name: str, options: Options) -> None:
-    for key in TaskOptions.__annotations__.keys() - {"substrate"}:
-        if options.get(key) is not None:
-            raise SettingError(f"{key} does not apply to {name}, which states its own")
+def _object(task: Any, given: _Given) -> LoadedTask:
+    name = f"python:{getattr(task, '__name__', type(task).__name__)}"
+    if isinstance(getattr(task, "facts", None), Facts):
+        given.take(name)
+        return LoadedTask(task, Code(name, source_hash(task)), {}, False)
+    if not callable(task):
+        raise SettingError(f"a task is a name, a function or a Task, not {task!r:.80}")
+    return _function(name, source_hash(task), task, given)
 
 
-def stated_facts(
-    name: str, options: Options, recorded: Start | None
-) -> tuple[Facts, dict[str, Any]]:
-    """The facts of a task that has none of its own, and the options that state them."""
-    stated: dict[str, Any] = dict(recorded.task_options) if recorded else {}
-    for key in ("inputs", "outputs", "needs_memory", "minimise", "goal"):
-        if options.get(key) is not None:
-            stated[key] = options.get(key)
+def _function(name: str, sha256: str | None, function: Any, given: _Given) -> LoadedTask:
+    stated = given.take(name, *_FUNCTION_OPTIONS)
     if "inputs" not in stated or "outputs" not in stated:
         raise SettingError(
             f"{name} needs --inputs and --outputs, or inputs= and outputs= in Python"
         )
-    goal = stated.get("goal")
-    facts = Facts(
-        name,
-        _ports(Sensor, "inputs", stated["inputs"]),
-        _ports(Actuator, "outputs", stated["outputs"]),
-        needs_memory=stated.get("needs_memory", False),
-        minimise=stated.get("minimise", False),
-        goal=None if goal is None else number(-math.inf, math.inf)("goal", goal),
-    )
-    plain = as_plain(facts)
-    used = {key: plain[key] for key in ("needs_memory", "minimise", "goal")}
-    return facts, used | {"inputs": plain["sensors"], "outputs": plain["actuators"]}
+    sensors = _ports(Sensor, "inputs", stated.pop("inputs"))
+    actuators = _ports(Actuator, "outputs", stated.pop("outputs"))
+    facts = Facts(name, sensors, actuators, **stated)
+    used = {key: getattr(facts, key) for key in _FUNCTION_OPTIONS[2:]}
+    used |= {"inputs": sensors, "outputs": actuators}
+    return LoadedTask(FunctionTask(facts, function), Code(name, sha256), used, False)
+
+
+def _environment(name: str, given: _Given) -> LoadedTask:
+    used = {"episodes": gym_task.EPISODES_BY_DEFAULT, "needs_memory": False, "goal": None}
+    used |= given.take(name, *used)
+    used["episodes"] = whole(1, 10_000)("episodes", used["episodes"])
+    task = gym_task.GymTask(name, **used)  # type: ignore[arg-type]
+    return LoadedTask(task, Code(name, task.source_hash), used, False)
+
+
+def _table(path: Path, given: _Given) -> LoadedTask:
+    stated = given.take(path.name, *attrs.fields_dict(Request), "goal")
+    if "target" not in stated:
+        raise SettingError(f"say which column of {path} to predict, with --target")
+    goal, data = stated.pop("goal", None), reading.read_bytes(path)
+    request, sha256 = Request(**stated), hashlib.sha256(data).hexdigest()
+    dataset = load_dataset(path, data, request)
+    used = _plain({**attrs.asdict(request), "goal": goal, "table": dataset.encoding})
+    if given.recorded and used["table"] != given.recorded.task_options.get("table"):
+        raise SettingError(
+            f"{path}, as read and split, is not the table that the tape was made with"
+        )
+    return LoadedTask(TableTask(path.name, dataset, goal), Code(str(path), sha256), used, True)
 
 
 def _ports(kind: Any, name: str, given: Any) -> tuple[Any, ...]:
     if not isinstance(given, Sequence) or isinstance(given, str):
         return (kind(name, given),)
+    problem = f"{name} must be a count, or a list of evotape.{kind.__name__}"
+    return tuple(_made(kind, port, problem) for port in given)
+
+
+def _made(kind: Any, given: Any, problem: str) -> Any:
+    """An instance, from itself or from its fields as a tape holds them."""
     try:
-        return tuple(port if isinstance(port, kind) else kind(**port) for port in given)
+        return given if isinstance(given, kind) else kind(**given)
     except TypeError:
-        raise SettingError(
-            f"{name} must be a count, or a list of evotape.{kind.__name__}"
-        ) from None
+        raise SettingError(problem) from None
 
 
-def as_plain(instance: Any) -> dict[str, Any]:
-    """With lists for tuples, as it comes back from a tape."""
-    return json.loads(json.dumps(attrs.asdict(instance)))  # type: ignore[no-any-return]
+def _plain(options: dict[str, Any]) -> dict[str, Any]:
+    """As they come back from a tape."""
+    return json.loads(json.dumps(options, default=attrs.asdict))  # type: ignore[no-any-return]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from ..kernel import setting_fields
+from ..kernel.blueprint import Blueprint
 from ..kernel.decide.plugins import Controller, Plugin
 from ..kernel.errors import SettingError, unknown
 from ..kernel.limits import SEED_MAX
@@ -29,7 +30,16 @@ class TaskOptions(TypedDict, total=False):
     outputs: int | Sequence[Actuator] | None
     needs_memory: bool | None
     minimise: bool | None
+    linear_outputs: bool | None
     goal: float | None
+    episodes: int | None
+    target: str | None
+    problem: str | None
+    ignore: str | Sequence[str] | None
+    numeric: str | Sequence[str] | None
+    categorical: str | Sequence[str] | None
+    decimal: str | None
+    split_seed: int | None
     substrate: Substrate | None
 
 
@@ -49,6 +59,9 @@ class Options(TaskOptions, total=False):
     plugin: StrPath | Plugin | Sequence[StrPath | Plugin] | None
     workers: int | None
     executor: Executor | None
+    scheduler: str | None
+    time_limit: float | None
+    start_from: StrPath | Blueprint | None
     on_generation: Callable[[State], object] | None
 
 

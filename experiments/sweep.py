@@ -5,10 +5,13 @@ import itertools
 import json
 import os
 import re
+import tempfile
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, as_completed
 from pathlib import Path
 from typing import Any, Unpack
+
+import attrs
 
 from ..kernel.errors import SettingError, TapeError
 from ..kernel.limits import SEED_MAX
@@ -25,12 +28,17 @@ from ..replay.sweep_folder import (
     tape_of,
 )
 from ..replay.tape import StrPath
+from ..replay.writer import Writer
 from . import launch
-from .loading import TaskLike, load_task
-from .options import Options, check_names, count_option
-from .workers import WORKERS_MAX, process_pool
+from .loading import LoadedTask, TaskLike, load_task
+from .options import Options, check_names
+from .pools import Parcel, cores, outside_executor, process_pool, worker_count
+from .user_code import plugin_items
+from .workers import check_time_limit
 
 SEEDS_MAX = 100_000
+Job = Parcel[tuple[LoadedTask, Options]]
+Outcomes = Generator[Outcome, None, None]
 
 
 def sweep(
@@ -44,23 +52,30 @@ def sweep(
     """Run each seed into the folder `out`. Called again, it finishes only what is missing."""
     check_names(options, Options.__annotations__.keys() - {"seed", "on_generation"})
     wanted, folder = parse_seeds(seeds), Path(out)
-    count = count_option(options, "workers", WORKERS_MAX) or _cores()
-    plan = launch.make_plan(load_task(task, options), options)
-    _claim(folder, plan, wanted)
-
-    # The workers get the resolved settings, so an edit to the config file cannot reach them.
-    resolved: Any = dict.fromkeys(("preset", "config", "set", "workers", "executor"))
-    each: Options = options | resolved | {"settings": plan.rules.settings}
-    manifest = read_manifest(folder)
-    found = {seed: finished_run(folder, seed, manifest) for seed in wanted}
-    missing = [seed for seed in wanted if found[seed] is None]
-    running = _run_all(task, missing, folder, each, count, options.get("executor"))
-    outcomes = []
-    with contextlib.closing(running):
-        for outcome in itertools.chain(filter(None, found.values()), running):
-            outcomes.append(outcome)
-            if on_run:
-                on_run(outcome)
+    loaded = load_task(task, options)
+    plan = launch.make_plan(loaded, options)
+    # Each run gets all that was read here, so it needs no file, and sees no later edit to one.
+    each: Options = {
+        "settings": plan.rules.settings,
+        "plugin": plugin_items(options),
+        "start_from": plan.rules.founder,
+        "time_limit": check_time_limit(options),
+        **attrs.asdict(plan.stops),  # type: ignore[typeddict-item]
+    }
+    count = worker_count(options) or cores()
+    with outside_executor(options) as (executor, _):
+        _claim(folder, plan, wanted)
+        manifest = read_manifest(folder)
+        found = {seed: finished_run(folder, seed, manifest) for seed in wanted}
+        missing = {seed: tape_of(folder, seed).absolute() for seed in wanted if found[seed] is None}
+        job = Parcel((loaded, each))
+        running = _run_away(job, missing, executor) if executor else _run_here(job, missing, count)
+        outcomes = []
+        with contextlib.closing(running):
+            for outcome in itertools.chain(filter(None, found.values()), running):
+                outcomes.append(outcome)
+                if on_run:
+                    on_run(outcome)
     return Sweep(folder, manifest, tuple(sorted(outcomes, key=lambda outcome: outcome.seed)))
 
 
@@ -77,12 +92,6 @@ def parse_seeds(seeds: str | Iterable[int]) -> list[int]:
     if not 0 < len(listed) <= SEEDS_MAX:
         raise SettingError(f"a sweep takes from 1 to {SEEDS_MAX:,} seeds")
     return sorted({whole(0, SEED_MAX)("a seed", seed) for seed in listed})
-
-
-def _cores() -> int:
-    import loky
-
-    return loky.cpu_count()  # type: ignore[no-any-return]
 
 
 def _claim(folder: Path, plan: Plan, seeds: list[int]) -> None:
@@ -107,29 +116,42 @@ def _claim(folder: Path, plan: Plan, seeds: list[int]) -> None:
         raise TapeError(f"cannot write in {folder}: {error.strerror}") from None
 
 
-def _run_one(task: TaskLike, seed: int, folder: Path, options: Options) -> Outcome:
+def _run_one(job: Job, seed: int, path: Path) -> Outcome:
+    loaded, options = job.content
     options = options | {"seed": seed}
-    return Outcome.of(launch.run(task, out=tape_of(folder, seed), resume=True, **options))
+    return Outcome.of(launch.run(loaded, out=path, resume=True, **options))
 
 
-def _run_all(
-    task: TaskLike,
-    seeds: list[int],
-    folder: Path,
-    options: Options,
-    count: int,
-    executor: Executor | None,
-) -> Generator[Outcome, None, None]:
-    if executor is None and min(count, len(seeds)) <= 1:
-        yield from (_run_one(task, seed, folder, options) for seed in seeds)
+def _run_here(job: Job, paths: dict[int, Path], count: int) -> Outcomes:
+    if min(count, len(paths)) <= 1:
+        yield from (_run_one(job, seed, path) for seed, path in paths.items())
         return
-    pool = executor or process_pool(min(count, len(seeds)))
-    futures = [pool.submit(_run_one, task, seed, folder.absolute(), options) for seed in seeds]
-    try:
+    job.check()
+    with process_pool(min(count, len(paths))) as pool:
+        futures = [pool.submit(_run_one, job, seed, path) for seed, path in paths.items()]
         yield from (future.result() for future in as_completed(futures))
+
+
+def _run_on_a_copy(job: Job, seed: int, begun: bytes) -> tuple[Outcome, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.tape")
+        path.write_bytes(begun)
+        return _run_one(job, seed, path), path.read_bytes()
+
+
+def _run_away(job: Job, paths: dict[int, Path], executor: Executor) -> Outcomes:
+    """Other machines may share no disk with this one, so each finished tape is sent back."""
+    futures = {
+        executor.submit(_run_on_a_copy, job, seed, path.read_bytes() if path.exists() else b"")
+        for seed, path in paths.items()
+    }
+    try:
+        for future in as_completed(futures):
+            futures.remove(future)  # and with it the tape's bytes
+            outcome, tape = future.result()
+            with contextlib.closing(Writer(paths[outcome.seed], exist_ok=True)) as writer:
+                writer.truncate(writer.write(0, [tape]))
+            yield outcome
     finally:
-        if executor is None:
-            pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
-        else:
-            for future in futures:
-                future.cancel()
+        for future in futures:
+            future.cancel()

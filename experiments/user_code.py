@@ -12,7 +12,7 @@ from typing import Any
 
 import attrs
 
-from ..kernel.decide.plugins import Controller, Operator, Plugin
+from ..kernel.decide.plugins import Controller, Plugin
 from ..kernel.errors import SettingError, unknown
 from ..replay.notes import Code
 from .options import Options
@@ -68,22 +68,32 @@ def source_hash(thing: Any) -> str | None:
     return None
 
 
-def load_plugins(options: Options) -> tuple[list[Plugin], tuple[Code, ...]]:
-    """The operators and controllers given as objects or in files, and a hash of each."""
+def plugin_items(options: Options) -> list[Any]:
+    """The operators and controllers given as objects, and the files of others, read."""
     given: Any = options.get("plugin") or []
     items = list(given) if isinstance(given, list | tuple) else [given]
     if isinstance(controller := options.get("controller"), Controller):
         items.append(controller)
-    hashes: dict[Plugin, str | None] = {}
     for item in items:
-        if isinstance(item, Operator | Controller):
-            hashes[item] = source_hash(item.function)
-        elif callable(item):
+        if callable(item):
             raise SettingError(f"{item!r} needs @evotape.operator or @evotape.controller")
-        else:
-            file = SourceFile.read(Path(item))
-            found = [each for each in vars(_run(file)).values() if isinstance(each, Plugin)]
+    return [
+        item if isinstance(item, Plugin | SourceFile) else SourceFile.read(Path(item))
+        for item in items
+    ]
+
+
+def load_plugins(options: Options) -> tuple[list[Plugin], tuple[Code, ...]]:
+    """The user's operators and controllers, and a hash of each."""
+    hashes: dict[Plugin, str | None] = {}
+    for item in plugin_items(options):
+        if isinstance(item, SourceFile):
+            found = [each for each in vars(_run(item)).values() if isinstance(each, Plugin)]
             if not found:
-                raise SettingError(f"{item} has no @evotape.operator and no @evotape.controller")
-            hashes |= dict.fromkeys(found, file.sha256)
+                raise SettingError(
+                    f"{item.path} has no @evotape.operator and no @evotape.controller"
+                )
+            hashes |= dict.fromkeys(found, item.sha256)
+        else:
+            hashes[item] = source_hash(item.function)
     return list(hashes), tuple(Code(plugin.name, sha256) for plugin, sha256 in hashes.items())

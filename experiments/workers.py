@@ -3,31 +3,39 @@
 How the genomes are split up and in what order they finish never shows in the scores.
 """
 
+import contextlib
 import math
-import os
-import signal
-import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from typing import cast
+from typing import Any, cast
 
+import attrs
 import numpy as np
 
 from ..kernel.arrays import Array
 from ..kernel.errors import SettingError
 from ..kernel.networks.network import Networks
+from ..kernel.setting_fields import number
 from ..kernel.task import Question, Scores, Task, TestedTask
+from .loading import LoadedTask
+from .options import Options
+from .pools import Parcel, process_pool, worker_count
 
-WORKERS_MAX = 1024
 _PART_SECONDS = 0.25  # short enough to lose little to a crash, long enough to hide the hand-over
+_PARTS_FOR_AN_EXECUTOR = 16  # whose number of workers cannot be asked
 
-_own_task: Task | None = None  # in a worker process
+Parts = Iterator[tuple[Array, Scores]]
+_own_task: Parcel[Task] | None = None  # in a worker process
 
 
-def score(task: Task | None, networks: Networks, is_test: bool, seed: int) -> tuple[Scores, float]:
+def score(
+    parcel: Parcel[Task] | None, networks: Networks, is_test: bool, seed: int
+) -> tuple[Scores, float]:
     """The scores, and the seconds that each took. Without a task, use this process's own."""
-    started, task = time.monotonic(), cast(TestedTask, task or _own_task)
+    task = cast(Parcel[TestedTask], parcel or _own_task).content
+    started = time.monotonic()
     scores = (task.test if is_test else task.evaluate)(networks, seed)
     columns = (scores.fitness, scores.solved, scores.validation)
     if any(np.shape(column) != (len(networks),) for column in columns):
@@ -37,51 +45,41 @@ def score(task: Task | None, networks: Networks, is_test: bool, seed: int) -> tu
     return scores, (time.monotonic() - started) / len(networks)
 
 
-def process_pool(count: int, task: Task | None = None) -> Executor:
-    """Processes that can take closures and notebook functions, and that end with this one."""
-    import loky
-
-    return loky.ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(), task))  # type: ignore[no-any-return]
-
-
-def _start_worker(parent: int, task: Task | None) -> None:
+def _adopt(task: Parcel[Task]) -> None:
     global _own_task
     _own_task = task
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 
 
-def _exit_after(parent: int) -> None:
-    """A worker that outlived a killed sweep would keep its tape locked."""
-    while os.getppid() == parent:
-        time.sleep(0.1)
-    os._exit(1)
+def _warm_up(networks: Networks) -> None:
+    """Load what a time limit should not count: the task's code, and that of the networks."""
+    task: Any = cast(Parcel[Task], _own_task).content
+    getattr(task, "load", lambda: None)()
+    row = np.zeros(networks.programs.inputs)
+    networks[0].activate(row), networks[0].activate([row]), networks.activate([row])
 
 
 class Workers:
     """An evaluator. A compiled task gets threads, and one in Python gets processes."""
 
     def __init__(
-        self, task: Task, is_compiled: bool, count: int, executor: Executor | None
+        self, loaded: LoadedTask, options: Options, executor: Executor | None, slots: int | None
     ) -> None:
-        self._task, self._count = task, count
-        self._is_compiled = is_compiled
-        self._seconds_each = 0.0 if is_compiled else math.inf
+        self._task, self._is_compiled = Parcel(loaded.task), loaded.is_compiled
+        self._seconds_each = 0.0 if loaded.is_compiled else math.inf
+        self._time_limit = check_time_limit(options)
+        self._closing = contextlib.ExitStack()
         self._executor = executor
+        by_default = (slots or _PARTS_FOR_AN_EXECUTOR) if self._executor else 1
+        self._count = worker_count(options) or by_default
         self._pool: Executor | None = None
+        self._idle: list[Executor] = []
 
-    def __call__(self, question: Question, rows: Array) -> Iterator[tuple[Array, Scores]]:
-        if self._count == 1 and self._executor is None:
-            while len(rows):
-                size = self._part_size(len(rows))
-                part, rows = rows[:size], rows[size:]
-                networks = question.networks(part)
-                scores, self._seconds_each = score(
-                    self._task, networks, question.is_test, question.seed
-                )
-                yield part, scores
-        else:
-            yield from self._in_parallel(question, rows)
+    def __call__(self, question: Question, rows: Array) -> Parts:
+        if self._time_limit:
+            return self._against_the_clock(question, rows, self._time_limit)
+        if self._count > 1 or self._executor:
+            return self._in_parallel(question, rows)
+        return self._here(question, rows)
 
     def judge(self, question: Question) -> Scores:
         """All of a question's scores."""
@@ -91,16 +89,31 @@ class Workers:
         return scores
 
     def close(self) -> None:
-        pool, self._pool = self._pool, None
-        if isinstance(pool, ThreadPoolExecutor):
-            pool.shutdown(cancel_futures=True)
-        elif pool:
-            pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        with self._closing:
+            pool, self._pool = self._pool, None
+            if pool:
+                pool.shutdown(cancel_futures=True)
 
     def _part_size(self, most: int) -> int:
         return max(1, int(min(most, _PART_SECONDS / (self._seconds_each + 1e-12))))
 
-    def _in_parallel(self, question: Question, rows: Array) -> Iterator[tuple[Array, Scores]]:
+    def _here(self, question: Question, rows: Array) -> Parts:
+        while len(rows):
+            size = self._part_size(len(rows))
+            part, rows = rows[:size], rows[size:]
+            scores, self._seconds_each = score(self._task, *_work(question, part))
+            yield part, scores
+
+    def _in_parallel(self, question: Question, rows: Array) -> Parts:
+        if self._pool is None and not self._executor:
+            is_threads = self._is_compiled
+            self._pool = (
+                ThreadPoolExecutor(self._count)
+                if is_threads
+                else process_pool(self._count, _adopt, self._task)
+            )
+        submit = cast(Executor, self._executor or self._pool).submit
+        task = self._task if self._executor or self._is_compiled else None
         share = math.ceil(len(rows) / self._count)
         pending: dict[Future[tuple[Scores, float]], Array] = {}
         try:
@@ -108,7 +121,7 @@ class Workers:
                 while len(rows) and len(pending) < 2 * self._count:
                     size = self._part_size(share)
                     part, rows = rows[:size], rows[size:]
-                    pending[self._submit(question, part)] = part
+                    pending[submit(score, task, *_work(question, part))] = part
                 for future in wait(pending, return_when=FIRST_COMPLETED).done:
                     scores, self._seconds_each = future.result()
                     yield pending.pop(future), scores
@@ -116,15 +129,44 @@ class Workers:
             for future in pending if self._executor else ():
                 future.cancel()
 
-    def _submit(self, question: Question, rows: Array) -> Future[tuple[Scores, float]]:
-        work = (question.networks(rows), question.is_test, question.seed)
-        if self._executor:
-            return self._executor.submit(score, self._task, *work)
-        if self._pool is None:
-            self._pool = self._new_pool()
-        return self._pool.submit(score, self._task if self._is_compiled else None, *work)
+    def _against_the_clock(self, question: Question, rows: Array, limit: float) -> Parts:
+        """Each worker is a pool of one process, so that a genome that hangs ends only its own."""
+        waiting = deque(rows[:, None])
+        running: dict[Future[tuple[Scores, float]], tuple[Array, Executor, float]] = {}
+        while waiting or running:
+            while waiting and len(running) < self._count:
+                pool, row = (
+                    self._idle.pop() if self._idle else self._warm_pool(question),
+                    waiting.popleft(),
+                )
+                future = pool.submit(score, None, *_work(question, row))
+                running[future] = row, pool, time.monotonic() + limit
+            soonest = min(deadline for _, _, deadline in running.values())
+            wait(running, max(0.0, soonest - time.monotonic()), FIRST_COMPLETED)
+            for future, (row, pool, deadline) in list(running.items()):
+                if future.done():
+                    del running[future]
+                    self._idle.append(pool)
+                    yield row, future.result()[0]
+                elif time.monotonic() >= deadline:
+                    del running[future]
+                    pool.shutdown(cancel_futures=True)
+                    yield row, attrs.evolve(Scores.blank(1), metrics={0: {"timed_out": 1.0}})
 
-    def _new_pool(self) -> Executor:
-        if self._is_compiled:
-            return ThreadPoolExecutor(self._count)
-        return process_pool(self._count, self._task)
+    def _warm_pool(self, question: Question) -> Executor:
+        pool = process_pool(1, _adopt, self._task)
+        self._closing.callback(pool.shutdown, cancel_futures=True)
+        pool.submit(_warm_up, question.networks(slice(1))).result()
+        return pool
+
+
+def _work(question: Question, rows: Array) -> tuple[Networks, bool, int]:
+    return question.networks(rows), question.is_test, question.seed
+
+
+def check_time_limit(options: Options) -> float | None:
+    if options.get("time_limit") is None:
+        return None
+    if options.get("executor") or options.get("scheduler"):
+        raise SettingError("a time limit needs processes of evotape's own, which it can end")
+    return float(number(0.001, 1e9)("time_limit", options.get("time_limit")))

@@ -65,6 +65,17 @@ class _Compiled:
         return self._from_compiled._numba_type_
 
 
+def unchecked(function: Function, *example: Any) -> Function:
+    """A compiled function that skips numba's look at the types, which takes microseconds.
+
+    It must only ever be called with arguments of the example's types.
+    """
+    import numba
+
+    dispatcher = cast(_Compiled, function)._from_python
+    return cast(Function, dispatcher.compile(tuple(map(numba.typeof, example))))
+
+
 def compiled(function: Function) -> Function:
     """Compile `function` when Python or other compiled code first calls it."""
     return cast(Function, _Compiled(function, inline=False))

@@ -25,6 +25,7 @@ _NEAT_2002: dict[str, Any] = {
         "replace_rate": 0.1,
         "spread": 0.0,
         "fresh_range": 1.0,
+        "replace_range": 2.5,
         "limit": 8.0,
         "bias_scale": 1.0,
         "blend_rate": 0.4,
@@ -56,7 +57,7 @@ _NEAT_2002: dict[str, Any] = {
         # The paper's bias is an input, so some of its new links are biases.
         "operators": {**_NO_OPERATORS, "add_neuron": 1.0, "add_inlink": 0.7, "add_bias": 0.3},
         "hidden_activations": ["steep_sigmoid"],
-        "output_activations": ["steep_sigmoid"],
+        "output_activations": [],
         "aggregations": ["sum"],
     },
 }
@@ -65,6 +66,7 @@ _NEAT_2002: dict[str, Any] = {
 _NEAT_2002_NO_VELOCITY: dict[str, Any] = {
     "population": 1000,
     "mutation_strength": 1.8,
+    "weights.replace_range": 1.8,
     "selection_ratio": 0.4,
     "topology_mutation_rate": 0.31,
     "add_neuron_rate": 0.01,

@@ -57,6 +57,7 @@ class Weights:
         3.4, number(0, 30), "Each child's step is mutation_strength halved 0 to this many times."
     )
     fresh_range: float = setting(1.8, _size, "New weights are uniform within this of 0.")
+    replace_range: float = setting(1.8, _size, "Redrawn ones are uniform within this of 0.")
     limit: float = setting(8.0, _size, "Weights are clipped to within this of 0.")
     bias_scale: float = setting(1.0, _size, "Biases are drawn and stepped at this scale.")
     blend_rate: float = setting(0.7, probability, "Chance that a crossover averages weights.")
@@ -167,7 +168,9 @@ class Constraints:
         "A hidden neuron draws one of these.",
     )
     output_activations: tuple[str, ...] = setting(
-        ("steep_sigmoid",), _activations, "An output draws one of these."
+        (),
+        list_of(one_of(Activation.labels()), 0, CHOICES_MAX),
+        "An output draws one. Empty means steep_sigmoid, or identity for linear outputs.",
     )
     aggregations: tuple[str, ...] = setting(
         ("sum",), list_of(one_of(Aggregation.labels()), 1, CHOICES_MAX), "A neuron draws one."

@@ -44,6 +44,7 @@ class Facts:
     actuators: tuple[Actuator, ...]
     needs_memory: bool = _checked("needs_memory", flag, default=False)
     minimise: bool = _checked("minimise", flag, default=False)
+    linear_outputs: bool = _checked("linear_outputs", flag, default=False)  # not within 0 to 1
     tested: bool = False  # one genome a generation takes the task's test
     goal: float | None = None  # the fitness that solves a task which has no criterion of its own
     substrate: tuple[tuple[int, ...], ...] = ()  # the layers that a genome paints, if it does

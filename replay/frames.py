@@ -21,7 +21,7 @@ _SYNC = b"\xfeEV"
 _FIELDS = struct.Struct("<3sBQII")  # sync, type, the frame's own offset, payload length and CRC
 HEADER_BYTES = _FIELDS.size + 4
 PAYLOAD_BYTES_MAX = 2**31 - 1
-ITEMS_MAX = 100_000  # in one msgpack array or map
+ITEMS_MAX = 1_000_000  # in one msgpack array or map
 _SEARCH_BYTES = 1 << 16
 
 

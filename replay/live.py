@@ -13,7 +13,7 @@ from ..kernel.decide.generation import Asking, Generation
 from ..kernel.decide.rules import Rules
 from ..kernel.state import State
 from ..kernel.task import Question, Scores
-from .notes import Metrics, SavedScores, Stop, Stops, score_keys
+from .notes import Metrics, SavedScores, Start, Stop, Stops, score_keys
 from .recorder import Recorder
 from .result import Result
 
@@ -44,7 +44,6 @@ class LiveRun:
         stops: Stops,
         given: Sequence[Batch],
         saved: Iterable[SavedScores] = (),
-        was_finished: bool = False,
     ) -> None:
         self.recorder, self.rules, self.stops = recorder, rules, stops
         self._first_generation, self._given = self.state.generation + 1, given
@@ -52,7 +51,8 @@ class LiveRun:
         self._rounds: list[_Round] = []  # of the generation being made
         self._playing: tuple[Generation, Asking] | None = None
         self._is_recovering = False
-        self._was_finished = was_finished
+        #: Set for a run that is already done, whose file changes only if it goes on after all.
+        self.unwritten_start: Start | None = None
 
     @property
     def state(self) -> State:
@@ -68,8 +68,17 @@ class LiveRun:
         return self.stops.reason(self.state)
 
     def result(self) -> Result:
-        digest = self.recorder.head.mark.digest.hex()
-        return Result.of(self.path, self.state, digest, self.rules.facts, self.stop_reason)
+        digest, reason = self.recorder.head.mark.digest.hex(), self.stop_reason
+        return Result.of(
+            self.path, self.state, digest, self.rules.facts, Stop(reason, {}) if reason else None
+        )
+
+    @property
+    def has_scores_waiting(self) -> bool:
+        """Whether any score is in for a generation that is not yet committed."""
+        first = self._rounds[0] if self._rounds else None
+        is_begun = first and first.question.generation > self.state.generation
+        return bool(self._saved or (first and is_begun and not first.is_open.all()))
 
     def ask(self) -> tuple[Question, Array]:
         """The open question, and its rows that still need scores. Asking changes nothing."""
@@ -126,13 +135,13 @@ class LiveRun:
                 self.save(unsaved)
                 raise
 
-    def finish(self, reason: str) -> None:
+    def finish(self, reason: str, report: dict[str, str]) -> None:
         """Say on the tape why the run ends here, unless it says so already."""
-        if self._was_finished and self.state.generation < self._first_generation:
+        if self.unwritten_start:
             return
         self.recorder.recover()
         self.recorder.snapshot()
-        self.recorder.note(Stop(reason))
+        self.recorder.note(Stop(reason, report))
 
     def close(self) -> None:
         if self.recorder.writer:
@@ -140,6 +149,9 @@ class LiveRun:
 
     def _begin(self) -> tuple[Generation, Asking]:
         """Start on the next generation, with the rounds that it had before any interrupt."""
+        if self.unwritten_start:
+            self.recorder.note(self.unwritten_start)
+            self.unwritten_start = None
         number = self.state.generation + 1
         generation = Generation(self.state, self.rules)
         asking = generation.play(self._given if number == self._first_generation else ())

@@ -16,14 +16,13 @@ import numpy as np
 
 from ..kernel.arrays import Array
 from ..kernel.batch import TEXT, Batch, batch_class, column
-from ..kernel.errors import ImpossibleEventError, require
+from ..kernel.errors import ImpossibleEventError
 from ..kernel.jit import sources_hash
 from ..kernel.state import State
 from ..kernel.task import Facts, Question, Scores
 from .codec import decode, encode
 from .frames import Frame, FrameType, unpack
 
-START_BYTES_MAX = 16_000_000
 _converter = cattrs.Converter(detailed_validation=False)
 
 
@@ -66,6 +65,7 @@ class Start:
     task: Code
     task_options: dict[str, Any]
     plugins: tuple[Code, ...]
+    founder: str | None  # the JSON of the network that generation 0 copies
     time: str = attrs.field(factory=lambda: now())
     versions: dict[str, str] = attrs.field(factory=lambda: current_versions())
     platform: str = attrs.field(factory=lambda: f"{platform.system()} {platform.machine()}")
@@ -81,6 +81,7 @@ class Fork:
 @attrs.frozen
 class Stop:
     reason: str
+    report: dict[str, str]  # what the task has to say of the champion
     time: str = attrs.field(factory=lambda: now())
 
 
@@ -174,7 +175,6 @@ def read_note(frame: Frame) -> Note | None:
         if name == SavedScores.kind:
             return cast(SavedScores, decode(content["batch"], {name: SavedScores}))
         if name == "start":
-            require(len(frame.payload) <= START_BYTES_MAX, "it is too long")
             json.dumps(content)  # settings are shown as JSON, so nothing else may be among them
         return _converter.structure(content, _PLAIN_NOTES[name]) if name in _PLAIN_NOTES else None
     except Exception as error:  # cattrs passes on whatever a wrong type makes Python raise

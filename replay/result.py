@@ -12,6 +12,7 @@ from ..kernel.genes import Genes
 from ..kernel.networks.network import Lineage, Network, Networks
 from ..kernel.state import State
 from ..kernel.task import Facts
+from .notes import Stop
 
 
 def network_of(genome_id: int, genes: Genes, state: State, facts: Facts) -> Network:
@@ -32,13 +33,14 @@ class Result:
     evaluations_to_solve: int | None
     best_fitness: float  # the best ever evaluated; NaN if every score was
     nan_evaluations: int
-    stopped: str | None  # solved, generations or evaluations; None while it is unfinished
+    stopped: str | None  # solved, generations, evaluations or closed; None while unfinished
+    report: dict[str, str]  # what the task has to say of the champion, such as its test score
     state: State = attrs.field(repr=False)
     facts: Facts = attrs.field(repr=False)
 
     @classmethod
     def of(
-        cls, path: Path | None, state: State, digest: str, facts: Facts, stopped: str | None
+        cls, path: Path | None, state: State, digest: str, facts: Facts, stop: Stop | None
     ) -> "Result":
         progress = state.progress
         return cls(
@@ -52,7 +54,8 @@ class Result:
             evaluations_to_solve=progress.evaluations_to_solve,
             best_fitness=progress.best_fitness,
             nan_evaluations=progress.nan_evaluations,
-            stopped=stopped,
+            stopped=stop.reason if stop else None,
+            report=stop.report if stop else {},
             state=state,
             facts=facts,
         )

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..kernel.batch import Batch
+from ..kernel.blueprint import Blueprint
 from ..kernel.decide.generation import given_events
 from ..kernel.decide.rules import Rules
-from ..kernel.errors import SettingError
+from ..kernel.errors import ImpossibleEventError, SettingError
 from ..kernel.settings import Settings
 from ..kernel.state import State
 from ..kernel.task import Facts
+from .frames import PREAMBLE
 from .live import LiveRun
 from .notes import Code, Fork, SavedScores, Start, Stops
 from .reader import Mark, Snapshot, blaming
@@ -34,8 +36,9 @@ class Plan(NamedTuple):
 
     def note(self, generation: int) -> Start:
         settings, facts = self.rules.settings.flat(), self.rules.facts
+        founder = self.rules.founder.to_json() if self.rules.founder else None
         task = (facts, self.task, self.task_options)
-        return Start(generation, self.seed, settings, self.stops, *task, self.plugins)
+        return Start(generation, self.seed, settings, self.stops, *task, self.plugins, founder)
 
 
 @contextlib.contextmanager
@@ -63,14 +66,15 @@ def resume(writer: Writer, tape: Tape, plan: Plan) -> LiveRun:
     given = _given(tape, state, plan)
     mark = tape.end._replace(offset=tape.intact_bytes, snapshot=tape.latest_snapshot)
     recorder = Recorder(writer, _head(tape, state, mark))
-    is_done = bool(plan.stops.reason(state) and tape.stop)
-    if not is_done:
-        if aside := writer.set_aside(tape.intact_bytes):
-            _log.info(
-                "%s ended inside a frame or generation; those bytes are in %s", tape.path, aside
-            )
-        recorder.note(plan.note(state.generation + 1))
-    return LiveRun(recorder, plan.rules, plan.stops, given, _saved_scores(tape, plan), is_done)
+    note = plan.note(state.generation + 1)
+    live = LiveRun(recorder, plan.rules, plan.stops, given, _saved_scores(tape, plan))
+    if plan.stops.reason(state) and tape.stop:
+        live.unwritten_start = note
+        return live
+    if aside := writer.set_aside(tape.intact_bytes):
+        _log.info("%s ended inside a frame or generation; those bytes are in %s", tape.path, aside)
+    recorder.note(note)
+    return live
 
 
 def check_fork(tape: Tape, state: State, plan: Plan) -> None:
@@ -100,10 +104,18 @@ def recorded_settings(tape: Tape, flat: dict[str, Any]) -> Settings:
         raise SettingError(f"{tape.path}, written by evotape {release}: {error}") from None
 
 
+def recorded_founder(tape: Tape) -> Blueprint | None:
+    with blaming(tape.file, len(PREAMBLE), -1):
+        try:
+            return None if tape.start.founder is None else Blueprint.from_json(tape.start.founder)
+        except SettingError as error:
+            raise ImpossibleEventError(f"the network that it starts from is bad: {error}") from None
+
+
 def check_same_problem(tape: Tape, facts: Facts) -> None:
     was = tape.start.facts
     fixed = ("inputs", "outputs", "sensors", "actuators", "needs_memory", "minimise", "tested")
-    for name in (*fixed, "substrate"):
+    for name in (*fixed, "linear_outputs", "substrate"):
         if getattr(was, name) != getattr(facts, name):
             raise SettingError(
                 f"{name} cannot change during a run: {tape.path} has {getattr(was, name)}, "

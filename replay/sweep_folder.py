@@ -1,6 +1,7 @@
 """A sweep on disk: a manifest that says what the experiment is, and a tape for each seed."""
 
 import functools
+import hashlib
 import json
 import math
 from pathlib import Path
@@ -114,10 +115,11 @@ def tape_of(folder: Path, seed: int) -> Path:
 def experiment_of(start: Start) -> dict[str, Any]:
     """All that the runs of one sweep must share."""
     return {
-        "task": attrs.asdict(start.task),
+        "task": {"name": start.facts.name, "sha256": start.task.sha256},
         "task_options": start.task_options,
         "minimise": start.facts.minimise,
         "settings": start.settings,
+        "founder": start.founder and hashlib.sha256(start.founder.encode()).hexdigest(),
         "stops": attrs.asdict(start.stops),
         "plugins": {plugin.name: plugin.sha256 for plugin in start.plugins},
         "code": {name: start.versions.get(name) for name in ("evotape", "kernel")},

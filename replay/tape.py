@@ -138,8 +138,7 @@ class Tape:
     def result(self) -> Result:
         """The run so far, as `run` would have returned it."""
         state = self.state() if self.generations else State()
-        stopped = self.stop.reason if self.stop else None
-        return Result.of(self.path, state, self.digest, self.start.facts, stopped)
+        return Result.of(self.path, state, self.digest, self.start.facts, self.stop)
 
     def state(self, generation: int | None = None) -> State:
         """The state after a generation. By default the last; a negative one counts from the end."""

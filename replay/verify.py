@@ -16,7 +16,7 @@ from ..kernel.task import Question, Scores
 from .difference import Difference, first_difference
 from .notes import Code, current_versions
 from .reader import Chapter, blaming
-from .starting import recorded_settings
+from .starting import recorded_founder, recorded_settings
 from .tape import Tape, read_changes
 
 Judge = Callable[[Question], Scores]
@@ -98,7 +98,7 @@ def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) ->
         seed, changes = _brought(tape, state, chapter)
         if rules is None or changes:
             settings = recorded_settings(tape, tape.settings_at(state) | changes)
-            rules = Rules(settings, tape.start.facts, plugins)
+            rules = Rules(settings, tape.start.facts, plugins, recorded_founder(tape))
         script = _Script(chapter)
         try:
             generation = Generation(state, rules, script.watch)

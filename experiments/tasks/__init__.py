@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 
 from ...kernel.task import Task
-from . import tables
+from . import truth_tables
 from .boxes import Boxes
 from .double_pole import DoublePole, DoublePoleNoVelocity
 from .painted import Painted
@@ -18,17 +18,17 @@ def _boxes() -> Task:
 
 
 BUILT_IN: dict[str, Callable[[], Task]] = {
-    "xor": tables.xor,
+    "xor": truth_tables.xor,
     "single-pole": SinglePole,
     "double-pole": DoublePole,
     "double-pole-no-velocity": DoublePoleNoVelocity,
     **{
-        f"parity-{bits}": functools.partial(tables.parity, bits)
-        for bits in range(2, tables.PARITY_BITS_MAX + 1)
+        f"parity-{bits}": functools.partial(truth_tables.parity, bits)
+        for bits in range(2, truth_tables.PARITY_BITS_MAX + 1)
     },
-    "multiplexer-6": functools.partial(tables.multiplexer, 2),
-    "multiplexer-11": functools.partial(tables.multiplexer, 3),
+    "multiplexer-6": functools.partial(truth_tables.multiplexer, 2),
+    "multiplexer-11": functools.partial(truth_tables.multiplexer, 3),
     "t-maze": TMaze,
     "boxes": _boxes,
-    "decoys": tables.decoys,
+    "decoys": truth_tables.decoys,
 }

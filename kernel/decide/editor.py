@@ -25,7 +25,7 @@ class GenomeEditor:
 
     def __init__(self, bench: Bench, rules: Rules) -> None:
         self._bench = bench
-        self._constraints = rules.settings.constraints
+        self._choices = rules.choices
         self._limit = rules.settings.weights.limit
         #: The node ids of the inputs, which have no genes.
         self.inputs = range(rules.facts.inputs)
@@ -120,7 +120,7 @@ class GenomeEditor:
         return min(max(_finite(value), -self._limit), self._limit)
 
     def _allowed(self, codes: type[Code], label: str, key: str) -> float:
-        if label not in getattr(self._constraints, key):
+        if label not in self._choices[key]:
             raise SettingError(f"{label!r} is not among constraints.{key}")
         return float(codes[label.upper()])
 

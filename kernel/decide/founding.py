@@ -1,21 +1,28 @@
 """The genes of generation 0: inputs wired to outputs, through hidden layers if any are set."""
 
-from ..arrays import Array
-from ..codes import Edit
+import numpy as np
+
+from ..arrays import Array, Record
+from ..codes import Aggregation, Edit, NodeKind
+from ..edits import Draft, add_node
 from ..events import NOBODY
+from ..genes import Genes
 from ..jit import as_int, compiled, inlined
 from ..rng import below, chance, seek
 from .bench import (
     Bench,
+    Log,
     add_neuron_gene,
     change,
     connect,
     file_mutation,
     fresh_bias,
     fresh_weight,
+    log_edit,
     unused_node_id,
 )
 from .names import Op
+from .weights import mutate_weights
 
 
 @compiled
@@ -28,6 +35,50 @@ def initialise(bench: Bench, layers: Array, size: int) -> None:
         file_mutation(bench.log, Op.INITIALISE.value, False)
         if bench.log.tally.full:
             return
+
+
+@compiled
+def copy_founder(bench: Bench, founder: Genes, ids: Array, size: int, strength: float) -> None:
+    """Give each genome a saved network's genes under new numbers. All but the first then mutate.
+
+    `ids` has an item for each of the saved network's node ids, and gets the new id there.
+    """
+    draft, log = bench.draft, bench.log
+    for genome_id in range(size):
+        log.tally.genome_id = genome_id
+        seek(bench.stream, genome_id)
+        draft.extent.nodes = draft.extent.connections = 0
+        for at in range(len(founder.nodes)):
+            node = founder.nodes[at]
+            if node.kind != NodeKind.OUTPUT and genome_id == 0:
+                ids[node.id] = unused_node_id(bench, NOBODY, NOBODY)
+            _copy_node(draft, log, ids[node.id], node)
+        for at in range(len(founder.connections)):
+            link = founder.connections[at]
+            gene = connect(bench, ids[link.source], ids[link.target], np.float64(link.weight))
+            if not link.enabled:
+                change(draft, log, Edit.SET_ENABLED, gene, 0.0)
+        file_mutation(log, Op.INITIALISE.value, False)
+        if log.tally.full:
+            return
+        if genome_id:
+            mutate_weights(draft, log, bench.stream, bench.knobs.weights, strength)
+            file_mutation(log, Op.MUTATE_WEIGHTS.value, False)
+
+
+@inlined
+def _copy_node(draft: Draft, log: Log, node_id: int, node: Record) -> None:
+    add_node(draft, node_id, float(node.activation))
+    log_edit(log, Edit.ADD_NODE, node_id, float(node.activation))
+    for edit, value, is_needed in (
+        (Edit.SET_KIND, np.float64(node.kind), node.kind == NodeKind.LTC),
+        (Edit.SET_AGGREGATION, np.float64(node.aggregation), node.aggregation != Aggregation.SUM),
+        (Edit.SET_BIAS, np.float64(node.bias), node.has_bias != 0),
+        (Edit.SET_RESPONSE, np.float64(node.response), node.response != 1),
+        (Edit.SET_TIME_CONSTANT, np.float64(node.time_constant), node.time_constant != 1),
+    ):
+        if is_needed:
+            change(draft, log, edit, node_id, value)
 
 
 @inlined

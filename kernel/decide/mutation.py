@@ -14,7 +14,7 @@ from ..rng import Purpose, below, chance, new_stream, seek, uniform
 from ..state import State
 from . import alteration, growth
 from .bench import Bench, file_mutation, new_bench
-from .founding import initialise
+from .founding import copy_founder, initialise
 from .names import BUILT_IN, Op
 from .rules import Rules
 from .selection import Ranking
@@ -46,7 +46,12 @@ def on_bench(state: State, rules: Rules, work: Callable[[Bench], None]) -> Bench
 
 
 def mutate_founders(state: State, rules: Rules) -> Bench:
-    return on_bench(state, rules, lambda b: initialise(b, rules.layers, len(state.population)))
+    size, founder = len(state.population), rules.founder
+    if founder is None:
+        return on_bench(state, rules, lambda bench: initialise(bench, rules.layers, size))
+    ids = np.arange(state.registry.first + len(founder.genes.nodes))
+    strength = rules.settings.mutation_strength
+    return on_bench(state, rules, lambda b: copy_founder(b, founder.genes, ids, size, strength))
 
 
 def mutate_children(state: State, rules: Rules, ranking: Ranking, rates: Array) -> Bench:

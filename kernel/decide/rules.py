@@ -9,7 +9,8 @@ import numpy as np
 
 from .. import limits
 from ..arrays import Array, Record, frozen, new_record, record_type
-from ..codes import Activation, Aggregation, Code, Parameter, Recurrence
+from ..blueprint import Blueprint
+from ..codes import Activation, Aggregation, NodeKind, Parameter, Recurrence
 from ..errors import SettingError, nearest, unknown
 from ..settings import CHOICES_MAX, Settings
 from ..state import Setup, State
@@ -61,9 +62,15 @@ def with_plugins(settings: Settings, plugins: Sequence[Plugin]) -> Settings:
 class Rules:
     """All that decisions read apart from the state. It never changes."""
 
-    def __init__(self, settings: Settings, facts: Facts, plugins: Sequence[Plugin] = ()) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        facts: Facts,
+        plugins: Sequence[Plugin] = (),
+        founder: Blueprint | None = None,
+    ) -> None:
         _check_names(plugins)
-        self.settings, self.facts = settings, facts
+        self.settings, self.facts, self.founder = settings, facts, founder
         self.setup = Setup(facts.inputs, facts.outputs, facts.minimise, self._recurrence())
         self.output_defaults = facts.output_defaults
         self.controller = _controller(settings.controller, plugins)
@@ -75,6 +82,13 @@ class Rules:
         self.actuators = _ports("actuator", facts.actuators, settings.start.actuators, facts.inputs)
         self.layers = frozen(np.array(settings.start.hidden, np.int64))
         self.founder_genes = self._founder_genes()
+        constraints = settings.constraints
+        usual_output = ("identity",) if facts.linear_outputs else ("steep_sigmoid",)
+        self.choices = {
+            "hidden_activations": constraints.hidden_activations,
+            "output_activations": constraints.output_activations or usual_output,
+            "aggregations": constraints.aggregations,
+        }
         self.knobs = self._knobs()
         given = [getattr(settings, name) for name in Parameter.labels()]
         self._given_rates = np.array([*given, settings.topology.change_neuron_rate])
@@ -116,6 +130,11 @@ class Rules:
         hidden = sum(start.hidden) + start.random_hidden
         connections = sum(a * b for a, b in itertools.pairwise((inputs, *start.hidden, outputs)))
         connections += start.random_hidden * (inputs + 1)
+        if self.founder:
+            self.founder.check_fits(self.setup)
+            outputs = int((self.founder.genes.nodes["kind"] == NodeKind.OUTPUT).sum())
+            hidden = len(self.founder.genes.nodes) - outputs
+            connections = len(self.founder.genes.connections)
         genes, population = outputs + hidden + connections, self.settings.population
         for count, what, limit, key in (
             (hidden, "hidden neurons", constraints.max_hidden, "constraints.max_hidden"),
@@ -142,13 +161,9 @@ class Rules:
         for name in _SECTIONS:
             section = getattr(self.settings, name)
             knobs[name] = tuple(getattr(section, field) for field in KNOBS[name].names or ())
-        lists: dict[str, type[Code]] = {
-            "hidden_activations": Activation,
-            "output_activations": Activation,
-            "aggregations": Aggregation,
-        }
-        for name, kind in lists.items():
-            codes = [kind[label.upper()] for label in getattr(self.settings.constraints, name)]
+        for name, labels in self.choices.items():
+            kind = Aggregation if name == "aggregations" else Activation
+            codes = [kind[label.upper()] for label in labels]
             knobs[name]["count"] = len(codes)
             knobs[name]["codes"][: len(codes)] = codes
         knobs["recurrent"] = self.setup.recurrence != Recurrence.NONE

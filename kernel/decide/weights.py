@@ -24,7 +24,7 @@ def log_weight(log: Log, edit: Edit, gene: int, old: float, new: float, limit: f
 @inlined
 def _nudged(stream: Record, weights: Record, old: float, step: float, scale: float) -> float:
     if chance(stream, weights.replace_rate):
-        return around_zero(stream, scale * weights.fresh_range)
+        return around_zero(stream, scale * weights.replace_range)
     return old + around_zero(stream, scale * step)
 
 

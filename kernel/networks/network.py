@@ -1,18 +1,22 @@
 """Networks as Python code meets them."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, overload
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
+from ..arrays import Array, offsets_of
+from ..codes import NodeKind
 from ..errors import SettingError
 from ..genes import Genes, Genome
-from ..jit import compiled
+from ..jit import compiled, inlined, unchecked
 from ..state import Setup
 from .programs import Programs, lay_out
-from .stepping import output, step_lane
+from .stepping import output, respond, step_lane
+
+ROWS_AT_ONCE = 256  # so that a network's values stay in the first-level cache
 
 
 class Lineage(NamedTuple):
@@ -21,40 +25,48 @@ class Lineage(NamedTuple):
     genes: Genes
     indices: Array
     first_id: int
+    is_painter: bool = False  # the genomes painted these networks, and do not describe them
 
 
 class Network:
     """One genome's network. If it has loops or LTC neurons, it remembers between calls."""
 
-    def __init__(self, programs: Programs, index: int, lineage: Lineage) -> None:
-        self._programs = programs
-        self._index = index
-        self._lineage = lineage
-        self._values = programs.new_values(1)
-
-    @property
-    def inputs(self) -> int:
-        return self._programs.inputs
-
-    @property
-    def outputs(self) -> int:
-        return len(self._programs.output_defaults)
+    def __init__(self, networks: "Networks", index: int) -> None:
+        self._networks, self._index = networks, index
+        self._programs = networks.programs
+        self._values = networks.memory[index]
+        self.inputs, self.outputs = self._programs.inputs, len(self._programs.output_defaults)
+        self._row = self._values[: self.inputs, 0]
 
     @property
     def genome_id(self) -> int:
-        return self._lineage.first_id + int(self._lineage.indices[self._index])
+        lineage = self._networks.lineage
+        return lineage.first_id + int(lineage.indices[self._index])
 
     @property
     def genome(self) -> Genome:
-        genes, indices, _ = self._lineage
-        return Genome.of(self.genome_id, genes, indices[self._index])
+        lineage = self._networks.lineage
+        return Genome.of(self.genome_id, lineage.genes, lineage.indices[self._index])
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether its outputs can depend on earlier inputs."""
+        is_fresh = np.empty(self._programs.slots, np.bool_)
+        return _has_memory(self._programs, self._index, is_fresh)
 
     def activate(self, inputs: ArrayLike) -> Array:
         """The outputs for one row of inputs, or for several rows taken one after another."""
-        rows = as_rows(inputs, self.inputs)
-        outputs = np.empty((len(rows), self.outputs))
-        _run_sequence(self._programs, self._index, self._values, rows, outputs)
-        return outputs if np.ndim(inputs) == 2 else outputs[0]
+        row: Any = inputs
+        try:
+            # A row of a batch has a length, and NumPy would broadcast one such row.
+            if len(row) != self.inputs or hasattr(row[0], "__len__"):
+                return self._activate_rows(inputs)
+            self._row[:] = row
+        except (TypeError, ValueError, LookupError):
+            return self._activate_rows(inputs)
+        outputs = np.empty(self.outputs)
+        _step_once(self._programs, self._index, self._values, outputs)
+        return outputs
 
     def reset(self) -> None:
         """Forget, as at the start of an episode."""
@@ -62,13 +74,16 @@ class Network:
 
     def alone(self) -> "Networks":
         """This network as a set of one, which a task can evaluate."""
-        genes, indices, first_id = self._lineage
-        own = slice(self._index, self._index + 1)
+        lineage, own = self._networks.lineage, slice(self._index, self._index + 1)
         programs = self._programs._replace(
             step_offsets=self._programs.step_offsets[self._index : self._index + 2],
             output_slots=self._programs.output_slots[own],
         )
-        return Networks(programs, Lineage(genes, indices[own], first_id))
+        return Networks(programs, lineage._replace(indices=lineage.indices[own]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has a memory of its own, which starts out empty."""
+        return Network, (self.alone(), 0)
 
     def __repr__(self) -> str:
         genome = self.genome
@@ -76,6 +91,18 @@ class Network:
             f"<Network of genome {genome.id}: {self.inputs} inputs, {self.outputs} outputs, "
             f"{len(genome.nodes)} neurons, {len(genome.connections)} connections>"
         )
+
+    def _activate_rows(self, inputs: ArrayLike) -> Array:
+        rows = _as_rows(inputs, self.inputs)
+        outputs = np.empty((len(rows), self.outputs))
+        if self.has_memory:
+            same = np.full(len(rows), self._index)
+            _step_each(self._programs, same, self._networks.memory, rows, outputs)
+        elif len(rows):
+            lanes = min(len(rows), ROWS_AT_ONCE)
+            scratch = self._programs.new_values(lanes), np.empty(lanes)
+            _respond_to_all(self._programs, self._index, *scratch, rows, outputs)
+        return outputs if np.ndim(inputs) == 2 else outputs[0]
 
 
 class Networks(Sequence[Network]):
@@ -93,11 +120,51 @@ class Networks(Sequence[Network]):
     def genome_ids(self) -> Array:
         return self.lineage.indices + self.lineage.first_id
 
+    @functools.cached_property
+    def memory(self) -> Array:
+        """Each network's values, whether it is stepped alone or with the others."""
+        return np.zeros((len(self), *self.programs.new_values(1).shape))
+
+    def activate(self, rows: ArrayLike, alive: ArrayLike | None = None) -> Array:
+        """Step every network on its own row, or only those `alive`: a mask, or positions.
+
+        Rows are in the order of the networks stepped. With a mask there may instead be a row for
+        every network, and then those not alive get outputs of 0.
+        """
+        inputs, (which, is_mask) = _as_rows(rows, self.programs.inputs), self._choose(alive)
+        if is_mask and len(which) < len(inputs) == len(self):
+            outputs = np.zeros((len(self), len(self.programs.output_defaults)))
+            outputs[which] = self.activate(inputs[which], which)
+            return outputs
+        if len(inputs) != len(which):
+            raise SettingError(
+                f"{len(which)} networks need a row each, but there are {len(inputs)}"
+            )
+        outputs = np.empty((len(which), len(self.programs.output_defaults)))
+        _step_each(self.programs, which, self.memory, inputs, outputs)
+        return outputs
+
+    def reset(self, which: ArrayLike | None = None) -> None:
+        """Make all forget, or those given by a mask or by positions."""
+        self.memory[self._choose(which)[0]] = 0.0
+
+    def repeated(self, times: int) -> "Networks":
+        """All of the networks, and then all again, each copy with its own memory."""
+        offsets, slots = self.programs.step_offsets, self.programs.output_slots
+        steps = self.programs.steps[offsets[0] : offsets[-1]]
+        programs = self.programs._replace(
+            steps=np.tile(steps, times),
+            step_offsets=offsets_of(np.tile(np.diff(offsets), times)),
+            output_slots=np.tile(slots, (times, 1)),
+        )
+        lineage = self.lineage._replace(indices=np.tile(self.lineage.indices, times))
+        return Networks(programs.sealed(), lineage)
+
     def __len__(self) -> int:
         return len(self.lineage.indices)
 
     def __iter__(self) -> Iterator[Network]:
-        return (Network(self.programs, index, self.lineage) for index in range(len(self)))
+        return (Network(self, index) for index in range(len(self)))
 
     @overload
     def __getitem__(self, index: int) -> Network: ...
@@ -105,26 +172,93 @@ class Networks(Sequence[Network]):
     def __getitem__(self, index: slice) -> list[Network]: ...
     def __getitem__(self, index: int | slice) -> Network | list[Network]:
         chosen = range(len(self))[index]
-        if isinstance(chosen, range):
-            return [self[each] for each in chosen]
-        return Network(self.programs, chosen, self.lineage)
+        return [self[at] for at in chosen] if isinstance(chosen, range) else Network(self, chosen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.programs, self.lineage)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} networks>"
+
+    def _choose(self, chosen: ArrayLike | None) -> tuple[Array, bool]:
+        """Their positions, and whether they were given as a mask."""
+        everyone, given = np.arange(len(self)), np.asarray(chosen)
+        if chosen is None or given.size == 0:
+            return everyone[: None if chosen is None else 0], False
+        try:
+            return everyone[given].reshape(-1), given.dtype == np.bool_
+        except IndexError as error:
+            raise SettingError(f"there are {len(self)} networks to choose from: {error}") from None
 
 
-def as_rows(inputs: ArrayLike, width: int) -> Array:
-    rows = np.array(inputs, np.float64, order="C", ndmin=2)
+def _unpickle(programs: Programs, lineage: Lineage) -> Networks:
+    return Networks(programs.sealed(), lineage)
+
+
+def _as_rows(inputs: ArrayLike, width: int) -> Array:
+    try:
+        rows = np.array(inputs, np.float64, order="C", ndmin=2)
+    except (TypeError, ValueError) as error:
+        raise SettingError(f"the network takes rows of {width} numbers: {error}") from None
     if rows.ndim != 2 or rows.shape[1] != width:
         given = rows.shape[1] if rows.ndim == 2 else f"an array of shape {rows.shape}"
         raise SettingError(f"the network takes {width} inputs, but was given {given}")
     return rows
 
 
+@inlined
+def _step(programs: Programs, network: int, values: Array, outputs: Array) -> None:
+    step_lane(programs, network, values, 0)
+    for which in range(len(outputs)):
+        outputs[which] = output(programs, network, which, values, 0)
+
+
+def _step_first_time(*arguments: Any) -> None:
+    global _step_once
+    _step_once = unchecked(_step, *arguments)
+    _step_once(*arguments)
+
+
+_step_once: Callable[..., None] = _step_first_time
+
+
 @compiled
-def _run_sequence(
-    programs: Programs, network: int, values: Array, rows: Array, outputs: Array
+def _step_each(
+    programs: Programs, which: Array, memory: Array, rows: Array, outputs: Array
 ) -> None:
     for row in range(len(rows)):
+        values = memory[which[row]]
         for slot in range(programs.inputs):
             values[slot, 0] = rows[row, slot]
-        step_lane(programs, network, values, 0)
-        for which in range(outputs.shape[1]):
-            outputs[row, which] = output(programs, network, which, values, 0)
+        _step(programs, which[row], values, outputs[row])
+
+
+@compiled
+def _respond_to_all(
+    programs: Programs, network: int, values: Array, sums: Array, rows: Array, outputs: Array
+) -> None:
+    for start in range(0, len(rows), len(sums)):
+        lanes = min(len(sums), len(rows) - start)
+        for lane in range(lanes):
+            for slot in range(programs.inputs):
+                values[slot, lane] = rows[start + lane, slot]
+        respond(programs, network, values, sums)
+        for lane in range(lanes):
+            for which in range(outputs.shape[1]):
+                outputs[start + lane, which] = output(programs, network, which, values, lane)
+
+
+@compiled
+def _has_memory(programs: Programs, network: int, is_fresh: Array) -> bool:
+    """`is_fresh` is scratch: whether a slot has this step's value by the time it is read."""
+    for slot in range(len(is_fresh)):
+        is_fresh[slot] = slot < programs.inputs
+    for at in range(programs.step_offsets[network], programs.step_offsets[network + 1]):
+        step = programs.steps[at]
+        for link in range(step.first_link, step.stop_link):
+            if not is_fresh[programs.links[link].slot]:
+                return True
+        if step.kind == NodeKind.LTC:
+            return True
+        is_fresh[step.slot] = not programs.synchronous
+    return False

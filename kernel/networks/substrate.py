@@ -16,7 +16,7 @@ from ..jit import compiled
 from ..limits import GENES_MAX
 from ..setting_fields import list_of, one_of, whole
 from ..task import Actuator, Sensor
-from .network import Network
+from .network import Network, Networks
 from .programs import LINK, STEP, Programs
 from .stepping import output, respond
 
@@ -114,7 +114,7 @@ class Substrate:
             slots=sum(sizes),
             synchronous=False,
         )
-        return Network(painted.sealed(), 0, alone.lineage)
+        return Networks(painted.sealed(), alone.lineage._replace(is_painter=True))[0]
 
 
 @compiled

@@ -69,12 +69,7 @@ def test_gene_tables_match_the_states(ask):
         for c in g.connections
     ]
     nodes = [(g.id, n.id, n.kind, n.activation, n.bias) for g in genomes for n in g.nodes]
-    assert (
-        ask(
-            "select genome_id, innovation, source, target, weight, enabled from connections order by all"
-        )
-        == links
-    )
+    assert ask("select * exclude (run, generation) from connections order by all") == links
     assert (
         ask("select genome_id, node_id, kind, activation, bias from nodes order by 1, 2") == nodes
     )
@@ -94,7 +89,7 @@ def test_summaries_agree_with_the_genomes(ask):
         "select generation, species_id, count(*), max(fitness) from genomes group by all order by all"
     )
     assert ask(
-        """select distinct origin, parent_id is null, mate_id is null from genomes order by 1"""
+        "select distinct origin, parent_id is null, mate_id is null from genomes order by 1"
     ) == [
         ("clone", False, True),
         ("crossover", False, False),

@@ -3,7 +3,7 @@ import sys
 
 GOLDEN_TEST = """
 def test_xor(golden_tape):
-    golden_tape("goldens/xor.tape", "xor", population=20, generations=4, set={{"mutation_rate": {}}})
+    golden_tape("goldens/xor.tape", "xor", population=9, generations=4, set={{"mutation_rate": {}}})
 """
 
 

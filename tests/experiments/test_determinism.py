@@ -18,10 +18,9 @@ import json, sys, evotape
 from support.runs import WILD
 wild = evotape.Settings().changed(WILD).changed({"start.sensors": [], "start.actuators": []})
 tasks = "xor single-pole double-pole double-pole-no-velocity parity-5 multiplexer-6 t-maze boxes"
-digests = {
-    task: evotape.run(task, settings=wild, seed=5, generations=8, keep_going=True, record=False).digest
-    for task in tasks.split()
-}
+options = {"settings": wild, "seed": 5, "generations": 8, "keep_going": True, "record": False}
+digests = {task: evotape.run(task, **options).digest for task in tasks.split()}
+digests["table"] = evotape.run(sys.argv[-1], target="variety", **options).digest
 digests["tuned"] = evotape.run("xor", preset="dxnn2", seed=5, generations=3, record=False).digest
 """
 
@@ -66,9 +65,11 @@ def test_every_spelling_of_nan_has_one_digest():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the switches are those of x86-64")
-def test_a_cpu_without_avx_or_fma_gives_the_same_digests():
+def test_a_cpu_without_avx_or_fma_gives_the_same_digests(monkeypatch):
     from numpy._core._multiarray_umath import __cpu_dispatch__
 
+    table = str(ROOT / "examples" / "apples.csv")
+    monkeypatch.setattr(sys, "argv", [table])
     plain_cpu = {
         "NUMBA_CPU_NAME": "generic",
         "NPY_DISABLE_CPU_FEATURES": " ".join(__cpu_dispatch__),
@@ -76,7 +77,7 @@ def test_a_cpu_without_avx_or_fma_gives_the_same_digests():
         "PYTHONHASHSEED": "7",
         "PYTHONPATH": str(ROOT / "tests"),
     }
-    program = [sys.executable, "-c", RUNS + "print(json.dumps(digests))"]
+    program = [sys.executable, "-c", RUNS + "print(json.dumps(digests))", table]
     with subprocess.Popen(program, env=os.environ | plain_cpu, stdout=subprocess.PIPE) as other:
         here = {}
         exec(RUNS, here)

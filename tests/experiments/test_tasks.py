@@ -58,7 +58,7 @@ def test_the_double_poles_test_vector():
     carts[2] = 0.07
     physics.push_carts(carts.ravel(), np.full(physics.LANES, 10.0), np.empty((3, physics.SIZE)))
     expected = [0.001936, 0.193608, 0.067307, -0.269419, -0.029169, -2.930648]
-    assert carts.T == pytest.approx(np.tile(expected, (physics.LANES, 1)), abs=5e-7)
+    assert pytest.approx(np.tile(expected, (physics.LANES, 1)), abs=5e-7) == carts.T
 
 
 def test_double_pole_scores_are_those_of_a_slow_simulation():
@@ -164,7 +164,7 @@ def test_a_painter_of_near_links_finds_the_boxes_at_any_resolution(zoom):
 @pytest.mark.parametrize("name", ["xor", "single-pole", "double-pole", "parity-3"])
 def test_a_solved_runs_champion_solves_the_task(name):
     result = evotape.run(name, seed=3, evaluations=100_000, out="a.tape")
-    query = "select min(seq) filter (solved) as first, arg_min(seed, seq) filter (solved) as seed from evaluations"
+    query = "select seq as first, seed from evaluations where solved order by seq limit 1"
     (row,) = evotape.sql(query, "a.tape")
     assert (
         result.solved and BUILT_IN[name]().evaluate(result.champion.alone(), row["seed"]).solved[0]

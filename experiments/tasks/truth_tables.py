@@ -6,14 +6,13 @@ import numpy as np
 from ...kernel import maths
 from ...kernel.arrays import Array, frozen
 from ...kernel.jit import compiled
-from ...kernel.networks.network import Networks
+from ...kernel.networks.network import ROWS_AT_ONCE, Networks
 from ...kernel.networks.programs import Programs
 from ...kernel.networks.stepping import output, respond
 from ...kernel.rng import Random
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 
 PARITY_BITS_MAX = 16
-_ROWS_AT_ONCE = 256  # so that a network's values stay in the first-level cache
 _ALL_CORRECT_BONUS = 1000.0
 
 
@@ -33,8 +32,8 @@ class TruthTable:
     def evaluate(self, networks: Networks, seed: int) -> Scores:
         count, cases = len(networks), self.inputs.shape[1]
         errors, wrong = np.zeros(count), np.zeros(count, np.int64)
-        for start in range(0, cases, _ROWS_AT_ONCE):
-            inputs = self.inputs[:, start : start + _ROWS_AT_ONCE]
+        for start in range(0, cases, ROWS_AT_ONCE):
+            inputs = self.inputs[:, start : start + ROWS_AT_ONCE]
             values = networks.programs.new_values(inputs.shape[1])
             values[: len(inputs)] = inputs
             sums = np.empty(inputs.shape[1])

@@ -1,0 +1,202 @@
+"""A Gymnasium environment as a task."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..kernel.arrays import Array
+from ..kernel.errors import SettingError
+from ..kernel.networks.network import Network, Networks
+from ..kernel.rng import derive_key
+from ..kernel.task import Actuator, Facts, Scores, Sensor
+from .extras import import_extra, missing_extra
+from .user_code import source_hash
+
+PREFIX = "gym:"
+EPISODES_BY_DEFAULT = 3
+TEST_EPISODES = 100
+_SCREENING_EPISODES = 10  # a candidate that misses the threshold on these is tested no further
+_STEPS_MAX = 10_000  # of an environment that sets no limit of its own
+_CART_POLE = "gymnasium.envs.classic_control.cartpole:CartPoleEnv"
+_TOGETHER_FROM = 8  # episodes; fewer do not repay the vector form's cost per step
+
+
+def make_environment(environment_id: str) -> Any:
+    gymnasium = import_extra("gymnasium", "gym")
+    try:
+        environment = gymnasium.make(environment_id, disable_env_checker=True)
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise missing_extra(error, "gym") from None
+    except (gymnasium.error.Error, ImportError) as error:
+        raise SettingError(f"cannot make the environment {environment_id!r}: {error}") from None
+    if environment.spec.max_episode_steps is None:
+        return gymnasium.wrappers.TimeLimit(environment, _STEPS_MAX)
+    return environment
+
+
+class Spaces:
+    """Observations become inputs as they are, flattened. Outputs, from 0 to 1, become actions."""
+
+    def __init__(self, environment: Any) -> None:
+        spaces = import_extra("gymnasium.spaces", "gym")
+        seen, acts = environment.observation_space, environment.action_space
+        if not seen.is_np_flattenable:
+            raise SettingError(f"observations of {seen} have no fixed size, and are not supported")
+        self.inputs: int = spaces.flatdim(seen)
+        is_flat = isinstance(seen, spaces.Box) and len(seen.shape) == 1
+        self.observe: Callable[[Any], Any] = (
+            np.asarray if is_flat else lambda o: spaces.flatten(seen, o)
+        )
+        self._acts = acts
+        actions = {
+            spaces.Discrete: self._choice,
+            spaces.MultiDiscrete: self._choices,
+            spaces.MultiBinary: self._switches,
+            spaces.Box: self._amounts,
+        }
+        if type(acts) not in actions:
+            raise SettingError(
+                f"actions of {acts} are not supported; Box, Discrete and their Multi forms are"
+            )
+        self.outputs = int(spaces.flatdim(acts))
+        self.act: Callable[[Array], Any] = actions[type(acts)]
+
+    def _choice(self, outputs: Array) -> int:
+        return int(self._acts.start + outputs.argmax())
+
+    def _choices(self, outputs: Array) -> Any:
+        groups = np.split(outputs, self._acts.nvec.ravel().cumsum()[:-1])
+        chosen = np.reshape([group.argmax() for group in groups], self._acts.shape)
+        return (self._acts.start + chosen).astype(self._acts.dtype)
+
+    def _switches(self, outputs: Array) -> Any:
+        return (outputs > 0.5).astype(self._acts.dtype).reshape(self._acts.shape)
+
+    def _amounts(self, outputs: Array) -> Any:
+        """A side without a bound is taken to lie 2 from the other, or 1 from 0."""
+        box, share = (
+            self._acts,
+            np.nan_to_num(outputs, nan=0.5).clip(0, 1).reshape(self._acts.shape),
+        )
+        low = np.where(box.bounded_below, box.low, np.where(box.bounded_above, box.high - 2.0, -1))
+        amounts = low + share * (np.where(box.bounded_above, box.high, low + 2.0) - low)
+        amounts = amounts.round() if box.dtype.kind in "iu" else amounts
+        return amounts.astype(box.dtype).clip(box.low, box.high)
+
+
+class Policy:
+    """A network as an agent: call it with an observation, and it gives the action."""
+
+    def __init__(self, network: Network, environment: Any) -> None:
+        self.network, self._spaces = network, Spaces(environment)
+        sizes = self._spaces.inputs, self._spaces.outputs
+        if sizes != (network.inputs, network.outputs):
+            raise SettingError(
+                f"the environment needs {sizes[0]} inputs and {sizes[1]} outputs, "
+                f"and the network has {network.inputs} and {network.outputs}"
+            )
+
+    def __call__(self, observation: Any) -> Any:
+        return self._spaces.act(self.network.activate(self._spaces.observe(observation)))
+
+    def reset(self) -> None:
+        """Call this at the start of each episode."""
+        self.network.reset()
+
+
+class GymTask:
+    """Fitness is the mean return of a few episodes, which a whole generation shares."""
+
+    def __init__(self, name: str, episodes: int, needs_memory: bool, goal: float | None) -> None:
+        self._id, self._episodes = name.removeprefix(PREFIX), episodes
+        with contextlib.closing(make_environment(self._id)) as environment:
+            spaces, spec = Spaces(environment), environment.unwrapped.spec
+            self.source_hash = source_hash(environment.unwrapped)
+        self._is_cart_pole = spec.entry_point == _CART_POLE and bool(spec.vector_entry_point)
+        self.facts = Facts(
+            name,
+            (Sensor("observation", spaces.inputs),),
+            (Actuator("action", spaces.outputs, 0.5),),
+            needs_memory=needs_memory,
+            tested=True,
+            goal=spec.reward_threshold if goal is None else goal,
+        )
+
+    def evaluate(self, networks: Networks, seed: int) -> Scores:
+        returns, steps = self.play(networks, episode_seeds(seed, self._episodes))
+        scores = Scores.blank(len(networks))
+        scores.fitness[:] = _means(returns)
+        scores.metrics = {
+            at: {"steps": total} for at, total in enumerate(steps.sum(axis=0).tolist())
+        }
+        return scores
+
+    def test(self, networks: Networks, seed: int) -> Scores:
+        """The mean return of fresh episodes. Solved is the threshold, over 100 of them."""
+        seeds, goal = episode_seeds(seed, TEST_EPISODES), self.facts.goal
+        scores = Scores.blank(len(networks))
+        for at, network in enumerate(networks):
+            returns, _ = self.play(network.alone(), seeds[:_SCREENING_EPISODES])
+            if goal is not None and _means(returns)[0] >= goal:
+                rest, _ = self.play(network.alone(), seeds[_SCREENING_EPISODES:])
+                returns = np.concatenate([returns, rest])
+                scores.solved[at] = _means(returns)[0] >= goal
+            scores.fitness[at] = _means(returns)[0]
+        return scores
+
+    def play(self, networks: Networks, seeds: list[int]) -> tuple[Array, Array]:
+        """Returns and step counts, with a row for each seed and a column for each network."""
+        with contextlib.closing(make_environment(self._id)) as environment:
+            if self._is_cart_pole and len(networks) * len(seeds) >= _TOGETHER_FROM:
+                return self._play_together(environment, networks, seeds)
+            policies = [Policy(network, environment) for network in networks]
+            played = [
+                [_episode(environment, policy, seed) for policy in policies] for seed in seeds
+            ]
+        returns, steps = np.moveaxis(np.array(played, float), -1, 0)
+        return returns, steps
+
+    def _play_together(
+        self, single: Any, networks: Networks, seeds: list[int]
+    ) -> tuple[Array, Array]:
+        """The vector form draws its starts by position in the batch, so they are set by hand."""
+        starts = []
+        for seed in seeds:
+            single.reset(seed=seed)
+            starts.append(single.unwrapped.state)
+        agents = networks.repeated(len(seeds))
+        make = import_extra("gymnasium", "gym").make_vec
+        with contextlib.closing(make(self._id, len(agents), "vector_entry_point")) as carts:
+            carts.reset(seed=0)
+            carts.unwrapped.state = np.repeat(starts, len(networks), axis=0).T.copy()
+            seen = carts.unwrapped.state.T.astype(np.float32)
+            (returns, steps), alive = np.zeros((2, len(agents))), np.ones(len(agents), np.bool_)
+            while alive.any():
+                seen, rewards, ended, cut, _ = carts.step(
+                    agents.activate(seen, alive).argmax(axis=1)
+                )
+                returns += rewards * alive
+                steps += alive
+                alive &= ~(ended | cut)
+        return returns.reshape(len(seeds), -1), steps.reshape(len(seeds), -1)
+
+
+def episode_seeds(seed: int, count: int) -> list[int]:
+    return [derive_key(seed, episode) >> 32 for episode in range(count)]
+
+
+def _means(returns: Array) -> list[float]:
+    return [math.fsum(c) / len(c) if np.isfinite(c).all() else sum(c) for c in returns.T.tolist()]
+
+
+def _episode(environment: Any, policy: Policy, seed: int) -> tuple[float, int]:
+    policy.reset()
+    observation, _ = environment.reset(seed=seed)
+    total, steps, is_over = 0.0, 0, False
+    while not is_over:
+        observation, reward, ended, cut, _ = environment.step(policy(observation))
+        total, steps, is_over = total + float(reward), steps + 1, ended or cut
+    return total, steps

@@ -1,0 +1,1 @@
+"""Regression and classification on a table from a CSV or Parquet file."""

@@ -1,0 +1,111 @@
+"""Numbers as spreadsheets write them. The file must settle a spelling with two readings."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...kernel.arrays import Array
+from ...kernel.errors import SettingError
+from .reading import Sheet
+
+#: Cells that mean a missing value. Among numbers, so do those of _NO_NUMBER.
+MISSING = {"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"}
+_NO_NUMBER = MISSING | {"none", "nil", "-", "--", "\u2013", "\u2014", ".", "n.a.", "missing"}
+_ERRORS = re.compile(r"#(div/0!|value!|ref!|num!|name\?|null!)")
+_DRESSING = re.compile(r"^'|^=\"|\"$|\s*[$€£¥₹]\s*|^(?:usd|eur|gbp|chf) | (?:usd|eur|gbp|chf)$")
+_SPELLINGS = {
+    mark: re.compile(
+        rf"(?:[1-9]\d{{0,2}}(?:(?:[{other} '\u2019\u202f\u2009]\d{{3}})+|(?:,\d\d)+,\d{{3}})|\d*)"
+        rf"(?:[{mark}]\d*)?(?:e[-+]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def is_no_number(cell: str) -> bool:
+    return cell.lower() in _NO_NUMBER or bool(_ERRORS.fullmatch(cell.lower()))
+
+
+def parse(cell: str, mark: str) -> float | None:
+    """NaN for a missing value, and None for a cell that is no number with this decimal mark."""
+    if is_no_number(cell):
+        return math.nan
+    text = _DRESSING.sub("", cell.lower().replace("\u2212", "-"))
+    exponent, text = ("e-2", text[:-1].rstrip()) if text.endswith("%") else ("", text)
+    sign = "-" if text[:1] == "-" or text[-1:] == "-" or text[:1] + text[-1:] == "()" else ""
+    text = re.sub(r"^[-+](.*)$|^\((.*)\)$|^(.*)-$", r"\1\2\3", text)
+    if not _SPELLINGS[mark].fullmatch(text):
+        return None
+    try:
+        value = float(sign + re.sub(rf"[^\de+\-{mark}]", "", text).replace(",", ".") + exponent)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+class NumberReader:
+    """Reads the columns of one sheet, using each as evidence for how the others are spelled."""
+
+    def __init__(self, sheet: Sheet, columns: Iterable[int], decimal: str | None) -> None:
+        if decimal not in (None, ".", ","):
+            raise SettingError(f"decimal must be '.' or ',', not {decimal!r}")
+        self._sheet = sheet
+        self._readings = {
+            column: {mark: self._parse_all(column, mark) for mark in decimal or ".,"}
+            for column in columns
+        }
+        working = [self._working_marks(column) for column in self._readings]
+        self._proven = {marks[0] for marks in working if len(marks) == 1}
+
+    def share_of_numbers(self, column: int) -> float:
+        """Among the cells that are not missing."""
+        cells = [cell for cell in self._sheet.cells(column) if not is_no_number(cell)]
+        readings = self._readings[column].values()
+        numbers = sum(any(each[cell] is not None for each in readings) for cell in cells)
+        return numbers / max(len(cells), 1)
+
+    def read(self, column: int) -> Array:
+        readings, marks = self._readings[column], self._working_marks(column)
+        if not marks:
+            fails = {
+                mark: [c for c, value in each.items() if value is None]
+                for mark, each in readings.items()
+            }
+            cell = min(fails.values(), key=len)[0]
+            name = self._sheet.names[column]
+            raise self._error(
+                column,
+                cell,
+                f"is no number, unlike the rest; mend it, or --ignore or --categorical {name!r}",
+            )
+        differing = [
+            c
+            for c, value in readings[marks[0]].items()
+            if repr(value) != repr(readings[marks[-1]][c])
+        ]
+        if differing:
+            marks = list(self._proven) if len(self._proven) == 1 else self._likely_marks(differing)
+        if differing and len(marks) != 1:
+            raise self._error(
+                column, differing[0], "can be read two ways; give --decimal . or --decimal ,"
+            )
+        return np.array([readings[marks[0]][cell] for cell in self._sheet.cells(column)])
+
+    def _likely_marks(self, cells: list[str]) -> list[str]:
+        """Between commas, 1.234 is what it seems. A quoted 1,234 could be either."""
+        return ["."] if self._sheet.decimal and not any("," in cell for cell in cells) else []
+
+    def _parse_all(self, column: int, mark: str) -> dict[str, float | None]:
+        return {cell: parse(cell, mark) for cell in dict.fromkeys(self._sheet.cells(column))}
+
+    def _working_marks(self, column: int) -> list[str]:
+        return [mark for mark, each in self._readings[column].items() if None not in each.values()]
+
+    def _error(self, column: int, cell: str, problem: str) -> SettingError:
+        sheet = self._sheet
+        line = sheet.lines[sheet.cells(column).index(cell)]
+        return SettingError(
+            f"{sheet.path}, line {line}: {cell!r:.60} in {sheet.names[column]!r} {problem}"
+        )

@@ -1,0 +1,141 @@
+"""A table as a task. Training rows select, validation rows are watched, test rows judge."""
+
+import math
+
+import attrs
+import numpy as np
+
+from ...kernel import maths
+from ...kernel.arrays import Array, frozen
+from ...kernel.jit import compiled, inlined
+from ...kernel.networks.network import ROWS_AT_ONCE, Network, Networks
+from ...kernel.networks.programs import Programs
+from ...kernel.networks.stepping import output, respond
+from ...kernel.task import Actuator, Facts, Scores, Sensor
+from ..function_task import with_goal
+from .dataset import TEST, TRAINING, VALIDATION, Dataset
+from .encoding import LOGIT_GAIN, REGRESSION_GAIN
+
+
+class TableTask:
+    """Fitness is 1 less the squared error over that of always giving the training mean.
+
+    So 0 is the trivial answer's and 1 is perfect. For classes, the error is of their chances.
+    """
+
+    def __init__(self, name: str, dataset: Dataset, goal: float | None) -> None:
+        encoding = dataset.encoding
+        self.dataset = dataset
+        sensors = tuple(Sensor(f.name or "(no name)", f.size) for f in encoding.features)
+        actuators = (Actuator(encoding.target, encoding.outputs),)
+        self.facts = Facts(name, sensors, actuators, linear_outputs=True, goal=goal)
+        if encoding.classes is None:
+            wanted = (dataset.targets[None] - encoding.offset) * (REGRESSION_GAIN / encoding.gain)
+        else:
+            is_class = dataset.targets == np.arange(len(encoding.classes))[:, None]
+            wanted = is_class[-encoding.outputs :].astype(float)
+        training = wanted[:, dataset.parts == TRAINING]
+        usual = np.array([[math.fsum(row) / len(row)] for row in training])
+        self._parts = [_Part(dataset, wanted, usual, part) for part in (TRAINING, VALIDATION)]
+
+    def evaluate(self, networks: Networks, seed: int) -> Scores:
+        is_classes = self.dataset.encoding.classes is not None
+        fitness, validation = (part.skill(networks.programs, is_classes) for part in self._parts)
+        return with_goal(Scores(fitness, np.zeros(len(networks), np.bool_), validation), self.facts)
+
+    def report(self, champion: Network) -> dict[str, str]:
+        """The champion on each part of the table, beside the trivial answer."""
+        encoding, inputs, targets, parts = attrs.astuple(self.dataset, recurse=False)
+        answers, seen = encoding.values(rows_apart(champion, inputs.T)), targets[parts == TRAINING]
+        report = {}
+        for label, part in (("test", TEST), ("validation", VALIDATION), ("training", TRAINING)):
+            truth, given = targets[parts == part], answers[parts == part]
+            if encoding.classes:
+                usual = int(np.bincount(seen.astype(int)).argmax())
+                report[label] = (
+                    f"accuracy {(given == truth).mean():.1%} on {len(truth):,} rows; always "
+                    f"answering {encoding.classes[usual]} gives {(truth == usual).mean():.1%}"
+                )
+            else:
+                ours, trivial = (
+                    math.hypot(*(truth - each)) / math.sqrt(len(truth))
+                    for each in (given, encoding.offset)
+                )
+                report[label] = (
+                    f"root mean square error {ours:.4g} on {len(truth):,} rows; always answering "
+                    f"the mean gives {trivial:.4g}"
+                )
+        return report
+
+
+def rows_apart(network: Network, rows: Array) -> Array:
+    """The outputs for each row from a cleared memory, as a table's rows are no sequence."""
+    if not network.has_memory:
+        return network.activate(rows)
+    outputs = np.empty((len(rows), network.outputs))
+    for at, row in enumerate(rows):
+        network.reset()
+        outputs[at] = network.activate(row)
+    return outputs
+
+
+class _Part:
+    def __init__(self, dataset: Dataset, wanted: Array, usual: Array, part: int) -> None:
+        rows = dataset.parts == part
+        self._inputs = np.ascontiguousarray(dataset.inputs[:, rows])
+        self._wanted = np.ascontiguousarray(wanted[:, rows])
+        self._trivial_error = math.fsum(np.square(self._wanted - usual).ravel()) or 1.0
+
+    def skill(self, programs: Programs, is_classes: bool) -> Array:
+        errors = np.zeros(len(programs.output_slots))
+        for start in range(0, self._inputs.shape[1], ROWS_AT_ONCE):
+            inputs, wanted = (
+                each[:, start : start + ROWS_AT_ONCE] for each in (self._inputs, self._wanted)
+            )
+            values = programs.new_values(inputs.shape[1])
+            values[: len(inputs)] = inputs
+            scratch = np.empty(inputs.shape[1]), np.empty(wanted.shape)
+            _add_errors(programs, values, *scratch, frozen(wanted.copy()), is_classes, errors)
+        return 1.0 - errors / self._trivial_error
+
+
+@compiled
+def _add_errors(
+    programs: Programs,
+    values: Array,
+    sums: Array,
+    answers: Array,
+    wanted: Array,
+    is_classes: bool,
+    errors: Array,
+) -> None:
+    gain = LOGIT_GAIN if is_classes else REGRESSION_GAIN
+    for network in range(len(errors)):
+        respond(programs, network, values, sums)
+        for which in range(len(answers)):
+            for lane in range(len(sums)):
+                answers[which, lane] = gain * output(programs, network, which, values, lane)
+        if is_classes:
+            _to_chances(answers, sums)
+        total = 0.0
+        for which in range(len(answers)):
+            for lane in range(len(sums)):
+                error = answers[which, lane] - wanted[which, lane]
+                total += error * error
+        errors[network] += total
+
+
+@inlined
+def _to_chances(logits: Array, totals: Array) -> None:
+    """Softmax in place. A lone logit is set against one of 0."""
+    for lane in range(len(totals)):
+        totals[lane] = 1.0 if len(logits) == 1 else 0.0
+    for which in range(len(logits)):
+        row = logits[which]
+        for lane in range(len(totals)):
+            row[lane] = maths.exp(maths.clip(row[lane], -700.0, 700.0))  # so that sums are finite
+            totals[lane] += row[lane]
+    for which in range(len(logits)):
+        row = logits[which]
+        for lane in range(len(totals)):
+            row[lane] /= totals[lane]

@@ -1,0 +1,168 @@
+"""One network, apart from any run: what a saved network's JSON holds."""
+
+import graphlib
+import json
+from typing import Any
+
+import attrs
+import numpy as np
+
+from .arrays import Array
+from .codes import Activation, Aggregation, NodeKind, Recurrence
+from .errors import SettingError
+from .genes import Genes, Genome
+from .limits import PORTS_MAX
+from .networks.network import Lineage, Network, Networks
+from .setting_fields import flag, list_of, number, one_of, whole
+from .state import Setup
+
+FORMAT, VERSION = "evotape-network", 1
+GENES_MAX = 1_000_000
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+_value = number(-_FLOAT32_MAX, _FLOAT32_MAX)
+_id = whole(0, 2**31 - 1)
+
+
+@attrs.frozen(eq=False)
+class Blueprint:
+    """Hidden neurons are numbered on from the outputs, in their old order."""
+
+    inputs: int
+    output_defaults: Array
+    synchronous: bool
+    genes: Genes
+    #: How the task turns data into inputs and outputs into answers, and any substrate.
+    context: dict[str, Any]
+
+    @classmethod
+    def of(cls, network: Network, context: dict[str, Any]) -> "Blueprint":
+        programs = network.alone().programs
+        plain = _plain(
+            network.genome, programs.inputs, programs.output_defaults, programs.synchronous
+        )
+        return cls._from_plain(plain | {"context": context})
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Blueprint":
+        try:
+            plain = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise SettingError(f"it is not JSON: {error}") from None
+        if not isinstance(plain, dict) or plain.get("format") != FORMAT:
+            raise SettingError(f'it is not a saved network, which has "format": "{FORMAT}"')
+        if plain.get("version") != VERSION:
+            raise SettingError(
+                f"it has format version {plain.get('version')!r:.20}, and this release reads "
+                f"{VERSION}; upgrade evotape"
+            )
+        try:
+            return cls._from_plain(plain)
+        except KeyError as error:
+            raise SettingError(f"the key {error} is missing") from None
+
+    def to_json(self) -> str:
+        genome = Genome.of(0, self.genes, 0)
+        plain = _plain(genome, self.inputs, self.output_defaults, self.synchronous)
+        return json.dumps(plain | {"context": self.context}, indent=1, allow_nan=False)
+
+    def network(self) -> Network:
+        recurrence = Recurrence.SYNCHRONOUS if self.synchronous else Recurrence.ORDERED
+        setup = Setup(self.inputs, len(self.output_defaults), False, recurrence)
+        lineage = Lineage(self.genes, np.zeros(1, np.int64), 0)
+        return Networks.build(lineage, setup, self.output_defaults)[0]
+
+    def check_fits(self, setup: Setup) -> None:
+        """Refuse a run in which this network would not compute what it does now."""
+        sizes = self.inputs, len(self.output_defaults)
+        if sizes != setup[:2]:
+            raise SettingError(
+                f"the saved network has {sizes[0]} inputs and {sizes[1]} outputs, "
+                f"and the task has {setup.inputs} and {setup.outputs}"
+            )
+        if self.synchronous != (setup.recurrence == Recurrence.SYNCHRONOUS) or (
+            setup.recurrence == Recurrence.NONE and self._has_loop()
+        ):
+            needed = "synchronous" if self.synchronous else "ordered"
+            raise SettingError(f"the saved network needs --set constraints.recurrence={needed}")
+
+    def _has_loop(self) -> bool:
+        order = graphlib.TopologicalSorter[int]()
+        for source, target in self.genes.connections[["source", "target"]].tolist():
+            order.add(target, source)
+        try:
+            order.prepare()
+        except graphlib.CycleError:
+            return True
+        return False
+
+    @classmethod
+    def _from_plain(cls, plain: dict[str, Any]) -> "Blueprint":
+        inputs = whole(1, PORTS_MAX)("inputs", plain["inputs"])
+        read_defaults = list_of(number(-1e300, 1e300), 1, PORTS_MAX - inputs)
+        defaults = np.array(read_defaults("output_defaults", plain["output_defaults"]))
+        rows = list_of(_table, 0, GENES_MAX)
+        nodes, links = rows("nodes", plain["nodes"]), rows("connections", plain["connections"])
+        genes = _genes(nodes, links, inputs, inputs + len(defaults))
+        context = _table("context", plain.get("context", {}))
+        return cls(inputs, defaults, flag("synchronous", plain["synchronous"]), genes, context)
+
+
+def _plain(genome: Genome, inputs: int, defaults: Array, synchronous: bool) -> dict[str, Any]:
+    def fields(gene: Any) -> dict[str, Any]:
+        return attrs.asdict(
+            gene, filter=lambda field, _: field.name not in ("changed", "innovation")
+        )
+
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "inputs": inputs,
+        "output_defaults": defaults.tolist(),
+        "synchronous": synchronous,
+        "nodes": list(map(fields, genome.nodes)),
+        "connections": list(map(fields, genome.connections)),
+    }
+
+
+def _table(key: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise SettingError(f"{key} must hold objects, not {value!r:.60}")
+    return value
+
+
+def _code(codes: Any, key: str, row: dict[str, Any]) -> int:
+    return codes[one_of(codes.labels())(key, row[key]).upper()]  # type: ignore[no-any-return]
+
+
+def _genes(nodes: Any, links: Any, inputs: int, first_hidden: int) -> Genes:
+    genes = Genes.with_room(1, len(nodes), len(links))
+    genes.node_offsets[1], genes.connection_offsets[1] = len(nodes), len(links)
+    ids: dict[int, int] = {}
+    next_hidden = first_hidden
+    for at, node in enumerate(sorted(nodes, key=lambda node: _id("a node's id", node["id"]))):
+        old, kind = int(node["id"]), _code(NodeKind, "kind", node)
+        fits = kind >= NodeKind.HIDDEN if old >= first_hidden else kind == NodeKind.OUTPUT
+        if old < inputs or old in ids or not fits:
+            raise SettingError(f"node {old} is listed twice, or its id does not fit its kind")
+        ids[old] = min(old, next_hidden)
+        next_hidden += old >= first_hidden
+        genes.nodes[at] = (
+            ids[old],
+            0.0 if node["bias"] is None else _value("bias", node["bias"]),
+            _value("response", node["response"]),
+            number(1e-30, _FLOAT32_MAX)("time_constant", node["time_constant"]),
+            0,
+            kind,
+            _code(Activation, "activation", node),
+            _code(Aggregation, "aggregation", node),
+            node["bias"] is not None,
+        )
+    pairs = set()
+    for at, link in enumerate(links):
+        source, target = pair = _id("source", link["source"]), _id("target", link["target"])
+        if target not in ids or not (source < inputs or source in ids) or pair in pairs:
+            raise SettingError(f"the connection {pair} is listed twice, or lacks one of its nodes")
+        pairs.add(pair)
+        values = _value("weight", link["weight"]), flag("enabled", link["enabled"])
+        genes.connections[at] = (next_hidden + at, ids.get(source, source), ids[target], *values)
+    return genes.sealed()

@@ -1,0 +1,29 @@
+import runpy
+import sys
+
+import pytest
+
+import evotape
+from support.runs import ROOT
+
+EXPECTED = {
+    "boxes": "33 by 33: the answer is 0.",
+    "cart_pole": "solved: True; a new episode returns 500",
+    "decoy_sensors": "solved: True",
+    "fitness_function": "solved: True; f(1) = 0.",
+    "game_loop": "solved: True",
+    "table": "test: accuracy",
+    "workers": "same digest: True",
+}
+
+
+def test_every_example_is_run():
+    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*EXPECTED, "own_operator"}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_an_example_works_and_leaves_a_tape_that_verifies(name, capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "argv", [name])
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    assert EXPECTED[name] in capsys.readouterr().out
+    assert evotape.verify(next(tmp_path.glob("runs/*.tape")))
