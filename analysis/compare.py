@@ -51,8 +51,11 @@ def compare(a: StrPath, b: StrPath, *, alpha: float = 0.05) -> Comparison:
     The verdict rests on one two-sided test at level `alpha`, so equal settings are called worse
     in at most alpha / 2 of comparisons.
     """
-    number(0, 1)("alpha", alpha)
-    sweeps = Sweep.read(a), Sweep.read(b)
+    return compare_sweeps(Sweep.read(a), Sweep.read(b), number(0, 1)("alpha", alpha))
+
+
+def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05) -> Comparison:
+    sweeps = a, b
     _check_comparable(*sweeps)
     sign = -1.0 if sweeps[0].manifest["minimise"] else 1.0
     fitness = [sweep.column("best_fitness") for sweep in sweeps]
@@ -75,7 +78,8 @@ def compare(a: StrPath, b: StrPath, *, alpha: float = 0.05) -> Comparison:
         for sweep in sweeps
     ]
     runs = (len(sweeps[0].runs), len(sweeps[1].runs))
-    return Comparison(str(a), str(b), runs, differences(*settings), measures, overall, verdict)
+    folders = str(a.folder), str(b.folder)
+    return Comparison(*folders, runs, differences(*settings), measures, overall, verdict)
 
 
 def _check_comparable(a: Sweep, b: Sweep) -> None:

@@ -1,5 +1,6 @@
 """The command line. Each command calls the Python function of its name, and shows the answer."""
 
+import io
 import logging
 import signal
 import sys
@@ -284,6 +285,8 @@ def execute(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a user's letters
     logger = logging.getLogger("evotape")
     logger.addHandler(display.Notices())
     logger.setLevel(logging.INFO)

@@ -26,8 +26,8 @@ from evotape.kernel.state import State
 TASKS = {
     "xor": (4, 8_000, 0.25),
     "double-pole": (1, 6_000, 0.2),
-    "double-pole-no-velocity": (4, 20_000, 2.0),
-    "multiplexer-6": (2, 40_000, 0.9),
+    "double-pole-no-velocity": (4, 15_000, 0.8),
+    "multiplexer-6": (3, 30_000, 1.2),
     "decoys": (1, 20_000, 0.25),
 }
 # A trivial and a perfect score, for tasks that often fail, so that a near miss costs less.
@@ -36,9 +36,9 @@ SIZE_WEIGHT = 0.4  # of the logarithm of the genes per genome
 
 # The lowest and highest value of each setting. A range of more than 8 to 1 is searched in ratios.
 RANGES = {
-    "population": (80, 200),
+    "population": (100, 200),
     "mutation_rate": (0.3, 1.0),
-    "mutation_strength": (0.2, 5.0),
+    "mutation_strength": (0.2, 8.0),
     "selection_ratio": (0.05, 0.6),
     "topology_mutation_rate": (0.1, 0.9),
     "add_neuron_rate": (0.05, 1.0),
@@ -49,24 +49,23 @@ RANGES = {
     "weights.replace_rate": (0.005, 0.3),
     "weights.spread": (0.0, 7.0),
     "weights.fresh_range": (0.3, 3.0),
+    "weights.replace_range": (0.3, 4.0),
     "weights.blend_rate": (0.0, 1.0),
     "weights.difference_rate": (0.0, 0.9),
     "weights.difference_scale": (0.3, 3.0),
     "topology.change_neuron_rate": (0.01, 0.3),
-    "topology.exclusive": (False, True),
     "topology.neuron_bias": (False, True),
-    "topology.redraw": (False, True),
     "breeding.crossover_rate": (0.1, 0.9),
     "breeding.interspecies_rate": (0.001, 0.2),
     "breeding.disabled_rate": (0.3, 1.0),
     "breeding.rank_power": (1, 12),
     "species.weight": (0.1, 4.0),
     "species.threshold": (1.0, 6.0),
-    "species.target": (3, 20),
+    "species.target": (4, 20),
     "species.threshold_step": (0.03, 0.5),
     "species.patience": (5, 80),
     "constraints.operators.add_outlink": (0.05, 2.0),
-    "constraints.operators.add_bias": (0.05, 1.0),
+    "constraints.operators.add_bias": (0.2, 4.0),
     "constraints.operators.enable_connection": (0.05, 1.0),
 }
 ACTIVATIONS = ("steep_sigmoid", "tanh", "gaussian", "sin", "relu")  # each listed 0 to 4 times
@@ -84,7 +83,6 @@ def decode(point):
         changes[key] = float(f"{value:.2g}") if type(low) is float else type(low)(round(value))
     counts = (round(4 * at) for at in point[len(RANGES) :])
     listed = [name for name, count in zip(ACTIVATIONS, counts, strict=True) for _ in range(count)]
-    changes["weights.replace_range"] = changes["weights.fresh_range"]
     return changes | {"constraints.hidden_activations": listed or ["tanh"]}
 
 
@@ -129,14 +127,14 @@ def objective(point, round_number):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=45)
+    parser.add_argument("--rounds", type=int, default=30)
     parser.add_argument("--checkpoint", type=Path, default=Path("runs/search_defaults.pickle"))
     arguments = parser.parse_args()
     if arguments.checkpoint.exists():
         search = pickle.loads(arguments.checkpoint.read_bytes())
     else:
         options = {"bounds": [0, 1], "popsize": 20, "seed": 1, "CMA_diagonal": True, "verbose": -9}
-        search = cma.CMAEvolutionStrategy(encode(Settings()), 0.17, options)
+        search = cma.CMAEvolutionStrategy(encode(Settings()), 0.13, options)
     arguments.checkpoint.parent.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor() as pool:
         while search.countiter < arguments.rounds:

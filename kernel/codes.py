@@ -108,3 +108,4 @@ PARAMETER_MAX = (1.0, 1e6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)
 # The bits of what a crossover birth records for each gene.
 FROM_MATE = 1
 ENABLED = 2
+AVERAGED = 4  # its weight, or its bias, is the mean of both parents'

@@ -5,10 +5,9 @@ cannot follow from the state.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from attrs import evolve
 
 from . import events, limits
 from .arrays import Array, frozen, within
@@ -21,6 +20,7 @@ from .genes import Genes
 from .registry import Registry
 from .state import SPECIES, Champion, Phase, Population, Progress, Setup, State, Tuning
 
+Part = TypeVar("Part", State, Population)
 Changes = dict[str, Any]  # new values for fields of the state
 Step = Callable[[State, Any], Changes]
 _STEPS: dict[type[Batch], tuple[Step, tuple[Phase, ...], Phase | None]] = {}
@@ -36,7 +36,14 @@ def fold(state: State, batch: Batch) -> State:
         raise ImpossibleEventError(f"{batch.kind} is out of order")
     changes = step(state, batch)
     phase = state.phase if then is None else then
-    return evolve(state, phase=phase, events=state.events + len(batch), **changes)
+    return _evolve(state, phase=phase, events=state.events + len(batch), **changes)
+
+
+def _evolve(old: Part, **changes: Any) -> Part:
+    """attrs.evolve, which would take a tenth of a small generation's time."""
+    new = object.__new__(type(old))
+    vars(new).update(vars(old), **changes)
+    return new
 
 
 def _folds(
@@ -172,7 +179,7 @@ def _operator_named(state: State, batch: events.OperatorNamed) -> Changes:
 @_folds(events.GenomeMutated, after=(Phase.BORN,))
 def _mutated(state: State, batch: events.GenomeMutated) -> Changes:
     require(within(batch.operator, 0, len(state.operators)), "no such operator")
-    return {"population": evolve(state.population, genes=edited_genes(state, batch))}
+    return {"population": _evolve(state.population, genes=edited_genes(state, batch))}
 
 
 @_folds(events.GenomeTuned, after=(Phase.EVALUATED,), then=Phase.TUNED)
@@ -204,7 +211,7 @@ def _evaluated(state: State, batch: events.GenomeEvaluated) -> Changes:
     else:
         require(np.count_nonzero(batch.kept) == len(batch), "a first attempt is always kept")
         scores: Changes = {name: getattr(batch, name) for name in _SCORES}
-        population = evolve(population, **scores)
+        population = _evolve(population, **scores)
     return {"population": population, "tuning": tuning, "progress": _progress_after(state, batch)}
 
 
@@ -222,7 +229,7 @@ def _keep_attempts(
         column[kept] = getattr(batch, name)[batch.kept]
         scores[name] = frozen(column)
     earlier = _choose_genes(kept, population.genes, tuning.earlier)
-    population = evolve(
+    population = _evolve(
         population, genes=_choose_genes(kept, tuning.trial, population.genes), **scores
     )
     return population, tuning._replace(failures=frozen(failures), earlier=earlier)
@@ -274,7 +281,7 @@ def _founded(state: State, batch: events.SpeciesFounded) -> Changes:
 @_folds(events.GenomeSpeciated, after=(Phase.EVALUATED,), then=Phase.SPECIATED)
 def _speciated(state: State, batch: events.GenomeSpeciated) -> Changes:
     require(_same(batch.genome_id, state.population.ids), "every genome must get one species")
-    return {"population": evolve(state.population, species_id=batch.species_id)}
+    return {"population": _evolve(state.population, species_id=batch.species_id)}
 
 
 def check_species(species: Array, population: Population) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, Record, new_record
-from .codes import ENABLED, FROM_MATE, Edit, GeneKind, Origin
+from .codes import AVERAGED, ENABLED, FROM_MATE, Edit, GeneKind, Origin
 from .edits import EXTENT, Draft, Fault, add_connection, add_node, change_gene, load
 from .errors import ImpossibleEventError, require
 from .events import NOBODY, GenomeBorn, GenomeMutated, GenomeTuned
@@ -44,6 +44,7 @@ def new_extent(state: State) -> Record:
 
 def born_genes(parents: Population, batch: GenomeBorn) -> Genes:
     """The genes of the children."""
+    require(batch.inheritance.max(initial=0) < 2 * AVERAGED, "a gene has an unknown inheritance")
     births = _Births(batch.origin, batch.parent_id, batch.mate_id, batch.length, batch.inheritance)
     fault, nodes, connections = _count_genes(parents.genes, parents.first_id, births)
     _raise_on(fault, batch.kind)
@@ -120,29 +121,42 @@ def _bear(parents: Genes, first_id: int, births: _Births, children: Genes) -> Fa
 
 
 @inlined
+def _mean(a: float, b: float) -> np.float32:
+    return np.float32((np.float64(a) + b) / 2)
+
+
+@inlined
 def _cross(children: Genes, child: int, parents: Genes, mate: int, inheritance: Array) -> bool:
-    """Give the child the mate's version of the marked genes. False if the mate lacks one."""
+    """Give the child what the marks say of the mate's genes. False if the mate lacks one."""
     listed = 0
     other, stop = parents.node_offsets[mate], parents.node_offsets[mate + 1]
     for at in range(children.node_offsets[child], children.node_offsets[child + 1]):
         while other < stop and parents.nodes[other].id < children.nodes[at].id:
             other += 1
-        if inheritance[listed] & FROM_MATE:
-            if other == stop or parents.nodes[other].id != children.nodes[at].id:
+        marks, own = inheritance[listed], children.nodes[at]
+        if marks & (FROM_MATE | AVERAGED):
+            if other == stop or parents.nodes[other].id != own.id:
                 return False
-            children.nodes[at] = parents.nodes[other]
+            theirs = parents.nodes[other]
+            is_mixed = marks & AVERAGED and own.has_bias & theirs.has_bias
+            mean = _mean(own.bias, theirs.bias)
+            if marks & FROM_MATE:
+                children.nodes[at] = theirs
+            own.bias = mean if is_mixed else own.bias
         listed += 1
     other, stop = parents.connection_offsets[mate], parents.connection_offsets[mate + 1]
     for at in range(children.connection_offsets[child], children.connection_offsets[child + 1]):
         gene = children.connections[at]
         while other < stop and parents.connections[other].innovation < gene.innovation:
             other += 1
-        from_mate = inheritance[listed] & FROM_MATE
+        marks = inheritance[listed]
         if other < stop and parents.connections[other].innovation == gene.innovation:
-            gene.weight = parents.connections[other].weight if from_mate else gene.weight
-        elif from_mate:
+            weight = parents.connections[other].weight
+            chosen = weight if marks & FROM_MATE else gene.weight
+            gene.weight = _mean(gene.weight, weight) if marks & AVERAGED else chosen
+        elif marks & (FROM_MATE | AVERAGED):
             return False
-        gene.enabled = inheritance[listed] & ENABLED != 0
+        gene.enabled = marks & ENABLED != 0
         listed += 1
     return True
 

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from .jit import compiled, inlined
+from .jit import inlined
 
 # Adding this rounds a double to a whole number, which is left in the low bits of the sum.
 _ROUNDER = 1.5 * 2**52
@@ -72,14 +72,15 @@ def cos_small(x: float) -> float:
     return _polynomial(x * x, _COS)
 
 
-@compiled
+@inlined
 def _turned_sin(x: float, quarter_turns: int) -> float:
     x = clip(x, -1e6, 1e6)  # past this the reduction below is not exact
     shifted = x * (2.0 / math.pi) + _ROUNDER
     quarters = shifted - _ROUNDER
     rest = x - quarters * _HALF_PI_HIGH - quarters * _HALF_PI_LOW
     quadrant = np.float64(shifted).view(np.int64) + quarter_turns
-    value = cos_small(rest) if quadrant & 1 else sin_small(rest)
+    sine, cosine = sin_small(rest), cos_small(rest)  # both, so that there is no branch
+    value = cosine if quadrant & 1 else sine
     return -value if quadrant & 2 else value
 
 

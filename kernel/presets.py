@@ -31,7 +31,7 @@ _NEAT_2002: dict[str, Any] = {
         "blend_rate": 0.4,
         "difference_rate": 0.0,
     },
-    "topology": {"several": False, "redraw": False, "exclusive": True, "neuron_bias": False},
+    "topology": {"several": False, "redraw": False, "exclusive": False, "neuron_bias": False},
     "breeding": {
         "crossover_rate": 0.75,
         "interspecies_rate": 0.001,

@@ -51,21 +51,21 @@ class Weights:
     """How weights and biases change."""
 
     prefix: ClassVar[str] = "weights."
-    share: float = setting(0.35, probability, "Chance that mutate_weights touches each weight.")
-    replace_rate: float = setting(0.17, probability, "Chance that a touched weight is redrawn.")
+    share: float = setting(0.22, probability, "Chance that mutate_weights touches each weight.")
+    replace_rate: float = setting(0.27, probability, "Chance that a touched weight is redrawn.")
     spread: float = setting(
-        3.4, number(0, 30), "Each child's step is mutation_strength halved 0 to this many times."
+        4.7, number(0, 30), "Each child's step is mutation_strength halved 0 to this many times."
     )
-    fresh_range: float = setting(1.8, _size, "New weights are uniform within this of 0.")
-    replace_range: float = setting(1.8, _size, "Redrawn ones are uniform within this of 0.")
+    fresh_range: float = setting(1.5, _size, "New weights are uniform within this of 0.")
+    replace_range: float = setting(2.5, _size, "Redrawn ones are uniform within this of 0.")
     limit: float = setting(8.0, _size, "Weights are clipped to within this of 0.")
     bias_scale: float = setting(1.0, _size, "Biases are drawn and stepped at this scale.")
-    blend_rate: float = setting(0.7, probability, "Chance that a crossover averages weights.")
+    blend_rate: float = setting(0.8, probability, "Chance that a crossover averages weights.")
     difference_rate: float = setting(
-        0.5, probability, "Chance that a weight mutation is shift_weights, not mutate_weights."
+        0.85, probability, "Chance that a weight mutation is shift_weights, not mutate_weights."
     )
     difference_scale: float = setting(
-        2.6, _size, "shift_weights moves by up to this times the gap between two relatives."
+        1.2, _size, "shift_weights moves by up to this times the gap between two relatives."
     )
 
 
@@ -75,12 +75,12 @@ class Topology:
 
     prefix: ClassVar[str] = "topology."
     change_neuron_rate: float = setting(
-        0.13, probability, "Relative chance of the operators that change a neuron."
+        0.1, probability, "Relative chance of the operators that change a neuron."
     )
     several: bool = setting(False, flag, "Draw from 1 to the square root of the neuron count.")
     redraw: bool = setting(True, flag, "Draw again when an operator cannot apply.")
     exclusive: bool = setting(False, flag, "A child whose structure changed keeps its weights.")
-    neuron_bias: bool = setting(False, flag, "Whether a new neuron has a bias, of 0.")
+    neuron_bias: bool = setting(True, flag, "Whether a new neuron has a bias, of 0.")
     ltc_share: float = setting(0.0, probability, "Chance that a new hidden neuron is an LTC one.")
 
 
@@ -89,12 +89,12 @@ class Breeding:
     """Who has children, and how."""
 
     prefix: ClassVar[str] = "breeding."
-    crossover_rate: float = setting(0.35, probability, "Chance that a child has two parents.")
+    crossover_rate: float = setting(0.5, probability, "Chance that a child has two parents.")
     interspecies_rate: float = setting(
-        0.012, probability, "Chance that the mate is from any species."
+        0.04, probability, "Chance that the mate is from any species."
     )
     disabled_rate: float = setting(
-        0.75, probability, "Chance that a gene disabled in either parent stays so."
+        0.36, probability, "Chance that a gene disabled in either parent stays so."
     )
     elites: int = setting(1, _count, "How many of a species' best are copied unchanged.")
     elite_min_size: int = setting(6, _count, "Smaller species get no elites, but for the best.")
@@ -104,7 +104,7 @@ class Breeding:
         one_of(("rank", "fitness")),
         "Offspring go to species by their members' mean rank, or mean fitness.",
     )
-    rank_power: int = setting(9, whole(1, 64), "Ranks, from 0 to 1, are raised to this first.")
+    rank_power: int = setting(7, whole(1, 64), "Ranks, from 0 to 1, are raised to this first.")
 
 
 @attrs.frozen(kw_only=True)
@@ -114,17 +114,17 @@ class Species:
     prefix: ClassVar[str] = "species."
     excess: float = setting(1.0, _size, "Distance per excess gene (c1).")
     disjoint: float = setting(1.0, _size, "Distance per disjoint gene (c2).")
-    weight: float = setting(1.0, _size, "Distance per unit of mean weight difference (c3).")
+    weight: float = setting(1.6, _size, "Distance per unit of mean weight difference (c3).")
     normalise_from: int = setting(
         20, _count, "From this many genes, the two counts are divided by the larger genome's."
     )
-    threshold: float = setting(5.0, _size, "The compatibility threshold at the start.")
-    target: int = setting(7, _count, "The species count to steer toward. 0 fixes the threshold.")
+    threshold: float = setting(4.8, _size, "The compatibility threshold at the start.")
+    target: int = setting(6, _count, "The species count to steer toward. 0 fixes the threshold.")
     threshold_step: float = setting(0.1, number(0, 10), "The threshold's relative step.")
     limit: int = setting(
         50, whole(1, limits.SPECIES_MAX // 2), "With this many, a misfit joins the nearest."
     )
-    patience: int = setting(53, _count, "Generations a species may go unimproved. 0 is forever.")
+    patience: int = setting(30, _count, "Generations a species may go unimproved. 0 is forever.")
     refocus_after: int = setting(
         0, _count, "After this many without a new best, only two species go on. 0 is never."
     )
@@ -136,12 +136,12 @@ _OPERATOR_WEIGHTS = {
     "outsplice": 0.0,
     "add_actuator": 0.2,
     "add_inlink": 1.0,
-    "add_outlink": 0.39,
+    "add_outlink": 0.1,
     "add_sensorlink": 0.0,
     "add_actuatorlink": 0.0,
-    "add_bias": 0.17,
+    "add_bias": 2.0,
     "add_sensor": 0.2,
-    "enable_connection": 0.24,
+    "enable_connection": 0.15,
     "remove_connection": 1.0,
     "remove_neuron": 0.3,
     "prune": 0.3,
@@ -163,7 +163,7 @@ class Constraints:
     )
     fixed_topology: bool = setting(False, flag, "Forbid all of them, so only weights evolve.")
     hidden_activations: tuple[str, ...] = setting(
-        ("tanh", "tanh", "tanh", "gaussian", "sin", "sin", "sin", "relu"),
+        ("tanh", "tanh", "tanh", "tanh", "sin", "sin", "sin", "sin", "relu"),
         _activations,
         "A hidden neuron draws one of these.",
     )
@@ -204,30 +204,30 @@ class Settings:
     """All settings. A key such as `species.target` names a field of a section."""
 
     prefix: ClassVar[str] = ""
-    population: int = setting(90, whole(1, limits.POPULATION_MAX), "Genomes in a generation.")
+    population: int = setting(100, whole(1, limits.POPULATION_MAX), "Genomes in a generation.")
     mutation_rate: float = _rate(
         Parameter.MUTATION_RATE, 0.9, "Chance that a child's weights mutate."
     )
     mutation_strength: float = _rate(
-        Parameter.MUTATION_STRENGTH, 1.5, "A weight's step is uniform within this of 0."
+        Parameter.MUTATION_STRENGTH, 4.9, "A weight's step is uniform within this of 0."
     )
     selection_ratio: float = _rate(
-        Parameter.SELECTION_RATIO, 0.12, "The share of a species that may breed."
+        Parameter.SELECTION_RATIO, 0.3, "The share of a species that may breed."
     )
     topology_mutation_rate: float = _rate(
-        Parameter.TOPOLOGY_MUTATION_RATE, 0.8, "Chance that a child draws a structural operator."
+        Parameter.TOPOLOGY_MUTATION_RATE, 0.85, "Chance that a child draws a structural operator."
     )
     add_neuron_rate: float = _rate(
-        Parameter.ADD_NEURON_RATE, 0.12, "Relative chance of the operators that add neurons."
+        Parameter.ADD_NEURON_RATE, 0.1, "Relative chance of the operators that add neurons."
     )
     add_connection_rate: float = _rate(
-        Parameter.ADD_CONNECTION_RATE, 0.9, "Relative chance of those that add connections."
+        Parameter.ADD_CONNECTION_RATE, 1.0, "Relative chance of those that add connections."
     )
     remove_connection_rate: float = _rate(
-        Parameter.REMOVE_CONNECTION_RATE, 0.12, "Relative chance of those that remove structure."
+        Parameter.REMOVE_CONNECTION_RATE, 0.05, "Relative chance of those that remove structure."
     )
     complexity_penalty: float = _rate(
-        Parameter.COMPLEXITY_PENALTY, 0.005, "Rank, from 0 to 1, lost per gene within a species."
+        Parameter.COMPLEXITY_PENALTY, 0.003, "Rank, from 0 to 1, lost per gene within a species."
     )
     controller: str = setting("none", name, "What sets these eight rates as the run goes.")
     pinned: tuple[str, ...] = setting(

@@ -61,7 +61,7 @@ def _none(dtype: type) -> Array:
     return frozen(np.empty(0, dtype))
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Population:
     """The genomes of one generation. Their ids run on from `first_id`, a row each."""
 
@@ -126,7 +126,7 @@ class Champion(NamedTuple):
     genes: Genes
 
 
-@attrs.frozen(eq=False, repr=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class State:
     """A run after some prefix of its events."""
 

@@ -41,12 +41,16 @@ def encode(batch: Batch) -> list[Any]:
 
 def _narrow(values: Array, may_vanish: bool) -> tuple[int, Any]:
     bits = values.view(_SIGNED[values.itemsize])
+    if (values.itemsize == 1 or values.dtype.kind == "f") and bits[0] != bits[-1]:
+        return 0, bits.data  # only a constant column of these would shrink
     low, high = _bounds(bits)
     if low == high and may_vanish:
         return low, b""
     for width in (1, 2, 4):
         if width < values.itemsize and high - low < 1 << 8 * width:
-            return low, (bits - low).astype(_UNSIGNED[width]).data
+            distances = bits.astype(_UNSIGNED[width])  # it wraps, and the subtraction wraps back
+            distances -= low % (1 << 8 * width)
+            return low, distances.data
     return 0, bits.data
 
 

@@ -59,10 +59,10 @@ class Writer:
         """Write at `offset`, and return where the parts end."""
         with self._reporting():
             self._syncer.check()
-            data = memoryview(b"".join(parts))
-            while data:
-                written = os.pwrite(self._file.fileno(), data, offset)
-                data, offset = data[written:], offset + written
+            written = os.pwritev(self._file.fileno(), parts, offset)
+            offset += written
+            if written < sum(map(len, parts)):  # the rest meets the error, if there is one
+                return self.write(offset, [b"".join(parts)[written:]])
         self._syncer.is_dirty = True
         return offset
 

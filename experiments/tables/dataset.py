@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,15 @@ from ...kernel.errors import SettingError
 from ...kernel.limits import SEED_MAX
 from ...kernel.rng import derive_key
 from ...kernel.setting_fields import list_of, name, one_of, whole
-from .encoding import LOGIT_GAIN, REGRESSION_GAIN, Encoding, Feature, label_of, mean_and_deviation
+from .encoding import (
+    LOGIT_GAIN,
+    REGRESSION_GAIN,
+    Encoding,
+    Feature,
+    label_key,
+    labels_of,
+    mean_and_deviation,
+)
 from .numbers import NumberReader, is_no_number
 from .reading import CELLS_MAX, Sheet, key_of, read_sheet
 
@@ -115,7 +122,7 @@ def _rows_with_a_target(
 ) -> tuple[Sheet, NumberReader, bool]:
     """Those rows, a reader of their numbers, and whether the target is one of classes."""
     is_numeric = NumberReader(sheet, [target], request.decimal).share_of_numbers(target) > 0.5
-    lacks = is_no_number if is_numeric else lambda cell: label_of(cell) is None
+    lacks = is_no_number if is_numeric else lambda cell: label_key(cell) is None
     kept = [at for at, cell in enumerate(sheet.cells(target)) if not lacks(cell)]
     if len(kept) < ROWS_MIN:
         raise SettingError(f"{sheet.path} has {len(kept)} rows with a target; it needs {ROWS_MIN}")
@@ -132,12 +139,11 @@ def _rows_with_a_target(
 
 
 def _classes(sheet: Sheet, target: int, numbers: NumberReader) -> tuple[tuple[str, ...], Array]:
-    labels = [label_of(cell) or "" for cell in sheet.cells(target)]
+    labels = [label or "" for label in labels_of(sheet.cells(target))]
     if numbers.share_of_numbers(target) == 1:
         spelled: dict[float, str] = {}  # so that 1 and 1.0 are one class
         pairs = zip(numbers.read(target).tolist(), labels, strict=True)
         labels = [spelled.setdefault(value, label) for value, label in pairs]
-    _check_spelling(sheet, target, labels)
     positions = {label: at for at, label in enumerate(dict.fromkeys(labels))}
     if len(positions) > CLASSES_MAX:
         raise SettingError(
@@ -145,17 +151,6 @@ def _classes(sheet: Sheet, target: int, numbers: NumberReader) -> tuple[tuple[st
             f"{labels[0]!r:.40}, and there may be {CLASSES_MAX} classes"
         )
     return tuple(positions), np.array([positions[label] for label in labels], float)
-
-
-def _check_spelling(sheet: Sheet, column: int, labels: Sequence[str | None]) -> None:
-    """Yes beside yes is more likely a slip than two categories, but A beside a is not."""
-    spellings: dict[str, str] = {}
-    for label, line in zip(labels, sheet.lines, strict=True):
-        if label and len(label) > 2 and spellings.setdefault(label.casefold(), label) != label:
-            raise SettingError(
-                f"{sheet.path}, line {line}: {label!r} in {sheet.names[column]!r} is "
-                f"{spellings[label.casefold()]!r} elsewhere; spell them alike, or tell them apart"
-            )
 
 
 def _features(
@@ -181,9 +176,7 @@ def _features(
             missing = np.isnan(values).sum()
             roles[column] = "number" + (f", {missing:,} missing" if missing else "")
         elif role == "categorical":
-            labels = [label_of(cell) for cell in sheet.cells(column)]
-            if column not in told:
-                _check_spelling(sheet, column, labels)
+            labels = labels_of(sheet.cells(column))
             feature = Feature.of_labels(title, np.array(labels, object)[training].tolist())
             features += [feature] if feature.size else []
             roles[column] = f"{feature.size} categories"
@@ -194,7 +187,7 @@ def _features(
 
 def _guess_role(sheet: Sheet, numbers: NumberReader, column: int) -> str:
     cells, key = sheet.cells(column), key_of(sheet.names[column])
-    present = [label for label in map(label_of, cells) if label]
+    present = list(filter(None, labels_of(cells)))
     distinct = len(set(present))
     if _ID_NAME.fullmatch(key):
         return "an id"

@@ -3,6 +3,7 @@
 import collections
 import logging
 import math
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,13 +18,26 @@ from .reading import Sheet
 CATEGORIES_MAX = 30  # inputs for one column; rarer values count as unseen
 # A new network's outputs spread widely. These bring them to the scale of the answers.
 REGRESSION_GAIN, LOGIT_GAIN = 0.1, 0.5
+_UNSEEN, _MISSING = -1, -2
 _log = logging.getLogger("evotape")
 
 
-def label_of(cell: str) -> str | None:
-    """A cell as a category, or None if it is missing. Spreadsheets change the case of booleans."""
-    lowered = cell.lower()
-    return None if lowered in MISSING else lowered if lowered in ("true", "false") else cell
+def label_key(cell: str) -> str | None:
+    """What makes cells one category, or None if it is missing.
+
+    Yes and YES are one, but in codes as short as Aa and aa the case is the meaning.
+    """
+    text = unicodedata.normalize("NFKC", cell).rstrip(".\0") or cell
+    folded = text.casefold()
+    return None if folded in MISSING else folded if len(text) > 2 or folded == "no" else text
+
+
+def labels_of(cells: Sequence[str]) -> list[str | None]:
+    """Each cell in the most common spelling of its category, or None if it is missing."""
+    spellings: dict[str | None, str | None] = {None: None}
+    common = collections.Counter(cells).most_common()
+    spelled = {cell: spellings.setdefault(label_key(cell), cell) for cell, _ in common}
+    return [spelled[cell] for cell in cells]
 
 
 def mean_and_deviation(values: Array) -> tuple[float, float]:
@@ -62,15 +76,20 @@ class Feature:
     def size(self) -> int:
         return 1 + self.flags_missing if self.categories is None else len(self.categories)
 
+    def positions(self, sheet: Sheet) -> Array:
+        """Each row's place among the categories, or else _UNSEEN or _MISSING."""
+        cells = sheet.cells(sheet.column(self.name))
+        known = {label_key(each): at for at, each in enumerate(self.categories or ())}
+        found = {
+            cell: (known | {None: _MISSING}).get(label_key(cell), _UNSEEN) for cell in set(cells)
+        }
+        return np.array([found[cell] for cell in cells])
+
     def encode(self, sheet: Sheet, numbers: NumberReader) -> Array:
         """A row for each of its inputs."""
-        column = sheet.column(self.name)
         if self.categories is not None:
-            labels = np.array([label_of(cell) for cell in sheet.cells(column)], object)
-            return np.array([labels == each for each in self.categories], float).reshape(
-                -1, len(labels)
-            )
-        values = numbers.read(column)
+            return (self.positions(sheet) == np.arange(self.size)[:, None]).astype(float)
+        values = numbers.read(sheet.column(self.name))
         is_missing = np.isnan(values)
         scaled = np.where(is_missing, 0.0, values / self.deviation - self.mean / self.deviation)
         return np.array([scaled, is_missing][: self.size], float)
@@ -126,8 +145,9 @@ class Encoding:
 
     def _mention_unseen(self, sheet: Sheet) -> None:
         for feature in self.features:
-            if feature.categories is not None:
-                labels = map(label_of, sheet.cells(sheet.column(feature.name)))
-                if unseen := [each for each in labels if each and each not in feature.categories]:
-                    message = "%s: %d rows have a value that the network does not know, such as %r"
-                    _log.warning(message, feature.name, len(unseen), unseen[0])
+            if feature.categories and len(
+                unseen := np.flatnonzero(feature.positions(sheet) == _UNSEEN)
+            ):
+                example = sheet.rows[unseen[0]][sheet.column(feature.name)]
+                message = "%s: %d rows have a value that the network does not know, such as %r"
+                _log.warning(message, feature.name, len(unseen), example)

@@ -10,7 +10,7 @@ from ...kernel.arrays import Array, frozen
 from ...kernel.jit import compiled, inlined
 from ...kernel.networks.network import ROWS_AT_ONCE, Network, Networks
 from ...kernel.networks.programs import Programs
-from ...kernel.networks.stepping import output, respond
+from ...kernel.networks.stepping import lanes_for, output, respond
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 from ..function_task import with_goal
 from .dataset import TEST, TRAINING, VALIDATION, Dataset
@@ -92,10 +92,8 @@ class _Part:
             inputs, wanted = (
                 each[:, start : start + ROWS_AT_ONCE] for each in (self._inputs, self._wanted)
             )
-            values = programs.new_values(inputs.shape[1])
-            values[: len(inputs)] = inputs
-            scratch = np.empty(inputs.shape[1]), np.empty(wanted.shape)
-            _add_errors(programs, values, *scratch, frozen(wanted.copy()), is_classes, errors)
+            scratch = *lanes_for(programs, inputs), np.empty(wanted.shape)
+            _add_errors(programs, *scratch, frozen(wanted.copy()), is_classes, errors)
         return 1.0 - errors / self._trivial_error
 
 
@@ -109,17 +107,17 @@ def _add_errors(
     is_classes: bool,
     errors: Array,
 ) -> None:
-    gain = LOGIT_GAIN if is_classes else REGRESSION_GAIN
+    gain, rows = LOGIT_GAIN if is_classes else REGRESSION_GAIN, wanted.shape[1]
     for network in range(len(errors)):
         respond(programs, network, values, sums)
         for which in range(len(answers)):
-            for lane in range(len(sums)):
+            for lane in range(rows):
                 answers[which, lane] = gain * output(programs, network, which, values, lane)
         if is_classes:
-            _to_chances(answers, sums)
+            _to_chances(answers, sums[:rows])
         total = 0.0
         for which in range(len(answers)):
-            for lane in range(len(sums)):
+            for lane in range(rows):
                 error = answers[which, lane] - wanted[which, lane]
                 total += error * error
         errors[network] += total

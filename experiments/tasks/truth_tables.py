@@ -8,7 +8,7 @@ from ...kernel.arrays import Array, frozen
 from ...kernel.jit import compiled
 from ...kernel.networks.network import ROWS_AT_ONCE, Networks
 from ...kernel.networks.programs import Programs
-from ...kernel.networks.stepping import output, respond
+from ...kernel.networks.stepping import lanes_for, output, respond
 from ...kernel.rng import Random
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 
@@ -34,9 +34,7 @@ class TruthTable:
         errors, wrong = np.zeros(count), np.zeros(count, np.int64)
         for start in range(0, cases, ROWS_AT_ONCE):
             inputs = self.inputs[:, start : start + ROWS_AT_ONCE]
-            values = networks.programs.new_values(inputs.shape[1])
-            values[: len(inputs)] = inputs
-            sums = np.empty(inputs.shape[1])
+            values, sums = lanes_for(networks.programs, inputs)
             _compare(
                 networks.programs, values, sums, self.targets, start, self.is_xor, errors, wrong
             )
@@ -60,7 +58,7 @@ def _compare(
         respond(programs, network, values, sums)
         total, mistakes = errors[network], 0
         for which in range(len(targets)):
-            for lane in range(len(sums)):
+            for lane in range(min(len(sums), targets.shape[1] - start)):
                 answer = maths.clip(output(programs, network, which, values, lane), 0.0, 1.0)
                 error = abs(answer - targets[which, start + lane])
                 total += error if absolute else error * error

@@ -20,9 +20,12 @@ def alter_connection(draft: Draft, log: Log, stream: Record, operator: int) -> N
     """Remove, enable or disable one."""
     removing, enabling = operator == Op.REMOVE_CONNECTION, operator == Op.ENABLE_CONNECTION
     for at in range(draft.extent.connections):
-        if removing or draft.connections[at].enabled != enabling:
-            offer(log.tally, stream, as_int(draft.connections[at].innovation))
-    gene = take(log.tally)
+        offer(
+            log,
+            as_int(draft.connections[at].innovation),
+            removing or draft.connections[at].enabled != enabling,
+        )
+    gene = take(log, stream)
     if gene != ABSENT:
         edit = Edit.REMOVE_CONNECTION if removing else Edit.SET_ENABLED
         change(draft, log, edit, gene, 1.0 if enabling else 0.0)
@@ -81,9 +84,8 @@ def _suits(node: Record, knobs: Record, operator: int) -> bool:
 def alter_neuron(draft: Draft, log: Log, stream: Record, knobs: Record, operator: int) -> None:
     """Apply one of the operators that pick a neuron to one that it suits."""
     for at in range(draft.extent.nodes):
-        if _suits(draft.nodes[at], knobs, operator):
-            offer(log.tally, stream, at)
-    at = take(log.tally)
+        offer(log, at, _suits(draft.nodes[at], knobs, operator))
+    at = take(log, stream)
     if at == ABSENT:
         return
     node, node_id = draft.nodes[at], as_int(draft.nodes[at].id)
@@ -102,7 +104,6 @@ def alter_neuron(draft: Draft, log: Log, stream: Record, knobs: Record, operator
     else:
         choices, current = _alternatives(node, knobs, operator)
         for at in range(len(choices)):
-            if choices[at] != current:
-                offer(log.tally, stream, as_int(choices[at]))
+            offer(log, as_int(choices[at]), choices[at] != current)
         edit = Edit.SET_AGGREGATION if operator == Op.CHANGE_AGGREGATION else Edit.SET_ACTIVATION
-        change(draft, log, edit, node_id, float(take(log.tally)))
+        change(draft, log, edit, node_id, float(take(log, stream)))

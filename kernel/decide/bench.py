@@ -15,13 +15,14 @@ from ..edits import ABSENT, Draft, Fault, add_connection, add_node, change_gene,
 from ..events import GenomeMutated, InnovationAssigned, OperatorNamed
 from ..fold_genes import new_extent
 from ..genes import CONNECTION, NODE
-from ..jit import compiled, inlined
+from ..jit import as_int, compiled, inlined
 from ..registry import INNOVATION, Catalogue, empty_slots, find_slot
 from ..rng import around_zero, below, chance
+from ..settings import CHOICES_MAX
 from ..state import State
 from .rules import Rules
 
-_EDIT = record_type(gene=np.int32, value=np.float32, edit=np.uint8)
+_GAP = record_type(stamp=np.int64, size=np.float64)
 _MUTATION = record_type(genome_id=np.int64, operator=np.int32, length=np.int32)
 _TALLY = record_type(
     genome_id=np.int64,
@@ -31,32 +32,51 @@ _TALLY = record_type(
     innovations=np.int64,
     mark=np.int64,
     offers=np.int64,
-    chosen=np.int64,
     full=np.bool_,  # something did not fit, so the work must be done again on a larger bench
 )
 
 
 class Log(NamedTuple):
-    edits: Array
+    edit: Array
+    gene: Array
+    value: Array
     mutations: Array
+    offers: Array
     tally: Record
 
 
+class Book(NamedTuple):
+    """Where innovations are looked up."""
+
+    known: Catalogue
+    fresh: Catalogue  # those first made on this bench
+    discoverers: Array  # the genome that made each of those
+
+
 class Bench(NamedTuple):
+    """A call copies all of it, which takes longer than most operators do. So what takes a whole
+    bench is inlined, and what is called takes only the parts that it needs."""
+
     draft: Draft
     log: Log
     stream: Record
     knobs: Record
-    known: Catalogue
-    fresh: Catalogue  # innovations first made on this bench
-    discoverers: Array  # the genome that made each of those
+    book: Book
     marks: Array  # by node id; a node is marked if its entry is the tally's `mark`
+    gaps: Array  # by gene number, for shift_weights
     sensors: Array
     actuators: Array
 
 
-def new_log(edits: int, mutations: int) -> Log:
-    return Log(np.empty(edits, _EDIT), np.empty(mutations, _MUTATION), new_record(_TALLY))
+def new_log(edits: int, mutations: int, offers: int = 0) -> Log:
+    return Log(
+        edit=np.empty(edits, np.uint8),
+        gene=np.empty(edits, np.int32),
+        value=np.empty(edits, np.float32),
+        mutations=np.empty(mutations, _MUTATION),
+        offers=np.empty(offers, np.int32),
+        tally=new_record(_TALLY),
+    )
 
 
 def new_bench(state: State, rules: Rules, stream: Record, room: int) -> Bench:
@@ -65,18 +85,19 @@ def new_bench(state: State, rules: Rules, stream: Record, room: int) -> Bench:
     founding = rules.founder_genes if state.generation == 0 else 0
     gene_count = len(genes.nodes) + len(genes.connections) + founding * size
     draft_size = gene_count + 64 * room  # memory that is never touched costs nothing
+    offers = 2 * draft_size + state.registry.first + CHOICES_MAX
     innovations = room * (size + 2 * founding + 64)
+    fresh = Catalogue(np.empty(innovations, INNOVATION), empty_slots(innovations))
     return Bench(
         draft=Draft(
             np.empty(draft_size, NODE), np.empty(draft_size, CONNECTION), new_extent(state)
         ),
-        log=new_log(room * (2 * gene_count + 8 * size), room * 4 * size),
+        log=new_log(room * (2 * gene_count + 8 * size), room * 4 * size, offers),
         stream=stream,
         knobs=rules.knobs,
-        known=state.registry.catalogue(),
-        fresh=Catalogue(np.empty(innovations, INNOVATION), empty_slots(innovations)),
-        discoverers=np.empty(innovations, np.int64),
+        book=Book(state.registry.catalogue(), fresh, np.empty(innovations, np.int64)),
         marks=np.zeros(state.registry.stop + innovations, np.int32),
+        gaps=np.zeros(state.registry.stop + innovations, _GAP),
         sensors=rules.sensors.copy(),
         actuators=rules.actuators.copy(),
     )
@@ -84,8 +105,8 @@ def new_bench(state: State, rules: Rules, stream: Record, room: int) -> Bench:
 
 def logged_columns(log: Log) -> tuple[Array, Array, tuple[Array, Array, Array, Array]]:
     """The genome and the operator of each mutation, and the columns of their lists of edits."""
-    mutations, edits = log.mutations[: log.tally["mutations"]], log.edits[: log.tally["filed"]]
-    lists = (mutations["length"], edits["edit"], edits["gene"], edits["value"])
+    mutations, filed = log.mutations[: log.tally["mutations"]], log.tally["filed"]
+    lists = (mutations["length"], log.edit[:filed], log.gene[:filed], log.value[:filed])
     return mutations["genome_id"], mutations["operator"], lists
 
 
@@ -93,10 +114,10 @@ def bench_events(state: State, rules: Rules, bench: Bench) -> list[Batch]:
     """What was done on the bench. A mutation without edits is left out."""
     batches: list[Batch] = []
     if count := int(bench.log.tally["innovations"]):
-        new = bench.fresh.rows[:count]
+        new = bench.book.fresh.rows[:count]
         numbers = np.arange(state.registry.stop, state.registry.stop + count)
         columns = (new["kind"], new["source"], new["target"], new["nth"])
-        batches.append(InnovationAssigned(numbers, *columns, bench.discoverers[:count]))
+        batches.append(InnovationAssigned(numbers, *columns, bench.book.discoverers[:count]))
     genome_ids, operators, (lengths, *edits) = logged_columns(bench.log)
     if np.count_nonzero(lengths) < len(lengths):
         genome_ids, operators, lengths = (c[lengths > 0] for c in (genome_ids, operators, lengths))
@@ -113,12 +134,10 @@ def bench_events(state: State, rules: Rules, bench: Bench) -> list[Batch]:
 
 @inlined
 def log_edit(log: Log, edit: Edit, gene: int, value: float) -> None:
-    if log.tally.edits == len(log.edits):
-        log.tally.full = True
-        return
-    entry = log.edits[log.tally.edits]
-    entry.edit, entry.gene, entry.value = edit, gene, value
+    at = np.uint64(log.tally.edits)
     log.tally.edits += 1
+    if at < len(log.edit):  # past that, filing finds the log full
+        log.edit[at], log.gene[at], log.value[at] = edit, gene, value
 
 
 @inlined
@@ -127,7 +146,7 @@ def file_mutation(log: Log, operator: int, even_if_empty: bool) -> bool:
     tally = log.tally
     if tally.edits == tally.filed and not even_if_empty:
         return False
-    if tally.mutations == len(log.mutations):
+    if tally.mutations == len(log.mutations) or tally.edits >= len(log.edit):
         tally.full = True
         return True
     mutation = log.mutations[tally.mutations]
@@ -147,30 +166,31 @@ def change(draft: Draft, log: Log, edit: Edit, gene: int, value: float) -> Fault
 
 
 @compiled
-def innovation(bench: Bench, kind: GeneKind, source: int, target: int, nth: int) -> int:
+def _innovation(book: Book, tally: Record, first: int, key: tuple[int, int, int, int]) -> int:
     """The number of this change: the one it got the first time, in this run."""
-    known, fresh, tally = bench.known, bench.fresh, bench.log.tally
-    first = bench.draft.extent.first_hidden
-    entry = known.slots[find_slot(known, kind.value, source, target, nth)]
+    known, fresh = book.known, book.fresh
+    kind, source, target, nth = key
+    entry = known.slots[find_slot(known, kind, source, target, nth)]
     if entry:
         return first + entry - 1  # type: ignore[no-any-return]
-    slot = find_slot(fresh, kind.value, source, target, nth)
+    slot = find_slot(fresh, kind, source, target, nth)
     if not fresh.slots[slot]:
         if tally.innovations == len(fresh.rows):
             tally.full = True
             return ABSENT
         row = fresh.rows[tally.innovations]
         row.kind, row.source, row.target, row.nth = kind, source, target, nth
-        bench.discoverers[tally.innovations] = tally.genome_id
+        book.discoverers[tally.innovations] = tally.genome_id
         tally.innovations += 1
         fresh.slots[slot] = tally.innovations
     return first + len(known.rows) + fresh.slots[slot] - 1  # type: ignore[no-any-return]
 
 
-@compiled
+@inlined
 def connect(bench: Bench, source: int, target: int, weight: float) -> int:
     """Add a connection that the genome lacks, and return its innovation number."""
-    gene = innovation(bench, GeneKind.CONNECTION, source, target, 0)
+    key = (GeneKind.CONNECTION.value, source, target, 0)
+    gene = _innovation(bench.book, bench.log.tally, bench.draft.extent.first_hidden, key)
     if (
         bench.log.tally.full
         or add_connection(bench.draft, gene, source, target, weight) != Fault.NONE
@@ -180,12 +200,13 @@ def connect(bench: Bench, source: int, target: int, weight: float) -> int:
     return gene
 
 
-@compiled
+@inlined
 def unused_node_id(bench: Bench, source: int, target: int) -> int:
     """The id for the genome's next neuron between these two."""
     nth = 0
     while True:
-        node_id = innovation(bench, GeneKind.NODE, source, target, nth)
+        key = (GeneKind.NODE.value, source, target, nth)
+        node_id = _innovation(bench.book, bench.log.tally, bench.draft.extent.first_hidden, key)
         if find_node(bench.draft, node_id) == ABSENT:
             return node_id
         nth += 1
@@ -236,15 +257,14 @@ def has_room(draft: Draft, knobs: Record, hidden: int, connections: int) -> bool
 
 
 @inlined
-def offer(tally: Record, stream: Record, candidate: int) -> None:
-    """Enter a candidate in a draw in which all have the same chance."""
-    tally.offers += 1
-    if below(stream, tally.offers) == 0:
-        tally.chosen = candidate
+def offer(log: Log, candidate: int, is_eligible: bool) -> None:
+    """Enter a candidate in a draw. It takes no branch, as eligibility is hard to predict."""
+    log.offers[log.tally.offers] = candidate
+    log.tally.offers += is_eligible
 
 
 @inlined
-def take(tally: Record) -> int:
-    """End the draw, with its winner or ABSENT."""
-    offers, tally.offers = tally.offers, 0
-    return tally.chosen if offers else ABSENT
+def take(log: Log, stream: Record) -> int:
+    """End the draw, with any of its candidates or ABSENT."""
+    count, log.tally.offers = log.tally.offers, 0
+    return as_int(log.offers[below(stream, count)]) if count else ABSENT

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Record
-from ..codes import ENABLED, FROM_MATE, Origin, Parameter
+from ..codes import AVERAGED, ENABLED, FROM_MATE, Origin, Parameter
 from ..events import NOBODY, GenomeBorn
 from ..genes import Genes
 from ..jit import compiled, inlined
@@ -29,14 +29,14 @@ def found(rules: Rules) -> GenomeBorn:
     return GenomeBorn(np.arange(size), origin, nobody, nobody, np.zeros(size), np.empty(0))
 
 
-def breed(state: State, rules: Rules, ranking: Ranking, rates: Array) -> GenomeBorn:
+def breed(state: State, rules: Rules, ranking: Ranking) -> GenomeBorn:
     parents, size = state.population, rules.settings.population
     stream = new_stream(state.seed, state.generation + 1, Purpose.BIRTH)
     indices = np.empty((2, size), np.int64)
     children = _Children(np.empty(size, np.uint8), indices[0], indices[1], np.zeros(size, np.int32))
-    listed = _pair(stream, rules.knobs, state.species, rates, ranking, parents.genes, children)
+    listed = _pair(stream, rules.knobs, state.species, ranking, parents.genes, children)
     inheritance = np.empty(listed, np.uint8)
-    _cross(stream, rules.settings.breeding.disabled_rate, parents.genes, children, inheritance)
+    _cross(stream, rules.knobs, parents.genes, children, inheritance)
     indices += parents.first_id
     ids = np.arange(parents.stop_id, parents.stop_id + size)
     return GenomeBorn(ids, *children, inheritance)
@@ -47,7 +47,6 @@ def _pair(
     stream: Record,
     knobs: Record,
     species: Array,
-    rates: Array,
     ranking: Ranking,
     genes: Genes,
     children: _Children,
@@ -56,7 +55,7 @@ def _pair(
     child = listed = 0
     for row in range(len(species)):
         group = ranking.groups[row]
-        breeders = int(rates[row, Parameter.SELECTION_RATIO.value] * group.size) + 1
+        breeders = int(ranking.rates[row, Parameter.SELECTION_RATIO.value] * group.size) + 1
         breeders = max(1, min(breeders, group.scored))
         for nth in range(species[row].offspring):
             seek(stream, 2 * child)
@@ -106,7 +105,7 @@ def _couple(
 
 @compiled
 def _cross(
-    stream: Record, disabled_rate: float, genes: Genes, children: _Children, inheritance: Array
+    stream: Record, knobs: Record, genes: Genes, children: _Children, inheritance: Array
 ) -> None:
     """Matching genes come from either parent, and the others from the fitter.
 
@@ -118,12 +117,13 @@ def _cross(
             continue
         seek(stream, 2 * child + 1)
         parent, mate = children.parent[child], children.mate[child]
+        blend = AVERAGED * chance(stream, knobs.weights.blend_rate)
         other, stop = genes.node_offsets[mate], genes.node_offsets[mate + 1]
         for at in range(genes.node_offsets[parent], genes.node_offsets[parent + 1]):
             while other < stop and genes.nodes[other].id < genes.nodes[at].id:
                 other += 1
             matches = other < stop and genes.nodes[other].id == genes.nodes[at].id
-            inheritance[listed] = FROM_MATE * (matches & chance(stream, 0.5))
+            inheritance[listed] = matches * (FROM_MATE * chance(stream, 0.5) + blend)
             listed += 1
         other, stop = genes.connection_offsets[mate], genes.connection_offsets[mate + 1]
         for at in range(genes.connection_offsets[parent], genes.connection_offsets[parent + 1]):
@@ -132,6 +132,7 @@ def _cross(
                 other += 1
             matches = other < stop and genes.connections[other].innovation == gene.innovation
             in_both = gene.enabled != 0 and (not matches or genes.connections[other].enabled != 0)
-            enabled = in_both | (not chance(stream, disabled_rate))
-            inheritance[listed] = FROM_MATE * (matches & chance(stream, 0.5)) + ENABLED * enabled
+            enabled = in_both or not chance(stream, knobs.breeding.disabled_rate)
+            source = blend if blend else FROM_MATE * chance(stream, 0.5)
+            inheritance[listed] = matches * source + ENABLED * enabled
             listed += 1

@@ -96,9 +96,8 @@ class Generation:
             ranking = selection.rank(self.state, rules)
             ended, allotted, ranking = selection.allot(self.state, rules, ranking)
             self._emit(ended, allotted)
-            rates = rules.rates(self.state)
-            self._emit(births.breed(self.state, rules, ranking, rates))
-            bench = mutation.mutate_children(self.state, rules, ranking, rates)
+            self._emit(births.breed(self.state, rules, ranking))
+            bench = mutation.mutate_children(self.state, rules, ranking)
         self._emit(*bench_events(self.state, rules, bench))
         if rules.own_operators:
             bench = editor.apply_own_operators(self.state, rules, bench)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..codes import Edit, NodeKind
 from ..edits import ABSENT, find_node
-from ..jit import as_int, compiled, inlined
+from ..jit import as_int, inlined
 from ..rng import below
 from .bench import (
     Bench,
@@ -20,7 +20,7 @@ from .bench import (
 from .wiring import bar_partners, survey_sensors
 
 
-@compiled
+@inlined
 def interpose(bench: Bench, source: int, target: int, weight_in: float, weight_out: float) -> int:
     """Add a neuron that leads from one node to another, and return its id."""
     node_id = unused_node_id(bench, source, target)
@@ -32,7 +32,7 @@ def interpose(bench: Bench, source: int, target: int, weight_in: float, weight_o
     return node_id
 
 
-@compiled
+@inlined
 def split(bench: Bench, at: int) -> int:
     """NEAT's split: the connection is disabled, and its weight moves behind a new neuron."""
     gene = bench.draft.connections[at]
@@ -40,34 +40,33 @@ def split(bench: Bench, at: int) -> int:
     return interpose(bench, as_int(gene.source), as_int(gene.target), 1.0, np.float64(gene.weight))
 
 
-@compiled
+@inlined
 def add_neuron(bench: Bench) -> None:
-    draft, tally = bench.draft, bench.log.tally
+    draft = bench.draft
     for at in range(draft.extent.connections):
-        if draft.connections[at].enabled:
-            offer(tally, bench.stream, at)
-    at = take(tally)
+        offer(bench.log, at, draft.connections[at].enabled != 0)
+    at = take(bench.log, bench.stream)
     if at != ABSENT and has_room(draft, bench.knobs, 1, 2):
         split(bench, at)
 
 
-@compiled
+@inlined
 def outsplice(bench: Bench) -> None:
     """DXNN2's split: a neuron's outgoing connection is deleted, and the new ones are fresh."""
-    draft, tally, stream = bench.draft, bench.log.tally, bench.stream
+    draft, stream = bench.draft, bench.stream
     for node in range(draft.extent.nodes):
         for at in range(draft.extent.connections):
             gene = draft.connections[at]
             if gene.enabled and gene.source == draft.nodes[node].id:
-                offer(tally, stream, as_int(gene.source))
+                offer(bench.log, as_int(gene.source), True)
                 break
-    source = take(tally)
+    source = take(bench.log, bench.stream)
     if source == ABSENT or not has_room(draft, bench.knobs, 1, 1):
         return
     for at in range(draft.extent.connections):
-        if draft.connections[at].enabled and draft.connections[at].source == source:
-            offer(tally, stream, at)
-    gene = draft.connections[take(tally)]
+        gene = draft.connections[at]
+        offer(bench.log, at, gene.enabled != 0 and gene.source == source)
+    gene = draft.connections[take(bench.log, bench.stream)]
     target = as_int(gene.target)
     change(draft, bench.log, Edit.REMOVE_CONNECTION, as_int(gene.innovation), 0.0)
     weight_in = fresh_weight(stream, bench.knobs)
@@ -80,22 +79,20 @@ def _neuron_from(bench: Bench, first: int, nth: int) -> int:
     return as_int(bench.draft.nodes[(first + nth) % bench.draft.extent.nodes].id)
 
 
-@compiled
+@inlined
 def _free_source(bench: Bench, target: int) -> int:
     """A neuron, or an input of a sensor in use, that may start to feed the target. Or ABSENT."""
-    draft, tally, mark = bench.draft, bench.log.tally, bar_partners(bench, target, True)
+    draft, mark = bench.draft, bar_partners(bench, target, True)
     for at in range(len(bench.sensors)):
         sensor = bench.sensors[at]
         for source in range(sensor.start, sensor.stop if sensor.used else sensor.start):
-            if bench.marks[source] != mark:
-                offer(tally, bench.stream, source)
+            offer(bench.log, source, bench.marks[source] != mark)
     for at in range(draft.extent.nodes):
-        if bench.marks[draft.nodes[at].id] != mark:
-            offer(tally, bench.stream, as_int(draft.nodes[at].id))
-    return take(tally)
+        offer(bench.log, as_int(draft.nodes[at].id), bench.marks[draft.nodes[at].id] != mark)
+    return take(bench.log, bench.stream)
 
 
-@compiled
+@inlined
 def add_inlink(bench: Bench) -> None:
     draft = bench.draft
     survey_sensors(draft, bench.log.tally, bench.marks, bench.sensors)
@@ -108,40 +105,42 @@ def add_inlink(bench: Bench) -> None:
             return
 
 
-@compiled
+@inlined
 def add_outlink(bench: Bench, to_actuator: bool) -> None:
     """A neuron gains a target: any neuron, or for add_actuatorlink an output."""
-    draft, tally = bench.draft, bench.log.tally
+    draft = bench.draft
     first = below(bench.stream, draft.extent.nodes)
     for nth in range(draft.extent.nodes if has_room(draft, bench.knobs, 0, 1) else 0):
         source = _neuron_from(bench, first, nth)
         mark = bar_partners(bench, source, False)
         for at in range(draft.extent.nodes):
             node = draft.nodes[at]
-            if bench.marks[node.id] != mark and (node.kind == NodeKind.OUTPUT or not to_actuator):
-                offer(tally, bench.stream, as_int(node.id))
-        target = take(tally)
+            suits = node.kind == NodeKind.OUTPUT or not to_actuator
+            offer(bench.log, as_int(node.id), suits and bench.marks[node.id] != mark)
+        target = take(bench.log, bench.stream)
         if target != ABSENT:
             connect(bench, source, target, fresh_weight(bench.stream, bench.knobs))
             return
 
 
-@compiled
+@inlined
 def link_sensor(bench: Bench, in_use: bool) -> None:
     """A whole sensor feeds a neuron: one in use for add_sensorlink, or a new one for add_sensor."""
-    draft, tally = bench.draft, bench.log.tally
-    survey_sensors(draft, tally, bench.marks, bench.sensors)
+    draft, candidates = bench.draft, 0
+    survey_sensors(draft, bench.log.tally, bench.marks, bench.sensors)
+    for at in range(len(bench.sensors)):
+        candidates += bench.sensors[at].used == in_use
     first = below(bench.stream, draft.extent.nodes)
-    for nth in range(draft.extent.nodes):
+    for nth in range(draft.extent.nodes if candidates else 0):
         target = _neuron_from(bench, first, nth)
         mark = bar_partners(bench, target, True)
         for at in range(len(bench.sensors)):
             sensor, missing = bench.sensors[at], 0
             for source in range(sensor.start, sensor.stop):
                 missing += bench.marks[source] != mark
-            if sensor.used == in_use and missing and has_room(draft, bench.knobs, 0, missing):
-                offer(tally, bench.stream, at)
-        at = take(tally)
+            fits = missing > 0 and has_room(draft, bench.knobs, 0, missing)
+            offer(bench.log, at, fits and sensor.used == in_use)
+        at = take(bench.log, bench.stream)
         if at != ABSENT:
             for source in range(bench.sensors[at].start, bench.sensors[at].stop):
                 if bench.marks[source] != mark:
@@ -151,19 +150,18 @@ def link_sensor(bench: Bench, in_use: bool) -> None:
             return
 
 
-@compiled
+@inlined
 def add_actuator(bench: Bench) -> None:
     """Each output of an unused actuator becomes a neuron, with one source."""
-    draft, tally = bench.draft, bench.log.tally
+    draft = bench.draft
     for at in range(len(bench.actuators)):
         actuator = bench.actuators[at]
         fits = has_room(draft, bench.knobs, 0, actuator.stop - actuator.start)
-        if fits and find_node(draft, actuator.start) == ABSENT:
-            offer(tally, bench.stream, at)
-    at = take(tally)
+        offer(bench.log, at, fits and find_node(draft, actuator.start) == ABSENT)
+    at = take(bench.log, bench.stream)
     if at == ABSENT:
         return
-    survey_sensors(draft, tally, bench.marks, bench.sensors)
+    survey_sensors(draft, bench.log.tally, bench.marks, bench.sensors)
     for output in range(bench.actuators[at].start, bench.actuators[at].stop):
         source = _free_source(bench, output)  # before the output exists, so it is never itself
         add_neuron_gene(draft, bench.log, bench.stream, bench.knobs, output)

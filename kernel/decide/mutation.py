@@ -18,19 +18,18 @@ from .founding import copy_founder, initialise
 from .names import BUILT_IN, Op
 from .rules import Rules
 from .selection import Ranking
-from .weights import combine_weights, mutate_weights
+from .weights import mutate_weights, shift_weights
 
 FIRST_OWN_OPERATOR = len(BUILT_IN)
-_REDRAWS = 20
 
 
 class _Brood(NamedTuple):
     genes: Genes
     first_id: int
     origin: Array
-    parent: Array  # this and the mate are indices into the generation before
-    mate: Array
     species_row: Array  # the parent's
+    running_chances: Array  # for each species, the operators' chances summed so far
+    scratch: Array
 
 
 def on_bench(state: State, rules: Rules, work: Callable[[Bench], None]) -> Bench:
@@ -54,20 +53,29 @@ def mutate_founders(state: State, rules: Rules) -> Bench:
     return on_bench(state, rules, lambda b: copy_founder(b, founder.genes, ids, size, strength))
 
 
-def mutate_children(state: State, rules: Rules, ranking: Ranking, rates: Array) -> Bench:
+def mutate_children(state: State, rules: Rules, ranking: Ranking) -> Bench:
     """A user's operator that is drawn is filed without edits, to be applied afterwards."""
     children, parents = state.population, state.parents
-    parent, mate = children.parent_id - parents.first_id, children.mate_id - parents.first_id
+    parent = children.parent_id - parents.first_id
     rows = state.species["id"].searchsorted(parents.species_id.take(parent))
-    brood = _Brood(children.genes, children.first_id, children.origin, parent, mate, rows)
+    # An operator's chance is its weight times the rate of its group.
+    chances = ranking.rates.take(rules.tickets.rate, axis=1) * rules.tickets.weight
+    brood = _Brood(
+        children.genes,
+        children.first_id,
+        children.origin,
+        rows,
+        chances.cumsum(axis=1),
+        np.empty(chances.shape[1]),
+    )
     return on_bench(
-        state, rules, lambda b: _mutate(b, brood, parents.genes, ranking, rates, rules.tickets)
+        state, rules, lambda b: _mutate(b, brood, parents.genes, ranking, rules.tickets.operator)
     )
 
 
 @compiled
 def _mutate(
-    bench: Bench, brood: _Brood, parents: Genes, ranking: Ranking, rates: Array, tickets: Array
+    bench: Bench, brood: _Brood, parents: Genes, ranking: Ranking, operators: Array
 ) -> None:
     draft, log, stream, weights = bench.draft, bench.log, bench.stream, bench.knobs.weights
     for child in range(len(brood.origin)):
@@ -77,23 +85,20 @@ def _mutate(
         seek(stream, child)
         load(draft, brood.genes, child)
         row = brood.species_row[child]
-        if brood.origin[child] == Origin.CROSSOVER and chance(stream, weights.blend_rate):
-            couple = (brood.parent[child], brood.mate[child])
-            combine_weights(draft, log, parents, couple, (0.0, 0.5, 0.5), weights.limit)
-            file_mutation(log, Op.BLEND_WEIGHTS.value, False)
-        if chance(stream, rates[row, Parameter.TOPOLOGY_MUTATION_RATE.value]):
-            restructured = _restructure(bench, rates[row], tickets)
+        rates = ranking.rates[row]
+        if chance(stream, rates[Parameter.TOPOLOGY_MUTATION_RATE.value]):
+            restructured = _restructure(bench, brood.running_chances[row], brood.scratch, operators)
             if restructured and bench.knobs.topology.exclusive:
                 continue
-        if not chance(stream, rates[row, Parameter.MUTATION_RATE.value]):
+        if not chance(stream, rates[Parameter.MUTATION_RATE.value]):
             continue
         if chance(stream, weights.difference_rate):
             scale = weights.difference_scale * uniform(stream)
             relatives = _relatives(stream, ranking, row)
-            combine_weights(draft, log, parents, relatives, (1.0, scale, -scale), weights.limit)
+            shift_weights(draft, log, bench.gaps, parents, relatives, scale, weights.limit)
             if file_mutation(log, Op.SHIFT_WEIGHTS.value, False):
                 continue
-        strength = rates[row, Parameter.MUTATION_STRENGTH.value]
+        strength = rates[Parameter.MUTATION_STRENGTH.value]
         mutate_weights(draft, log, stream, weights, strength)
         file_mutation(log, Op.MUTATE_WEIGHTS.value, False)
 
@@ -107,34 +112,38 @@ def _relatives(stream: Record, ranking: Ranking, row: int) -> tuple[int, int]:
 
 
 @inlined
-def _restructure(bench: Bench, rates: Array, tickets: Array) -> bool:
+def _restructure(bench: Bench, running_chances: Array, left: Array, operators: Array) -> bool:
+    """`left` is scratch, for the running chances of the operators that have not yet failed."""
     topology, restructured = bench.knobs.topology, False
     most = int(np.sqrt(bench.draft.extent.nodes) + 0.5) if topology.several else 1
     for _ in range(1 + below(bench.stream, most)):
-        for _ in range(_REDRAWS if topology.redraw else 1):
-            operator = _draw_operator(bench.stream, rates, tickets)
-            if operator < 0 or bench.log.tally.full:
-                return restructured
+        for at in range(len(left)):
+            left[at] = running_chances[at]
+        for _ in range(len(left)):
+            ticket = _draw(bench.stream, left)
+            if ticket == len(left) or bench.log.tally.full:
+                break
+            operator = operators[ticket]
             if operator < FIRST_OWN_OPERATOR:
                 _apply(bench, operator)
-            if file_mutation(bench.log, operator, operator >= FIRST_OWN_OPERATOR):
-                restructured = True
+            applied = file_mutation(bench.log, operator, operator >= FIRST_OWN_OPERATOR)
+            restructured |= applied
+            if applied or not topology.redraw:
                 break
+            low, high = left[ticket - 1] if ticket else 0.0, left[ticket]
+            for at in range(ticket, len(left)):
+                left[at] = low + (left[at] - high)
     return restructured
 
 
 @inlined
-def _draw_operator(stream: Record, rates: Array, tickets: Array) -> int:
-    """Each in proportion to its weight times its group's rate. -1 if none has a chance."""
-    total = 0.0
-    for at in range(len(tickets)):
-        total += tickets[at].weight * rates[tickets[at].rate]
-    drawn, running = uniform(stream) * total, 0.0
-    for at in range(len(tickets)):
-        running += tickets[at].weight * rates[tickets[at].rate]
-        if drawn < running:
-            return tickets[at].operator  # type: ignore[no-any-return]
-    return -1
+def _draw(stream: Record, running_chances: Array) -> int:
+    """A position, each in proportion to its chance. It is past the end if none has any."""
+    count, passed = len(running_chances), 0
+    drawn = uniform(stream) * running_chances[count - 1] if count else 0.0
+    for at in range(count):
+        passed += drawn >= running_chances[at]
+    return passed
 
 
 @inlined

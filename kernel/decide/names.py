@@ -8,7 +8,6 @@ from ..codes import Code
 class Op(Code):
     INITIALISE = 0
     MUTATE_WEIGHTS = auto()
-    BLEND_WEIGHTS = auto()
     SHIFT_WEIGHTS = auto()
     ADD_NEURON = auto()
     OUTSPLICE = auto()

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -20,8 +20,6 @@ from .plugins import GROUPS, Controller, Operator, Plugin
 
 # A sensor's or actuator's node ids. `given` says that generation 0 has it.
 PORT = record_type(start=np.int64, stop=np.int64, given=np.bool_, used=np.bool_)
-# An operator's entry in the draw. `rate` is the column of `Rules.rates` for its group.
-TICKET = record_type(operator=np.int64, rate=np.int64, weight=np.float64)
 _CHOICES = record_type(count=np.int64, codes=(np.uint8, CHOICES_MAX))
 _CHANGE_NEURON_RATE = len(Parameter)
 _GROUP_RATES = (
@@ -31,6 +29,14 @@ _GROUP_RATES = (
     _CHANGE_NEURON_RATE,
 )
 _SECTIONS = ("start", "weights", "topology", "breeding", "species", "constraints", "exoself")
+
+
+class Tickets(NamedTuple):
+    """The operators that may be drawn."""
+
+    operator: Array
+    rate: Array  # the column of `Rules.rates` for its group
+    weight: Array
 
 
 def _numeric_fields(section: Any) -> dict[str, Any]:
@@ -107,7 +113,7 @@ class Rules:
             return Recurrence.ORDERED if self.facts.needs_memory else Recurrence.NONE
         return Recurrence[choice.upper()]
 
-    def _tickets(self, groups: dict[str, str]) -> Array:
+    def _tickets(self, groups: dict[str, str]) -> Tickets:
         constraints = self.settings.constraints
         for name in constraints.operators:
             if name not in groups:
@@ -118,7 +124,8 @@ class Rules:
             if constraints.operators.get(name)
             and not (constraints.fixed_topology and name in BUILT_IN)
         ]
-        return frozen(np.array(tickets, TICKET))
+        operator, rate, weight = np.array(tickets, float).reshape(-1, 3).T
+        return Tickets(operator.astype(np.int64), rate.astype(np.int64), weight)
 
     def _founder_genes(self) -> int:
         """The most genes that a genome of generation 0 has. Refuses a start past the limits."""

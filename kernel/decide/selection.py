@@ -26,27 +26,52 @@ class Ranking(NamedTuple):
 
     members: Array
     groups: Array  # one for each living species
+    rates: Array  # a row of Parameters for each, too
     merit: Array  # for each genome: its rank from 0 to 1, less its complexity penalty
 
 
 def rank(state: State, rules: Rules) -> Ranking:
     population, breeding = state.population, rules.settings.breeding
     badness = population.fitness * -state.setup.sign
-    order = badness.argsort(kind="stable")  # NaN sorts last
+    order = _ascending(badness, np.arange(len(badness)))
     rows = state.species["id"].searchsorted(population.species_id)
     merit, claims, places = np.empty(len(order)), np.empty(len(order)), np.empty_like(order)
     _rank(order, badness, breeding.rank_power, places, merit, claims)
     if breeding.sharing == "fitness":
         claims = _fitness_claims(-badness)
-    penalties = rules.rates(state)[:, Parameter.COMPLEXITY_PENALTY]
+    rates = rules.rates(state)
+    penalties = rates[:, Parameter.COMPLEXITY_PENALTY.value]
     if np.count_nonzero(penalties):
         merit -= penalties[rows] * (
             population.genes.node_counts + population.genes.connection_counts
         )
-        order = order[(-merit[order]).argsort(kind="stable")]
-    ranking = Ranking(np.empty_like(order), np.zeros(len(state.species), GROUP), merit)
+        order = _ascending(-merit, order)
+    ranking = Ranking(np.empty_like(order), np.zeros(len(state.species), GROUP), rates, merit)
     _group(order, rows, places, claims, ranking)
     return ranking
+
+
+def _ascending(keys: Array, tie_order: Array) -> Array:
+    """Indices by key, with NaN last and equals as in `tie_order`.
+
+    NumPy's stable sort is far slower than its vector one, whose order of equals varies by CPU.
+    """
+    order, ties = keys.argsort(), np.empty((2, len(keys)), np.int64)
+    _settle_ties(keys, tie_order, order, ties[0], ties[1])
+    return order
+
+
+@compiled
+def _settle_ties(keys: Array, tie_order: Array, order: Array, run_of: Array, free: Array) -> None:
+    run = 0  # the first place of the current run of equals
+    for place in range(len(order)):
+        key, first = keys[order[place]], keys[order[run]]
+        run = run if (key == first) | (first != first) else place
+        run_of[order[place]], free[place] = run, place
+    for at in range(len(order)):
+        run = run_of[tie_order[at]]
+        order[free[run]] = tie_order[at]
+        free[run] += 1
 
 
 def _fitness_claims(fitness: Array) -> Array:
@@ -118,7 +143,7 @@ def allot(
     return (
         SpeciesEnded(ids[~lives], endings[~lives]),
         OffspringAllotted(ids[lives], offspring[lives], elites[lives]),
-        ranking._replace(groups=groups[lives]),
+        ranking._replace(groups=groups[lives], rates=ranking.rates[lives]),
     )
 
 

@@ -44,9 +44,9 @@ def distance(genes: Genes, index: int, others: Genes, other: int, species: Recor
     matching, gap = 0, 0.0
     while a < a_stop and b < b_stop:
         left, right = genes.connections[a], others.connections[b]
-        if left.innovation == right.innovation:
-            gap += abs(np.float64(left.weight) - right.weight)
-            matching += 1
+        matches = left.innovation == right.innovation  # as a factor, since a branch would be random
+        gap += matches * abs(np.float64(left.weight) - right.weight)
+        matching += matches
         a += left.innovation <= right.innovation
         b += left.innovation >= right.innovation
     excess = a_stop - a + b_stop - b

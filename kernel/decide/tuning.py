@@ -29,7 +29,7 @@ def propose(state: State, rules: Rules) -> GenomeTuned | None:
     failures = tuning.failures.copy() if tuning else np.zeros(len(population), np.int32)
     failures[population.solved] = np.iinfo(np.int32).max
     stream = new_stream(state.seed, state.generation, Purpose.TUNING, attempt)
-    log = new_log(len(genes.nodes) + len(genes.connections), len(population))
+    log = new_log(len(genes.nodes) + len(genes.connections) + 1, len(population))
     earlier = tuning.earlier if tuning else genes
     _propose(log, stream, rules.knobs, genes, earlier, failures, state.generation)
     indices, _, lists = logged_columns(log)

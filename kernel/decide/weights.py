@@ -3,13 +3,14 @@
 import numpy as np
 
 from .. import maths
-from ..arrays import Record
+from ..arrays import Array, Record
 from ..codes import Edit, NodeKind
 from ..edits import Draft
 from ..genes import Genes
 from ..jit import as_int, compiled, inlined
 from ..rng import around_zero, below, chance, uniform
-from .bench import Log, log_edit
+from .bench import Log, log_edit, offer
+from .wiring import clear_marks
 
 
 @inlined
@@ -35,65 +36,71 @@ def mutate_weights(
     """Perturb or redraw some of the weights, and at least one."""
     extent, limit = draft.extent, weights.limit
     step = strength * maths.exp(-maths.LN2 * weights.spread * uniform(stream))
-    count = 0
+    # A bias is listed as the complement of its neuron's position.
     for at in range(extent.nodes):
-        count += draft.nodes[at].has_bias
+        offer(log, ~at, draft.nodes[at].has_bias != 0)
     for at in range(extent.connections):
-        count += draft.connections[at].enabled
-    countdown = below(stream, count)  # to the one that is touched for certain
-    for at in range(extent.nodes):
-        node = draft.nodes[at]
-        if node.has_bias and (countdown == 0) | chance(stream, weights.share):
+        offer(log, at, draft.connections[at].enabled != 0)
+    count, log.tally.offers = log.tally.offers, 0
+    sure = below(stream, count)
+    for nth in range(count):
+        offer(log, as_int(log.offers[nth]), (nth == sure) | chance(stream, weights.share))
+    count, log.tally.offers = log.tally.offers, 0
+    for nth in range(count):
+        at = log.offers[nth]
+        if at < 0:
+            node = draft.nodes[~at]
             new = _nudged(stream, weights, node.bias, step, weights.bias_scale)
             node.bias = log_weight(log, Edit.SET_BIAS, node.id, node.bias, new, limit)
-        countdown -= node.has_bias
+        else:
+            gene = draft.connections[at]
+            new = _nudged(stream, weights, gene.weight, step, 1.0)
+            gene.weight = log_weight(log, Edit.SET_WEIGHT, gene.innovation, gene.weight, new, limit)
+    for at in range(extent.nodes):
+        node = draft.nodes[at]
         if node.kind == NodeKind.LTC and chance(stream, weights.share):
             new = _nudged(stream, weights, node.response, step, 1.0)
             node.response = log_weight(log, Edit.SET_RESPONSE, node.id, node.response, new, limit)
-    for at in range(extent.connections):
-        gene = draft.connections[at]
-        if gene.enabled and (countdown == 0) | chance(stream, weights.share):
-            new = _nudged(stream, weights, gene.weight, step, 1.0)
-            gene.weight = log_weight(log, Edit.SET_WEIGHT, gene.innovation, gene.weight, new, limit)
-        countdown -= gene.enabled
 
 
-@compiled
-def combine_weights(
+@inlined
+def shift_weights(
     draft: Draft,
     log: Log,
+    gaps: Array,
     genes: Genes,
     pair: tuple[int, int],
-    factors: tuple[float, float, float],
+    scale: float,
     limit: float,
 ) -> None:
-    """Where both of a pair have the gene too, mix the draft's weight and theirs by `factors`."""
-    own, of_first, of_second = factors
-    a, a_stop = genes.node_offsets[pair[0]], genes.node_offsets[pair[0] + 1]
-    b, b_stop = genes.node_offsets[pair[1]], genes.node_offsets[pair[1] + 1]
+    """Add `scale` times the gap between a pair's weights, where both have the gene too.
+
+    `gaps` has an entry for each gene number. That beats a merge, whose branches are random.
+    """
+    stamp = 2 * clear_marks(log.tally)
+    for nth in range(2):
+        index = pair[nth]
+        for at in range(genes.node_offsets[index], genes.node_offsets[index + 1]):
+            node = genes.nodes[at]
+            _enter(gaps[node.id], stamp, nth, node.has_bias != 0, node.bias)
+        for at in range(genes.connection_offsets[index], genes.connection_offsets[index + 1]):
+            gene = genes.connections[at]
+            _enter(gaps[gene.innovation], stamp, nth, True, gene.weight)
     for at in range(draft.extent.nodes):
-        node = draft.nodes[at]
-        while a < a_stop and genes.nodes[a].id < node.id:
-            a += 1
-        while b < b_stop and genes.nodes[b].id < node.id:
-            b += 1
-        if a == a_stop or b == b_stop:
-            break
-        first, second = genes.nodes[a], genes.nodes[b]
-        if first.id == second.id == node.id and first.has_bias & second.has_bias & node.has_bias:
-            new = own * node.bias + (of_first * first.bias + of_second * second.bias)
+        node, gap = draft.nodes[at], gaps[draft.nodes[at].id]
+        if (gap.stamp == stamp + 1) & node.has_bias:
+            new = node.bias + scale * gap.size
             node.bias = log_weight(log, Edit.SET_BIAS, node.id, node.bias, new, limit)
-    a, a_stop = genes.connection_offsets[pair[0]], genes.connection_offsets[pair[0] + 1]
-    b, b_stop = genes.connection_offsets[pair[1]], genes.connection_offsets[pair[1] + 1]
     for at in range(draft.extent.connections):
-        gene = draft.connections[at]
-        while a < a_stop and genes.connections[a].innovation < gene.innovation:
-            a += 1
-        while b < b_stop and genes.connections[b].innovation < gene.innovation:
-            b += 1
-        if a == a_stop or b == b_stop:
-            break
-        left, right = genes.connections[a], genes.connections[b]
-        if gene.enabled and left.innovation == right.innovation == gene.innovation:
-            new = own * gene.weight + (of_first * left.weight + of_second * right.weight)
+        gene, gap = draft.connections[at], gaps[draft.connections[at].innovation]
+        if (gap.stamp == stamp + 1) & gene.enabled:
+            new = gene.weight + scale * gap.size
             gene.weight = log_weight(log, Edit.SET_WEIGHT, gene.innovation, gene.weight, new, limit)
+
+
+@inlined
+def _enter(gap: Record, stamp: int, nth: int, is_there: bool, weight: float) -> None:
+    """An entry has `stamp` once the first genome has the gene, and one more once both do."""
+    counts = is_there & ((nth == 0) | (gap.stamp == stamp))
+    gap.size = weight if nth == 0 else gap.size - weight
+    gap.stamp = (stamp + nth) * counts

@@ -22,27 +22,32 @@ def spread(draft: Draft, marks: Array, mark: int, downstream: bool, enabled_only
         for at in range(draft.extent.connections):
             gene = draft.connections[at]
             near, far = (gene.source, gene.target) if downstream else (gene.target, gene.source)
-            if marks[near] == mark and marks[far] != mark and (gene.enabled or not enabled_only):
-                marks[far] = mark
-                spreading = True
+            is_open = (gene.enabled != 0) | (not enabled_only)
+            reaches = (marks[near] == mark) & (marks[far] != mark) & is_open
+            marks[far] = mark if reaches else marks[far]
+            spreading |= reaches
+
+
+@inlined
+def bar_partners(bench: Bench, node_id: int, as_sources: bool) -> int:
+    """Mark the nodes that may not become sources, or targets, of this one. Returns the mark."""
+    mark = clear_marks(bench.log.tally)
+    _bar(bench.draft, bench.marks, mark, node_id, as_sources, bench.knobs.recurrent)
+    return mark
 
 
 @compiled
-def bar_partners(bench: Bench, node_id: int, as_sources: bool) -> int:
-    """Mark the nodes that may not become sources, or targets, of this one. Returns the mark.
-
-    Disabled genes count toward a cycle, so that any gene can safely be enabled again.
-    """
-    draft, mark = bench.draft, clear_marks(bench.log.tally)
-    if not bench.knobs.recurrent:
-        bench.marks[node_id] = mark
-        spread(draft, bench.marks, mark, as_sources, False)
+def _bar(
+    draft: Draft, marks: Array, mark: int, node_id: int, as_sources: bool, loops: bool
+) -> None:
+    if not loops:
+        # Disabled genes count toward a cycle, so that any gene can safely be enabled again.
+        marks[node_id] = mark
+        spread(draft, marks, mark, as_sources, False)
     for at in range(draft.extent.connections):
         gene = draft.connections[at]
         own, partner = (gene.target, gene.source) if as_sources else (gene.source, gene.target)
-        if own == node_id:
-            bench.marks[partner] = mark
-    return mark
+        marks[partner] = mark if own == node_id else marks[partner]
 
 
 @compiled

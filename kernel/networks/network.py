@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, offsets_of
-from ..codes import NodeKind
 from ..errors import SettingError
 from ..genes import Genes, Genome
 from ..jit import compiled, inlined, unchecked
@@ -51,8 +50,7 @@ class Network:
     @property
     def has_memory(self) -> bool:
         """Whether its outputs can depend on earlier inputs."""
-        is_fresh = np.empty(self._programs.slots, np.bool_)
-        return _has_memory(self._programs, self._index, is_fresh)
+        return bool(self._programs.remembers[self._index])
 
     def activate(self, inputs: ArrayLike) -> Array:
         """The outputs for one row of inputs, or for several rows taken one after another."""
@@ -78,6 +76,7 @@ class Network:
         programs = self._programs._replace(
             step_offsets=self._programs.step_offsets[self._index : self._index + 2],
             output_slots=self._programs.output_slots[own],
+            remembers=self._programs.remembers[own],
         )
         return Networks(programs, lineage._replace(indices=lineage.indices[own]))
 
@@ -156,6 +155,7 @@ class Networks(Sequence[Network]):
             steps=np.tile(steps, times),
             step_offsets=offsets_of(np.tile(np.diff(offsets), times)),
             output_slots=np.tile(slots, (times, 1)),
+            remembers=np.tile(self.programs.remembers, times),
         )
         lineage = self.lineage._replace(indices=np.tile(self.lineage.indices, times))
         return Networks(programs.sealed(), lineage)
@@ -246,19 +246,3 @@ def _respond_to_all(
         for lane in range(lanes):
             for which in range(outputs.shape[1]):
                 outputs[start + lane, which] = output(programs, network, which, values, lane)
-
-
-@compiled
-def _has_memory(programs: Programs, network: int, is_fresh: Array) -> bool:
-    """`is_fresh` is scratch: whether a slot has this step's value by the time it is read."""
-    for slot in range(len(is_fresh)):
-        is_fresh[slot] = slot < programs.inputs
-    for at in range(programs.step_offsets[network], programs.step_offsets[network + 1]):
-        step = programs.steps[at]
-        for link in range(step.first_link, step.stop_link):
-            if not is_fresh[programs.links[link].slot]:
-                return True
-        if step.kind == NodeKind.LTC:
-            return True
-        is_fresh[step.slot] = not programs.synchronous
-    return False

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, frozen, record_type
-from ..codes import Recurrence
+from ..codes import NodeKind, Recurrence
 from ..genes import Genes
 from ..jit import as_int, compiled, inlined
 from ..state import Setup
@@ -26,7 +26,7 @@ STEP = record_type(
 )
 LINK = record_type(slot=np.int32, weight=np.float32)
 _VISIT = record_type(first_link=np.int64, next_link=np.int64, stop_link=np.int64, caller=np.int64)
-_UNSEEN, _ROOT = -2, -1
+_DONE, _UNSEEN, _ROOT = -3, -2, -1
 
 
 class Programs(NamedTuple):
@@ -36,6 +36,7 @@ class Programs(NamedTuple):
     step_offsets: Array
     links: Array
     output_slots: Array  # by network and output; UNUSED where the genome lacks the actuator
+    remembers: Array  # by network: whether its outputs can depend on earlier inputs
     output_defaults: Array
     inputs: int
     slots: int  # enough for the largest network
@@ -46,7 +47,7 @@ class Programs(NamedTuple):
         return np.zeros((self.slots * (2 if self.synchronous else 1), lanes))
 
     def sealed(self) -> "Programs":
-        for array in self[:5]:
+        for array in self[:6]:
             frozen(array)
         return self
 
@@ -59,6 +60,7 @@ def lay_out(genes: Genes, indices: Array, setup: Setup, output_defaults: Array) 
         step_offsets=np.zeros(len(indices) + 1, np.int64),
         links=np.empty(connections, LINK),
         output_slots=np.full((len(indices), setup.outputs), UNUSED, np.int32),
+        remembers=np.zeros(len(indices), np.bool_),
         output_defaults=output_defaults.copy(),
         inputs=setup.inputs,
         slots=setup.inputs + largest,
@@ -98,7 +100,7 @@ def _lay_out(
                 break
             programs.output_slots[network, output] = programs.inputs + at
             if visits[at].caller == _UNSEEN:
-                step = _add_steps(nodes, at, visits, programs, step)
+                step = _add_steps(nodes, at, visits, programs, network, step)
         programs.step_offsets[network + 1] = step
 
 
@@ -129,7 +131,9 @@ def _group_links(
 
 
 @inlined
-def _add_steps(nodes: Array, at: int, visits: Array, programs: Programs, step: int) -> int:
+def _add_steps(
+    nodes: Array, at: int, visits: Array, programs: Programs, network: int, step: int
+) -> int:
     """Depth first from one output, so a neuron follows its sources unless they wait on it."""
     visits[at].caller = _ROOT
     while at != _ROOT:
@@ -137,9 +141,12 @@ def _add_steps(nodes: Array, at: int, visits: Array, programs: Programs, step: i
         if visit.next_link < visit.stop_link:
             source = programs.links[visit.next_link].slot - programs.inputs
             visit.next_link += 1
-            if source >= 0 and visits[source].caller == _UNSEEN:
-                visits[source].caller = at
-                at = source
+            if source >= 0:
+                is_waiting = visits[source].caller >= _ROOT
+                programs.remembers[network] |= is_waiting | programs.synchronous
+                if visits[source].caller == _UNSEEN:
+                    visits[source].caller = at
+                    at = source
             continue
         node, new = nodes[at], programs.steps[step]
         new.slot, new.first_link = programs.inputs + at, visit.first_link
@@ -147,5 +154,6 @@ def _add_steps(nodes: Array, at: int, visits: Array, programs: Programs, step: i
         new.time_constant, new.kind = node.time_constant, node.kind
         new.activation, new.aggregation = node.activation, node.aggregation
         step += 1
-        at = visit.caller
+        programs.remembers[network] |= node.kind == NodeKind.LTC
+        at, visit.caller = visit.caller, _DONE
     return step

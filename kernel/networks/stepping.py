@@ -121,6 +121,16 @@ def output(programs: Programs, network: int, which: int, values: Array, lane: in
     return programs.output_defaults[which] if slot == UNUSED else values[slot, lane]  # type: ignore[no-any-return]
 
 
+def lanes_for(programs: Programs, inputs: Array) -> tuple[Array, Array]:
+    """`values` and `sums` for `respond`, with a column of `inputs` in each lane.
+
+    Idle lanes fill the last vector register, as a full one is faster than a few single lanes.
+    """
+    values = programs.new_values(-(-inputs.shape[1] // 8) * 8)
+    values[: len(inputs), : inputs.shape[1]] = inputs
+    return values, np.empty(values.shape[1])
+
+
 @compiled
 def respond(programs: Programs, network: int, values: Array, sums: Array) -> None:
     """One step from cleared memory in every lane at once, with `step_lane`'s very bits.
@@ -129,17 +139,17 @@ def respond(programs: Programs, network: int, values: Array, sums: Array) -> Non
     """
     first, stop = programs.step_offsets[network], programs.step_offsets[network + 1]
     pending = programs.slots if programs.synchronous else 0
-    for at in range(first, stop):
+    for at in range(first, stop if programs.remembers[network] else first):
         _fill(values[programs.steps[at].slot], 0.0)
     for at in range(first, stop):
         step = programs.steps[at]
         results = values[pending + step.slot]
-        if _is_plain(step):
-            _fill(sums, 0.0)
+        if _is_plain(step) and step.first_link < step.stop_link:
             for link in range(step.first_link, step.stop_link):
                 weight, sources = programs.links[link].weight, values[programs.links[link].slot]
+                is_first = link == step.first_link
                 for lane in range(len(sums)):
-                    sums[lane] += weight * sources[lane]
+                    sums[lane] = (0.0 if is_first else sums[lane]) + weight * sources[lane]
             _activate_lanes(step, sums, results)
         else:
             for lane in range(len(sums)):
@@ -167,6 +177,13 @@ def _activate_lanes(step: Record, sums: Array, results: Array) -> None:
     elif step.activation == Activation.TANH:
         for lane in range(len(sums)):
             results[lane] = maths.tanh(bias + response * sums[lane])
+    elif step.activation == Activation.SIN:
+        for lane in range(len(sums)):
+            results[lane] = maths.sin(bias + response * sums[lane])
+    elif step.activation == Activation.IDENTITY or step.activation == Activation.RELU:
+        floor = 0.0 if step.activation == Activation.RELU else -np.inf
+        for lane in range(len(sums)):
+            results[lane] = maths.clip(bias + response * sums[lane], floor, np.inf)
     elif step.activation == Activation.GAUSSIAN:
         for lane in range(len(sums)):
             drive = bias + response * sums[lane]

@@ -109,6 +109,7 @@ class Substrate:
             step_offsets=np.array([0, len(steps)], np.int64),
             links=links[:link],
             output_slots=steps["slot"][None, -sizes[-1] :].copy(),
+            remembers=np.zeros(1, np.bool_),
             output_defaults=np.zeros(sizes[-1]),
             inputs=sizes[0],
             slots=sum(sizes),

@@ -86,7 +86,8 @@ def test_summaries_agree_with_the_genomes(ask):
     assert ask(
         "select generation, species_id, size, best_fitness from species order by all"
     ) == ask(
-        "select generation, species_id, count(*), max(fitness) from genomes group by all order by all"
+        "select generation, species_id, count(*), max(fitness) from genomes "
+        "group by all order by all"
     )
     assert ask(
         "select distinct origin, parent_id is null, mate_id is null from genomes order by 1"

@@ -101,7 +101,8 @@ def test_a_file_with_a_neighbour_runs_on_workers_and_shows_their_traceback():
     Path("job").mkdir()
     Path("job/neighbour_of_task.py").write_text("BAD = 65")
     Path("job/task.py").write_text(
-        "from neighbour_of_task import BAD\ndef f(network):\n    return 1 / (network.genome_id - BAD)\n"
+        "from neighbour_of_task import BAD\n"
+        "def f(network):\n    return 1 / (network.genome_id - BAD)\n"
     )
     with pytest.raises(ZeroDivisionError) as raised:
         evotape.run("job/task.py:f", out="a.tape", workers=2, **OWN)

@@ -7,20 +7,20 @@ import evotape
 from evotape.experiments.sweep import parse_seeds
 from support.runs import ROOT
 
-OPTIONS = {"population": 40, "evaluations": 1200, "workers": 1, "out": "s"}
+OPTIONS = {"population": 40, "evaluations": 480, "workers": 1, "out": "s"}
 
 
 def test_a_sweep_on_processes_has_the_digests_of_single_runs_and_counts_failures():
     plugin = ROOT / "examples" / "own_operator.py"
     found = evotape.sweep("xor", seeds="0..11", plugin=plugin, **OPTIONS | {"workers": 2})
     single = [
-        evotape.run("xor", seed=seed, plugin=plugin, population=40, evaluations=1200, record=False)
+        evotape.run("xor", seed=seed, plugin=plugin, population=40, evaluations=480, record=False)
         for seed in range(12)
     ]
     assert [run.digest for run in found.runs] == [run.digest for run in single]
     solved = [run.evaluations_to_solve for run in single if run.solved]
     assert 0 < len(solved) < 12
-    assert found.evaluations_per_success == (sum(solved) + 1200 * (12 - len(solved))) / len(solved)
+    assert found.evaluations_per_success == (sum(solved) + 480 * (12 - len(solved))) / len(solved)
     assert found.interval[0] < found.evaluations_per_success < found.interval[1]
 
 

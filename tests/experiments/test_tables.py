@@ -53,6 +53,7 @@ SAVED_AS = {
     "UTF-16": TEXT.encode("utf-16"),
     "a byte order mark": TEXT.encode("utf-8-sig"),
     "old Mac line ends": TEXT.replace("\n", "\r"),
+    "slips of case": TEXT.replace("north", "North", 3).replace("Amber", "AMBER.", 2),
     "currency": re.sub(r",([\d.]+)\n", r",$\1\n", TEXT),
 }
 
@@ -83,7 +84,6 @@ def with_cell(row, column, text):
         (with_cell(3, 3, "0,4"), "line 5: there are 9 cells"),
         (with_cell(3, 1, "heavy"), "line 5: 'heavy' in 'weight_g' is no number"),
         (with_cell(3, 1, "inf"), "line 5: 'inf'"),
-        (with_cell(200, 5, "North"), "line 202: 'North' in 'orchard' is 'north' elsewhere"),
         (with_cell(3, 5, '"north'), "line 5"),
         (TEXT.replace("variety", "varieties"), "nearest valid one is 'varieties'"),
         (TEXT.replace("skin", "Sugar"), "2 columns named"),

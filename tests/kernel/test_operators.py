@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -229,7 +230,6 @@ def test_a_fixed_topology_evolves_only_weights():
     assert {name for name, _, _ in found} == {
         "initialise",
         "mutate_weights",
-        "blend_weights",
         "shift_weights",
     }
     assert {(len(g.nodes), len(g.connections)) for _, _, g in found} == {(6, 5 * 3 + 3 * 2 + 2)}
@@ -287,3 +287,20 @@ def test_a_wrong_edit_is_refused_with_the_operator_and_the_genome(edit, message)
     with pytest.raises(evotape.SettingError, match=message) as raised:
         own_operator_run(wrong)
     assert "in the operator wrong, on genome" in raised.value.__notes__[0]
+
+
+def test_shift_weights_adds_a_share_of_the_gap_between_two_relatives():
+    own = {"population": 3, "topology_mutation_rate": 0, "weights.difference_rate": 1}
+    own |= {"weights.difference_scale": 0.5, "mutation_rate": 1, "start.bias": True}
+
+    def weights(genome):
+        return np.array([*(n.bias for n in genome.nodes), *(c.weight for c in genome.connections)])
+
+    found = [mutations(wild(ONE_BROOD | own), 2, seed) for seed in range(10)]
+    shifts = [(run, a, b) for run in found for name, a, b in run if name == "shift_weights"]
+    assert len(shifts) > 10
+    for run, before, after in shifts:
+        founders = [weights(genome) for name, _, genome in run if name == "initialise"]
+        step = weights(after) - weights(before)
+        shares = [step / (a - b) for a, b in itertools.permutations(founders, 2)]
+        assert any(np.ptp(share) < 1e-3 and 0 < share[0] <= 0.5 for share in shares)

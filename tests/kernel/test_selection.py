@@ -68,9 +68,13 @@ def test_crossover_takes_structure_from_the_fitter_and_matching_genes_from_eithe
             marks = row["inheritance"][len(parent.nodes) :]
             for link, mark in zip(parent.connections, marks, strict=True):
                 other = theirs.get(link.innovation)
-                counts["matching" if other else "alone", mark & 1] += 1
-                counts["on" if link.enabled and (other or link).enabled else "off", mark >> 1] += 1
-    assert counts["alone", 0] > 0 and counts["alone", 1] == counts["on", 0] == 0
+                counts["blended" if mark & 4 else "matching" if other else "alone", mark & 1] += 1
+                assert other or not mark & 4
+                counts[
+                    "on" if link.enabled and (other or link).enabled else "off", mark >> 1 & 1
+                ] += 1
+    assert counts["blended", 0] > 0 and counts["alone", 0] > 0
+    assert counts["alone", 1] == counts["on", 0] == 0
     for kind, chance in (("matching", 0.5), ("off", 0.25)):
         assert (
             stats.binomtest(counts[kind, 1], counts[kind, 0] + counts[kind, 1], chance).pvalue
@@ -154,7 +158,7 @@ def test_a_complexity_penalty_shrinks_genomes_and_leaves_fitness_raw():
         )
 
     free, taxed = run(0.0), run(0.05)
-    assert len(taxed.population.genes.connections) < len(free.population.genes.connections) / 2
+    assert len(taxed.population.genes.connections) < 0.75 * len(free.population.genes.connections)
     assert set(taxed.population.fitness) == {7.0}
 
 

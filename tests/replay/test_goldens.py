@@ -10,6 +10,7 @@ import pytest
 import evotape
 from evotape.kernel.codes import Edit
 from evotape.kernel.decide import births, generation, speciation
+from evotape.kernel.decide.bench import logged_columns
 from evotape.kernel.decide.names import BUILT_IN
 from evotape.kernel.events import KINDS
 from support import raw_tape
@@ -56,7 +57,7 @@ def test_a_crossover_that_never_takes_from_the_mate_is_caught(monkeypatch):
 
     def planted(*arguments):
         cross(*arguments)
-        arguments[-1][:] &= 2
+        arguments[-1][:] &= 0b110
 
     monkeypatch.setattr(births, "_cross", planted)
     event = first("genome_born", lambda fields: any(mark & 1 for mark in fields["inheritance"]))
@@ -88,8 +89,8 @@ def test_an_add_neuron_with_another_incoming_weight_is_caught(monkeypatch):
     events_of = generation.bench_events
 
     def planted(state, rules, bench):
-        edits = bench.log.edits[: bench.log.tally["filed"]]
-        edits["value"][(edits["edit"] == Edit.ADD_CONNECTION) & (edits["value"] == 1)] = 0.5
+        _, _, (_, edit, _, value) = logged_columns(bench.log)
+        value[(edit == Edit.ADD_CONNECTION) & (value == 1)] = 0.5
         return events_of(state, rules, bench)
 
     monkeypatch.setattr(generation, "bench_events", planted)

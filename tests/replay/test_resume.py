@@ -125,20 +125,20 @@ def test_saved_scores_are_used_only_for_genomes_that_come_out_the_same(monkeypat
 
 def test_a_full_disk_at_any_write_leaves_a_tape_that_resumes_exactly(monkeypatch):
     monkeypatch.setattr(recorder, "SNAPSHOT_EVERY", 4)
-    expected, pwrite = evotape.run("xor", out="whole.tape", **SMALL), os.pwrite
+    expected, pwrite = evotape.run("xor", out="whole.tape", **SMALL), os.pwritev
     for room in range(0, Path("whole.tape").stat().st_size, 1499):
 
         def limited(descriptor, data, offset, room=room):
             if offset >= room:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            return pwrite(descriptor, data[: room - offset], offset)
+            return pwrite(descriptor, [b"".join(data)[: room - offset]], offset)
 
         path = Path(f"{room}.tape")
         with (
             monkeypatch.context() as patch,
             pytest.raises(evotape.TapeError, match="No space left"),
         ):
-            patch.setattr(os, "pwrite", limited)
+            patch.setattr(os, "pwritev", limited)
             evotape.run("xor", out=path, **SMALL)
         torn = path.read_bytes()
         assert evotape.run("xor", out=path, resume=True, **SMALL).digest == expected.digest

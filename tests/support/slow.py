@@ -3,6 +3,7 @@
 import math
 
 import attrs
+import numpy as np
 
 from evotape.kernel.codes import Activation, Aggregation
 from evotape.kernel.genes import Connection, Genome, Node
@@ -94,16 +95,26 @@ def distance(a, b, species):
     return structure / divisor + species.weight * (sum(gaps) / len(gaps) if gaps else 0.0)
 
 
+def _mean(a, b):
+    return float(np.float32((a + b) / 2))
+
+
 def cross(child_id, parent, mate, inheritance):
     """The child that a crossover's record describes."""
     marks = iter(inheritance)
     mate_nodes = {node.id: node for node in mate.nodes}
     mate_links = {link.innovation: link for link in mate.connections}
-    nodes = [mate_nodes[node.id] if next(marks) & 1 else node for node in parent.nodes]
-    links = [
-        attrs.evolve(mate_links[link.innovation] if mark & 1 else link, enabled=bool(mark & 2))
-        for link, mark in zip(parent.connections, marks, strict=True)
-    ]
+    nodes, links = [], []
+    for node in parent.nodes:
+        mark = next(marks)
+        taken = mate_nodes[node.id] if mark & 1 else node
+        if mark & 4 and None not in (node.bias, mate_nodes[node.id].bias):
+            taken = attrs.evolve(taken, bias=_mean(node.bias, mate_nodes[node.id].bias))
+        nodes.append(taken)
+    for link, mark in zip(parent.connections, marks, strict=True):
+        weight = mate_links[link.innovation].weight if mark & 5 else link.weight
+        weight = _mean(weight, link.weight) if mark & 4 else weight
+        links.append(attrs.evolve(link, weight=weight, enabled=bool(mark & 2)))
     return Genome(child_id, tuple(nodes), tuple(links))
 
 

@@ -1,0 +1,63 @@
+"""The docs' code runs, and their reference tables are complete."""
+
+import re
+
+import pytest
+
+import evotape
+from evotape.analysis.schema import TABLES
+from evotape.kernel import codes, snapshot
+from evotape.kernel.decide.names import BUILT_IN
+from evotape.kernel.events import KINDS
+from support.runs import ROOT
+
+PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+
+
+def blocks(language):
+    return [
+        pytest.param(code, id=f"{path.stem}-{nth}")
+        for path, text in sorted(PAGES.items())
+        for nth, code in enumerate(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
+        if "def test_" not in code
+    ]
+
+
+def page(name):
+    return PAGES[ROOT / "docs" / name]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_runs_and_leaves_a_tape(code, tmp_path):
+    exec(code, {})
+    assert evotape.info(next(tmp_path.rglob("*.tape"))).generations
+
+
+@pytest.mark.parametrize("query", blocks("sql"))
+def test_sql_finds_rows(query, xor_tape):
+    assert evotape.sql(query, xor_tape)
+
+
+def test_links_lead_somewhere():
+    for path, text in PAGES.items():
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = (path.parent / file).resolve() if file else path
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert not anchor or anchor in anchors, (path, anchor)
+
+
+def test_every_sql_column_is_listed():
+    for name, table in TABLES.items():
+        section = page("sql.md").split(f"### {name}\n")[1].split("###")[0]
+        assert sorted(re.findall(r"`(\w+)`", section)) == sorted(f.name for f in table.fields)
+
+
+def test_every_column_code_and_operator_is_listed():
+    for kind in {*KINDS.values(), *snapshot.LAYOUT}:
+        columns = (f"`{c.name}` {c.type_name}{'[]' * c.listed}" for c in kind.columns)
+        assert f"| `{kind.kind}` | {', '.join(columns)} |" in page("tape-format.md")
+    for code in set(codes.Code.__subclasses__()) - {codes.Edit}:
+        is_on_tapes = code.__module__ == codes.__name__
+        assert not is_on_tapes or f"| {', '.join(code.labels())} |" in page("tape-format.md")
+    assert all(f"`{name}`" in page("algorithm.md") for name in BUILT_IN)
