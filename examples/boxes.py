@@ -7,7 +7,9 @@ import numpy as np
 import evotape
 from evotape.experiments.tasks.boxes import Boxes
 
-result = evotape.run("boxes", seed=1, generations=300)
+# Symmetric activations let a painter draw by distance.
+symmetric = {"constraints.hidden_activations": ["gaussian", "abs"]}
+result = evotape.run("boxes", set=symmetric, seed=2, generations=300)
 print(f"solved: {result.solved}, after {result.evaluations} evaluations")
 
 for zoom in map(int, sys.argv[1:] or (1, 3)):

@@ -1,5 +1,6 @@
 """A batch: rows of one kind, held as read-only columns."""
 
+import operator
 from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
 
@@ -26,7 +27,9 @@ def column(type_name: str, codes: type[Code] | None = None, *, listed: bool = Fa
     dtype = np.dtype(object if type_name == TEXT else type_name)
 
     def convert(values: Any) -> Array:
-        return frozen(np.ascontiguousarray(values, dtype))
+        array = np.ascontiguousarray(values, dtype)
+        array.setflags(False)  # as `frozen` does, without one more call for each column
+        return array
 
     def convert_score(values: Any) -> Array:
         # CPUs disagree on the bits of a computed NaN.
@@ -47,8 +50,14 @@ class Batch:
     kind: ClassVar[str]
     columns: ClassVar[tuple[Column, ...]]
 
+    _getter: ClassVar[Any]
+
     def __len__(self) -> int:
         return len(getattr(self, self.columns[0].name))
+
+    def arrays(self) -> tuple[Array, ...]:
+        """Each column's values, in order."""
+        return self._getter(self)[:-1]  # type: ignore[no-any-return]
 
     def check(self) -> None:
         """Refuse columns that do not fit together. The fold relies on this for outside data."""
@@ -93,6 +102,7 @@ def batch_class(cls: type[B]) -> type[B]:
     cls = attrs.frozen(eq=False)(cls)
     fields = attrs.fields(cls)  # type: ignore[arg-type]
     cls.columns = tuple(Column(field.name, *field.metadata["column"]) for field in fields)
+    cls._getter = operator.attrgetter(*(field.name for field in fields), "kind")  # always a tuple
     return cls
 
 
@@ -101,10 +111,9 @@ def hash_batches(hasher: Any, batches: Iterable[Batch]) -> None:
     update = hasher.update
     for batch in batches:
         update(batch.kind.encode() + b"\0")
-        for name, type_name, _, _ in batch.columns:
-            values = getattr(batch, name)
+        for values in batch.arrays():
             update(len(values).to_bytes(8, "little"))
-            if type_name == TEXT:
+            if values.dtype.hasobject:
                 for text in map(str.encode, values):
                     update(len(text).to_bytes(8, "little") + text)
             else:

@@ -58,7 +58,7 @@ def _folds(
 
 def _only_row(batch: Batch) -> list[Any]:
     require(len(batch) == 1, f"{batch.kind} must come alone")
-    return [getattr(batch, column.name).item() for column in batch.columns]
+    return [values.item() for values in batch.arrays()]
 
 
 def _same(a: Array, b: Array) -> bool:

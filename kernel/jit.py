@@ -1,7 +1,7 @@
 """Compilation with numba: on first use, cached, and with the same arithmetic on every CPU.
 
 Compiled functions never allocate. Their callers pass buffers, which lets numba drop reference
-counting, and that shortens both compilation and the loops.
+counting, and that shortens both compilation and the loops. An index is never negative in them.
 """
 
 import contextlib
@@ -27,6 +27,14 @@ _OPTIONS = {
 }
 
 
+def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    import numba
+
+    from .jit_pipeline import Pipeline
+
+    return numba.njit(pipeline_class=Pipeline, **_OPTIONS, **options)(function)
+
+
 class _Compiled:
     """Stands for a function until it is needed, so that importing evotape skips numba."""
 
@@ -40,9 +48,7 @@ class _Compiled:
 
     @functools.cached_property
     def _from_python(self) -> Any:
-        import numba
-
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
+        dispatcher = _dispatcher(self._function, nogil=True)
         with contextlib.suppress(RuntimeError):  # numba found no folder that it can write to
             dispatcher._cache = _cache_class()(self._function)
         return dispatcher
@@ -51,8 +57,7 @@ class _Compiled:
     def _from_compiled(self) -> Any:
         import numba
 
-        options = {"no_cpython_wrapper": True, "forceinline": self._inline, **_OPTIONS}
-        dispatcher = numba.njit(**options)(self._function)
+        dispatcher = _dispatcher(self._function, no_cpython_wrapper=True, forceinline=self._inline)
         # numba would compile the function again for each constant passed to it.
         template = dispatcher.get_call_template
         dispatcher.get_call_template = lambda arguments, keywords: template(

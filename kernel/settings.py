@@ -250,6 +250,8 @@ class Settings:
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """These settings with some values replaced. Keys may be dotted, nested, or both."""
+        if not changes:
+            return self
         known = self.flat()
         nested = attrs.asdict(self)
         for key, value in flatten(changes):

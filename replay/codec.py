@@ -25,8 +25,7 @@ class UnknownKindError(Exception):
 def encode(batch: Batch) -> list[Any]:
     columns = {}
     sized = {False: False, True: False}
-    for name, type_name, _, listed in batch.columns:
-        values = getattr(batch, name)
+    for (name, type_name, _, listed), values in zip(batch.columns, batch.arrays(), strict=True):
         if type_name == TEXT:
             columns[name] = [type_name, len(values), 0, values.tolist()]
         elif len(values) < _NARROW_FROM:
@@ -41,8 +40,10 @@ def encode(batch: Batch) -> list[Any]:
 
 def _narrow(values: Array, may_vanish: bool) -> tuple[int, Any]:
     bits = values.view(_SIGNED[values.itemsize])
-    if (values.itemsize == 1 or values.dtype.kind == "f") and bits[0] != bits[-1]:
-        return 0, bits.data  # only a constant column of these would shrink
+    if values.itemsize == 1 or values.dtype.kind == "f":  # these shrink only if constant
+        data = values.tobytes() if may_vanish and bits[0] == bits[-1] else b""
+        is_constant = data and data[values.itemsize :] == data[: -values.itemsize]
+        return (int(bits[0]), b"") if is_constant else (0, bits.data)
     low, high = _bounds(bits)
     if low == high and may_vanish:
         return low, b""

@@ -134,7 +134,7 @@ def bench_events(state: State, rules: Rules, bench: Bench) -> list[Batch]:
 
 @inlined
 def log_edit(log: Log, edit: Edit, gene: int, value: float) -> None:
-    at = np.uint64(log.tally.edits)
+    at = log.tally.edits
     log.tally.edits += 1
     if at < len(log.edit):  # past that, filing finds the log full
         log.edit[at], log.gene[at], log.value[at] = edit, gene, value

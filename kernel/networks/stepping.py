@@ -41,9 +41,7 @@ def activate(activation: int, x: float) -> float:
 def _sum(step: Record, links: Array, values: Array, lane: int) -> float:
     total = 0.0
     for at in range(step.first_link, step.stop_link):
-        # Unsigned indices spare numba its test for negative ones.
-        link = links[np.uint32(at)]
-        total += link.weight * values[np.uint32(link.slot), np.uint32(lane)]
+        total += links[at].weight * values[links[at].slot, lane]
     return total
 
 

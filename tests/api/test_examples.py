@@ -23,6 +23,8 @@ def test_every_example_is_run():
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_an_example_works_and_leaves_a_tape_that_verifies(name, capsys, monkeypatch, tmp_path):
+    if name == "cart_pole":
+        pytest.importorskip("gymnasium")
     monkeypatch.setattr(sys, "argv", [name])
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     assert EXPECTED[name] in capsys.readouterr().out

@@ -146,8 +146,7 @@ def test_a_function_that_hangs_meets_the_time_limit():
 @pytest.fixture
 def cluster(tmp_path):
     """A real scheduler and two worker processes, in a folder of their own."""
-    import distributed
-
+    distributed = pytest.importorskip("distributed")
     (tmp_path / "cluster").mkdir()
     started = []
 

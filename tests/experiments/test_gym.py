@@ -1,9 +1,7 @@
 from pathlib import Path
 
-import gymnasium
 import numpy as np
 import pytest
-from gymnasium import spaces
 
 import evotape
 from evotape.experiments import gym_task
@@ -11,6 +9,8 @@ from evotape.experiments.gym_task import GymTask
 from support import raw_tape
 from support.networks import network_of
 
+gymnasium = pytest.importorskip("gymnasium")
+spaces = gymnasium.spaces
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Box2D's bindings
 
 

@@ -1,15 +1,15 @@
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
 
 import evotape
 from evotape.kernel.codes import Activation
 from support.runs import FACTS, NoiseTask, wild
 
+needs_onnx = pytest.mark.skipif(not find_spec("onnx"), reason="the onnx extra is not installed")
 ROWS = np.random.default_rng(0).uniform(-1, 1, (6, FACTS.inputs))
 
 
@@ -31,6 +31,7 @@ def test_json_loads_back_exactly(recurrence):
 
 def run_onnx(path, rows):
     """The outputs over time of a batch of two, whose second item gets the rows backward."""
+    onnx, onnxruntime = map(pytest.importorskip, ("onnx", "onnxruntime"))
     onnx.checker.check_model(path, full_check=True)
     session = onnxruntime.InferenceSession(path)
     state = {
@@ -44,6 +45,7 @@ def run_onnx(path, rows):
     return np.array(trace)
 
 
+@needs_onnx
 @pytest.mark.parametrize("recurrence", ["none", "ordered", "synchronous"])
 def test_onnx_agrees_in_onnxruntime(recurrence):
     networks = varied_networks(recurrence)
@@ -56,6 +58,7 @@ def test_onnx_agrees_in_onnxruntime(recurrence):
     assert {network.has_memory for network in networks} == {True, False}
 
 
+@needs_onnx
 @pytest.mark.parametrize("activation", Activation.labels())
 @pytest.mark.parametrize("aggregation", ["sum", "product", "mean", "max", "min"])
 def test_onnx_has_every_activation_and_aggregation(activation, aggregation):
@@ -67,6 +70,7 @@ def test_onnx_has_every_activation_and_aggregation(activation, aggregation):
     assert run_onnx("a.onnx", ROWS)[:, 0] == pytest.approx(champion.activate(ROWS), abs=1e-5)
 
 
+@needs_onnx
 def test_a_substrates_champion_leaves_painted():
     substrate, seen = evotape.Substrate([(5,), 2, 1]), []
 

@@ -1,0 +1,63 @@
+"""numba's compiler with one more pass, which makes every index unsigned.
+
+numba tests each signed index for Python's counting from the end. The kernel never uses that, and
+the tests take a tenth of the time of its short loops.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.core import compiler, compiler_machinery, ir, untyped_passes
+from numba.extending import intrinsic
+
+
+def _unsigned_type(index: Any) -> Any:
+    if isinstance(index, types.BaseTuple):
+        return types.Tuple([_unsigned_type(each) for each in index])
+    return types.uintp if isinstance(index, types.Integer) else index
+
+
+def _type_unsigned(_: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.cast(builder, arguments[0], index, signature.return_type)
+
+    return _unsigned_type(index)(index), generate
+
+
+_unsigned = intrinsic(_type_unsigned)
+
+
+class _UnsignedIndices(compiler_machinery.FunctionPass):  # type: ignore[misc]
+    _name = "evotape_unsigned_indices"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            statements, block.body = block.body, []
+            for statement in statements:
+                access = statement.value if isinstance(statement, ir.Assign) else statement
+                if isinstance(access, ir.SetItem) or getattr(access, "op", None) == "getitem":
+                    cast = ir.Global("unsigned", _unsigned, access.loc)
+                    call = ir.Expr.call(_assign(block, cast), [access.index], (), access.loc)
+                    access.index = _assign(block, call)
+                block.body.append(statement)
+        return True
+
+
+def _assign(block: Any, value: Any) -> Any:
+    variable = block.scope.redefine("$unsigned", value.loc)
+    block.body.append(ir.Assign(value, variable, value.loc))
+    return variable
+
+
+compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)(_UnsignedIndices)
+
+
+class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_UnsignedIndices, untyped_passes.ReconstructSSA)
+        passes.finalize()
+        return [passes]
