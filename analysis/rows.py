@@ -57,8 +57,13 @@ def generation_rows(state: State, chapter: Chapter) -> Iterator[tuple[str, Colum
         elif isinstance(batch, events.SpeciesReviewed):
             yield "species", _species(state, batch)
         seq += len(batch)
-    if chapter.metrics:
-        yield "metrics", _columns(chapter.metrics)
+    if metrics := chapter.metrics:
+        ends = metrics.length.cumsum()
+        for name, start, stop in zip(metrics.name, ends - metrics.length, ends, strict=True):
+            listed = {
+                key: getattr(metrics, key)[start:stop] for key in ("genome_id", "attempt", "value")
+            }
+            yield "metrics", listed | {"name": np.full(stop - start, name, object)}
     yield "genomes", _genomes(state)
     yield "generations", _summary(state)
 

@@ -127,11 +127,9 @@ class Evolution:
 
     def _take(self, question: Question, rows: Array, scores: Scores) -> None:
         live, finished = self._live, self.generation
-        open_question, open_rows = live.ask()
-        if open_question is not question:  # a tell was interrupted after its work was done
+        if live.ask()[0] is not question:  # a tell was interrupted after its work was done
             raise SettingError("these networks all have their scores; ask for the next")
-        # Scores that complete a generation are about to be committed anyway.
-        if len(rows) and (len(rows) < len(open_rows) or live.rules.settings.exoself.enabled):
+        if len(rows):
             live.save([(question, rows, scores)])
         live.tell(rows, scores)
         if not live.advance() or live.ask()[0] is not question:

@@ -125,6 +125,10 @@ class GymTask:
             goal=spec.reward_threshold if goal is None else goal,
         )
 
+    def load(self) -> None:
+        """Import what an evaluation needs."""
+        make_environment(self._id).close()
+
     def evaluate(self, networks: Networks, seed: int) -> Scores:
         returns, steps = self.play(networks, episode_seeds(seed, self._episodes))
         scores = Scores.blank(len(networks))

@@ -14,6 +14,7 @@ from ..kernel.blueprint import Blueprint
 from ..kernel.decide.rules import Rules, with_plugins
 from ..kernel.errors import SettingError, TapeError
 from ..kernel.settings import Settings
+from ..kernel.task import Question, Scores
 from ..replay import starting
 from ..replay import verify as verifying
 from ..replay.live import LiveRun
@@ -35,7 +36,7 @@ from .pools import outside_executor, worker_count
 from .saved import read_blueprint
 from .tables.task import TableTask
 from .user_code import load_plugins
-from .workers import Workers, check_time_limit
+from .workers import Workers
 
 #: Loads the task, given what a tape says of it.
 Loader: TypeAlias = Callable[[Start | None], LoadedTask]
@@ -84,9 +85,14 @@ def fork(
 ) -> Result:
     """A new tape that shares generations 0 to `at` with this one, and goes its own way."""
     loader, origin = _loader(task, options), Tape(tape)
-    latest, state = origin.provenance.starts[-1], origin.state(at)
-    loaded = loader(latest)
-    then = attrs.evolve(latest, seed=state.seed, settings=origin.settings_at(state))
+    state = origin.state(at)
+    then = attrs.evolve(
+        origin.provenance.start_of(state.generation),
+        seed=state.seed,
+        settings=origin.settings_at(state),
+        stops=origin.provenance.starts[-1].stops,
+    )
+    loaded = loader(then)
     plan = make_plan(loaded, options, origin, then)
     starting.check_fork(origin, state, plan)
     if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
@@ -115,13 +121,23 @@ def verify(
     opened, (plugins, code) = Tape(tape), load_plugins(options)
     if not evaluate:
         return verifying.verify(opened, plugins, None, code)
-    loaded = load_task(task, options, opened.start)
-    starting.check_same_problem(opened, loaded.task.facts)
-    with (
-        outside_executor(options) as outside,
-        contextlib.closing(Workers(loaded, options, *outside)) as workers,
-    ):
-        return verifying.verify(opened, plugins, workers.judge, (loaded.code, *code))
+    with outside_executor(options) as outside, contextlib.ExitStack() as closing:
+        # A resume may have changed the task's options, such as its goal.
+        judges = {}
+        for start in opened.provenance.starts:
+            if (key := repr((start.task_options, start.time_limit))) not in judges:
+                loaded = load_task(task, options, start)
+                starting.check_same_problem(opened, loaded.task.facts)
+                workers = closing.enter_context(
+                    contextlib.closing(Workers(loaded, options, *outside))
+                )
+                judges[key] = workers.judge
+
+        def judge(question: Question) -> Scores:
+            start = opened.provenance.start_of(question.generation)
+            return judges[repr((start.task_options, start.time_limit))](question)
+
+        return verifying.verify(opened, plugins, judge, (loaded.code, *code))
 
 
 def make_plan(
@@ -139,6 +155,7 @@ def make_plan(
         stops,
         loaded.code,
         loaded.options,
+        loaded.time_limit,
         code,
     )
 
@@ -189,7 +206,7 @@ def _founder(options: Options, tape: Tape | None) -> Blueprint | None:
 
 def _loader(task: TaskLike | None, options: Options) -> Loader:
     check_names(options)
-    worker_count(options), check_time_limit(options)  # so that a wrong one makes no file
+    worker_count(options)  # so that a wrong one makes no file
     return lambda recorded: load_task(task, options, recorded)
 
 

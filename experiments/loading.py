@@ -15,7 +15,7 @@ from ..kernel.jit import sources_hash
 from ..kernel.networks.substrate import Substrate
 from ..kernel.setting_fields import number, whole
 from ..kernel.task import Actuator, Facts, Sensor, Task
-from ..replay.notes import Code, Start
+from ..replay.notes import BOUND_VALUES, Code, Start
 from . import gym_task, tasks
 from .function_task import FunctionTask
 from .options import Options, TaskOptions
@@ -23,7 +23,7 @@ from .tables import reading
 from .tables.dataset import Request, load_dataset
 from .tables.task import TableTask
 from .tasks.painted import Painted
-from .user_code import SourceFile, source_hash
+from .user_code import SourceFile, bound_values_hash, source_hash
 
 TOLD = "ask-and-tell"
 _FUNCTION_OPTIONS = ("inputs", "outputs", "needs_memory", "minimise", "linear_outputs", "goal")
@@ -34,6 +34,7 @@ class LoadedTask(NamedTuple):
     code: Code
     options: dict[str, Any]  # all that shaped it, as a tape holds them
     is_compiled: bool  # and so runs on threads
+    time_limit: float | None = None
 
 
 TaskLike: TypeAlias = str | Path | Callable[..., Any] | Task | LoadedTask
@@ -77,7 +78,19 @@ def load_task(task: TaskLike | None, options: Options, recorded: Start | None = 
         substrate = _made(Substrate, substrate, "substrate must be an evotape.Substrate")
         loaded = loaded._replace(task=Painted(loaded.task, substrate))
     used = loaded.options | ({"substrate": substrate} if substrate else {})
-    return loaded._replace(options=_plain(used))
+    time_limit = _time_limit(loaded, options, recorded.time_limit if recorded else None)
+    return loaded._replace(options=_plain(used), time_limit=time_limit)
+
+
+def _time_limit(loaded: LoadedTask, options: Options, inherited: float | None) -> float | None:
+    limit = inherited if options.get("time_limit") is None else options.get("time_limit")
+    if limit is None:
+        return None
+    if loaded.is_compiled:
+        raise SettingError(f"{loaded.code.name} cannot hang, so it takes no time limit")
+    if options.get("executor") or options.get("scheduler"):
+        raise SettingError("a time limit needs processes of evotape's own, which it can end")
+    return float(number(0.001, 1e9)("time_limit", limit))
 
 
 def load_told(options: Options, recorded: Start | None) -> LoadedTask:
@@ -139,7 +152,8 @@ def _object(task: Any, given: _Given) -> LoadedTask:
         return LoadedTask(task, Code(name, source_hash(task)), {}, False)
     if not callable(task):
         raise SettingError(f"a task is a name, a function or a Task, not {task!r:.80}")
-    return _function(name, source_hash(task), task, given)
+    loaded = _function(name, source_hash(task), task, given)
+    return loaded._replace(options=loaded.options | {BOUND_VALUES: bound_values_hash(task)})
 
 
 def _function(name: str, sha256: str | None, function: Any, given: _Given) -> LoadedTask:

@@ -1,9 +1,9 @@
 """Many seeds of one experiment, on all cores, with a tape each."""
 
 import contextlib
+import fcntl
 import itertools
 import json
-import os
 import re
 import tempfile
 from collections.abc import Callable, Generator, Iterable
@@ -34,7 +34,6 @@ from .loading import LoadedTask, TaskLike, load_task
 from .options import Options, check_names
 from .pools import Parcel, cores, outside_executor, process_pool, worker_count
 from .user_code import plugin_items
-from .workers import check_time_limit
 
 SEEDS_MAX = 100_000
 Job = Parcel[tuple[LoadedTask, Options]]
@@ -59,7 +58,6 @@ def sweep(
         "settings": plan.rules.settings,
         "plugin": plugin_items(options),
         "start_from": plan.rules.founder,
-        "time_limit": check_time_limit(options),
         **attrs.asdict(plan.stops),  # type: ignore[typeddict-item]
     }
     count = worker_count(options) or cores()
@@ -96,6 +94,18 @@ def parse_seeds(seeds: str | Iterable[int]) -> list[int]:
 
 def _claim(folder: Path, plan: Plan, seeds: list[int]) -> None:
     """Write down what the folder is for, unless it is for something else."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / f"{MANIFEST}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # the jobs of an array may share one folder
+            draft = folder / f"{MANIFEST}.new"
+            draft.write_text(json.dumps(_merged_manifest(folder, plan, seeds), indent=1))
+            draft.replace(folder / MANIFEST)
+    except OSError as error:
+        raise TapeError(f"cannot write in {folder}: {error.strerror}") from None
+
+
+def _merged_manifest(folder: Path, plan: Plan, seeds: list[int]) -> dict[str, Any]:
     experiment = experiment_of(plan.note(0))
     if (folder / MANIFEST).exists():
         manifest = read_manifest(folder)
@@ -107,19 +117,15 @@ def _claim(folder: Path, plan: Plan, seeds: list[int]) -> None:
             )
     elif any(folder.glob("*.tape")):
         raise SettingError(f"{folder} has tapes that no sweep made; choose another folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f"{MANIFEST}.{os.getpid()}"
-        draft.write_text(json.dumps(experiment | {"seeds": seeds}, indent=1))
-        draft.replace(folder / MANIFEST)
-    except OSError as error:
-        raise TapeError(f"cannot write in {folder}: {error.strerror}") from None
+    return experiment | {"seeds": seeds}
 
 
 def _run_one(job: Job, seed: int, path: Path) -> Outcome:
     loaded, options = job.content
     options = options | {"seed": seed}
-    return Outcome.of(launch.run(loaded, out=path, resume=True, **options))
+    return Outcome.of(
+        launch.run(loaded, out=path, resume=True, **options), options.get("evaluations")
+    )
 
 
 def _run_here(job: Job, paths: dict[int, Path], count: int) -> Outcomes:

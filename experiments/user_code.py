@@ -1,9 +1,11 @@
 """Python files that the user names. Code that only a tape names is never loaded."""
 
 import contextlib
+import dis
 import functools
 import hashlib
 import inspect
+import numbers
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -66,6 +68,31 @@ def source_hash(thing: Any) -> str | None:
         source = inspect.getsource(thing if inspect.isroutine(thing) else type(thing))
         return hashlib.sha256(source.encode()).hexdigest()
     return None
+
+
+def bound_values_hash(function: Any) -> str:
+    """Of the numbers and text that tell one use of a function's source from another."""
+    bound: list[Any] = []
+    while isinstance(function, functools.partial):
+        bound += [*enumerate(function.args), *sorted(function.keywords.items())]
+        function = function.func
+    if inspect.isfunction(function):
+        # A variable that the function itself assigns, such as a counter, says nothing of the task.
+        assigned = {
+            i.argval for i in dis.get_instructions(function) if i.opname.startswith("STORE")
+        }
+        outer = inspect.getclosurevars(function)
+        variables = sorted({**outer.globals, **outer.nonlocals}.items())
+        bound += [(name, value) for name, value in variables if name not in assigned]
+        bound += enumerate(function.__defaults__ or ())
+    plain = [(name, value) for name, value in bound if _is_plain(value)]
+    return hashlib.sha256(repr(plain).encode()).hexdigest()
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, numbers.Number | str)
 
 
 def plugin_items(options: Options) -> list[Any]:

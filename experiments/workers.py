@@ -17,7 +17,6 @@ import numpy as np
 from ..kernel.arrays import Array
 from ..kernel.errors import SettingError
 from ..kernel.networks.network import Networks
-from ..kernel.setting_fields import number
 from ..kernel.task import Question, Scores, Task, TestedTask
 from .loading import LoadedTask
 from .options import Options
@@ -66,7 +65,7 @@ class Workers:
     ) -> None:
         self._task, self._is_compiled = Parcel(loaded.task), loaded.is_compiled
         self._seconds_each = 0.0 if loaded.is_compiled else math.inf
-        self._time_limit = check_time_limit(options)
+        self._time_limit = loaded.time_limit
         self._closing = contextlib.ExitStack()
         self._executor = executor
         by_default = (slots or _PARTS_FOR_AN_EXECUTOR) if self._executor else 1
@@ -162,11 +161,3 @@ class Workers:
 
 def _work(question: Question, rows: Array) -> tuple[Networks, bool, int]:
     return question.networks(rows), question.is_test, question.seed
-
-
-def check_time_limit(options: Options) -> float | None:
-    if options.get("time_limit") is None:
-        return None
-    if options.get("executor") or options.get("scheduler"):
-        raise SettingError("a time limit needs processes of evotape's own, which it can end")
-    return float(number(0.001, 1e9)("time_limit", options.get("time_limit")))

@@ -12,7 +12,7 @@ Record: TypeAlias = Any
 
 def frozen(array: Array) -> Array:
     """Make `array` read-only. numba compiles for one or the other, so state is always frozen."""
-    array.setflags(False)
+    array.setflags(write=False)
     return array
 
 

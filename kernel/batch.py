@@ -27,9 +27,7 @@ def column(type_name: str, codes: type[Code] | None = None, *, listed: bool = Fa
     dtype = np.dtype(object if type_name == TEXT else type_name)
 
     def convert(values: Any) -> Array:
-        array = np.ascontiguousarray(values, dtype)
-        array.setflags(False)  # as `frozen` does, without one more call for each column
-        return array
+        return frozen(np.ascontiguousarray(values, dtype))
 
     def convert_score(values: Any) -> Array:
         # CPUs disagree on the bits of a computed NaN.

@@ -50,10 +50,9 @@ class Blueprint:
             raise SettingError(f"it is not JSON: {error}") from None
         if not isinstance(plain, dict) or plain.get("format") != FORMAT:
             raise SettingError(f'it is not a saved network, which has "format": "{FORMAT}"')
-        if plain.get("version") != VERSION:
+        if (version := whole(1, 2**31)("version", plain.get("version"))) != VERSION:
             raise SettingError(
-                f"it has format version {plain.get('version')!r:.20}, and this release reads "
-                f"{VERSION}; upgrade evotape"
+                f"it has format {version}, and this release reads {VERSION}; upgrade evotape"
             )
         try:
             return cls._from_plain(plain)

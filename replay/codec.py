@@ -10,8 +10,9 @@ import numpy as np
 
 from ..kernel.arrays import Array
 from ..kernel.batch import TEXT, Batch, Column
-from ..kernel.errors import require
+from ..kernel.errors import TapeError, require
 from ..kernel.jit import compiled
+from .frames import ITEMS_MAX
 
 _SIGNED = {size: np.dtype(f"<i{size}") for size in (1, 2, 4, 8)}
 _UNSIGNED = {size: np.dtype(f"<u{size}") for size in (1, 2, 4, 8)}
@@ -27,6 +28,8 @@ def encode(batch: Batch) -> list[Any]:
     sized = {False: False, True: False}
     for (name, type_name, _, listed), values in zip(batch.columns, batch.arrays(), strict=True):
         if type_name == TEXT:
+            if len(values) > ITEMS_MAX:
+                raise TapeError(f"a generation has over {ITEMS_MAX:,} different {batch.kind}")
             columns[name] = [type_name, len(values), 0, values.tolist()]
         elif len(values) < _NARROW_FROM:
             columns[name] = [type_name, len(values), 0, values.tobytes()]

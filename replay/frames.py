@@ -22,6 +22,7 @@ _FIELDS = struct.Struct("<3sBQII")  # sync, type, the frame's own offset, payloa
 HEADER_BYTES = _FIELDS.size + 4
 PAYLOAD_BYTES_MAX = 2**31 - 1
 ITEMS_MAX = 1_000_000  # in one msgpack array or map
+_COMMIT_BYTES_MAX = 1024
 _SEARCH_BYTES = 1 << 16
 
 
@@ -135,7 +136,8 @@ class FrameFile:
             chunk = self.read(start, before - start + HEADER_BYTES)
             at = before - start
             while (at := chunk.rfind(mark, 0, at + len(mark) - 1)) >= 0:
-                if _is_header(chunk[at : at + HEADER_BYTES]):
+                header = chunk[at : at + HEADER_BYTES]
+                if _is_header(header) and _FIELDS.unpack_from(header)[3] <= _COMMIT_BYTES_MAX:
                     return start + at
             before = start
         return None

@@ -166,14 +166,17 @@ class LiveRun:
         return self._playing
 
     def _metrics(self) -> Metrics | None:
-        rows = [
-            (each.question.first_id + each.question.indices[row], each.question.attempt, *metric)
-            for each in self._rounds
-            if not each.question.is_test
-            for row, named in sorted(each.scores.metrics.items())
-            for metric in named.items()
-        ]
-        return Metrics(*np.array(rows, object).T) if rows else None
+        by_name: dict[str, list[tuple[int, int, float]]] = {}
+        for each in self._rounds:
+            question, ids = each.question, each.question.genome_ids
+            for row, named in () if question.is_test else sorted(each.scores.metrics.items()):
+                for name, value in named.items():
+                    by_name.setdefault(name, []).append((ids[row], question.attempt, value))
+        if not by_name:
+            return None
+        columns = np.array([row for rows in by_name.values() for row in rows], object).T
+        lengths = np.array([len(rows) for rows in by_name.values()])
+        return Metrics(np.array(list(by_name), object), lengths, *columns)
 
     def _open(self, question: Question) -> None:
         opened = _Round(question)

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import itertools
 import json
 import platform
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import Any, TypeAlias, cast
 
 import attrs
 import cattrs
+import msgpack
 import numpy as np
 
 from ..kernel.arrays import Array
@@ -23,6 +23,8 @@ from ..kernel.task import Facts, Question, Scores
 from .codec import decode, encode
 from .frames import Frame, FrameType, unpack
 
+#: Among a task's options: a hash of the plain values that a function is bound to.
+BOUND_VALUES = "bound_values"
 _converter = cattrs.Converter(detailed_validation=False)
 
 
@@ -64,6 +66,7 @@ class Start:
     facts: Facts
     task: Code
     task_options: dict[str, Any]
+    time_limit: float | None
     plugins: tuple[Code, ...]
     founder: str | None  # the JSON of the network that generation 0 copies
     time: str = attrs.field(factory=lambda: now())
@@ -95,28 +98,30 @@ class SavedScores(Batch):
     solved: Array = column("bool")
     validation: Array = column("float64")
     length: Array = column("int32")
-    metric: Array = column(TEXT, listed=True)
-    value: Array = column("float64", listed=True)
+    metrics: Array = column("uint8", listed=True)  # a msgpack map
 
     @classmethod
     def of(cls, question: Question, rows: Array, scores: Scores) -> "SavedScores":
-        named = [scores.metrics.get(at, {}) for at in range(len(rows))]
+        packed = {at: msgpack.packb(named) for at, named in sorted(scores.metrics.items())}
         return cls(
             np.array(score_keys(question, rows)),
             scores.fitness,
             scores.solved.copy(),
             scores.validation,
-            np.array([len(metrics) for metrics in named]),
-            np.array([name for metrics in named for name in metrics], object),
-            np.array([value for metrics in named for value in metrics.values()]),
+            np.array([len(packed.get(at, b"")) for at in range(len(rows))]),
+            np.frombuffer(b"".join(packed.values()), np.uint8),
         )
 
     def by_key(self) -> Iterator[tuple[int, Scores]]:
-        named = zip(self.metric, self.value.tolist(), strict=True)
+        ends = self.length.cumsum().tolist()
         for at, key in enumerate(self.key.tolist()):
-            own, metrics = slice(at, at + 1), dict(itertools.islice(named, self.length[at]))
-            columns = self.fitness[own], self.solved[own], self.validation[own]
-            yield key, Scores(*columns, {0: metrics} if metrics else {})
+            own, packed = slice(at, at + 1), self.metrics[ends[at] - self.length[at] : ends[at]]
+            named = (
+                {0: _converter.structure(msgpack.unpackb(packed), dict[str, float])}
+                if len(packed)
+                else {}
+            )
+            yield key, Scores(self.fitness[own], self.solved[own], self.validation[own], named)
 
 
 @batch_class
@@ -124,10 +129,11 @@ class Metrics(Batch):
     """What evaluations measured besides fitness. It is stored with its generation's events."""
 
     kind = "metrics"
-    genome_id: Array = column("int64")
-    attempt: Array = column("int32")
     name: Array = column(TEXT)
-    value: Array = column("float64")
+    length: Array = column("int32")
+    genome_id: Array = column("int64", listed=True)
+    attempt: Array = column("int32", listed=True)
+    value: Array = column("float64", listed=True)
 
 
 def score_keys(question: Question, rows: Array) -> list[int]:
@@ -173,7 +179,9 @@ def read_note(frame: Frame) -> Note | None:
     name = content.get("note")
     try:
         if name == SavedScores.kind:
-            return cast(SavedScores, decode(content["batch"], {name: SavedScores}))
+            saved = cast(SavedScores, decode(content["batch"], {name: SavedScores}))
+            list(saved.by_key() if len(saved.metrics) else ())  # so that bad ones are found here
+            return saved
         if name == "start":
             json.dumps(content)  # settings are shown as JSON, so nothing else may be among them
         return _converter.structure(content, _PLAIN_NOTES[name]) if name in _PLAIN_NOTES else None

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ..kernel import snapshot
 from ..kernel.batch import Batch
@@ -43,7 +43,7 @@ class Chapter(NamedTuple):
     """One committed generation."""
 
     batches: list[Batch]
-    metrics: Batch | None
+    metrics: Metrics | None
     offset: int  # of its events
     before: list[Frame]  # the snapshot and the notes between it and the commit before
     mark: Mark  # just after its commit
@@ -102,7 +102,7 @@ def read_chapters(file: FrameFile, mark: Mark, stop: int) -> Iterator[Chapter]:
         yield Chapter(batches, metrics, frame.offset, before, mark)
 
 
-def _read_events(frame: Frame) -> tuple[list[Batch], Batch | None]:
+def _read_events(frame: Frame) -> tuple[list[Batch], Metrics | None]:
     content = unpack(frame)
     stored, metrics = content.get("batches"), content.get("metrics")
     require(isinstance(stored, list), "a frame of events has no batches")
@@ -110,7 +110,9 @@ def _read_events(frame: Frame) -> tuple[list[Batch], Batch | None]:
     require(all(batches), "a batch is empty")
     commits = [at for at, batch in enumerate(batches) if isinstance(batch, GenerationCommitted)]
     require(commits == [len(batches) - 1], "a frame of events must hold one generation")
-    return batches, None if metrics is None else decode(metrics, {Metrics.kind: Metrics})
+    return batches, None if metrics is None else cast(
+        Metrics, decode(metrics, {Metrics.kind: Metrics})
+    )
 
 
 def fold_chapter(file: FrameFile, state: State, chapter: Chapter) -> State:

@@ -10,12 +10,12 @@ from ..kernel.blueprint import Blueprint
 from ..kernel.decide.generation import given_events
 from ..kernel.decide.rules import Rules
 from ..kernel.errors import ImpossibleEventError, SettingError
-from ..kernel.settings import Settings
+from ..kernel.settings import Settings, differences
 from ..kernel.state import State
 from ..kernel.task import Facts
 from .frames import PREAMBLE
 from .live import LiveRun
-from .notes import Code, Fork, SavedScores, Start, Stops
+from .notes import BOUND_VALUES, Code, Fork, SavedScores, Start, Stops
 from .reader import Mark, Snapshot, blaming
 from .recorder import Head, Recorder
 from .tape import Tape
@@ -32,12 +32,13 @@ class Plan(NamedTuple):
     stops: Stops
     task: Code
     task_options: dict[str, Any]
+    time_limit: float | None
     plugins: tuple[Code, ...]
 
     def note(self, generation: int) -> Start:
         settings, facts = self.rules.settings.flat(), self.rules.facts
         founder = self.rules.founder.to_json() if self.rules.founder else None
-        task = (facts, self.task, self.task_options)
+        task = (facts, self.task, self.task_options, self.time_limit)
         return Start(generation, self.seed, settings, self.stops, *task, self.plugins, founder)
 
 
@@ -126,7 +127,13 @@ def check_same_problem(tape: Tape, facts: Facts) -> None:
 def _given(tape: Tape, state: State, plan: Plan) -> Sequence[Batch]:
     check_same_problem(tape, plan.rules.facts)
     was = recorded_settings(tape, tape.settings_at(state)).flat()
-    changes = {key: now for key, now in plan.rules.settings.flat().items() if was.get(key) != now}
+    changed = differences(was, plan.rules.settings.flat())
+    # Only an operator's weight can be absent, and then it is 0.
+    changes = {
+        key: 0.0 if new is None else new
+        for key, (old, new) in changed.items()
+        if old or new is not None
+    }
     if state.generation >= 0 and (early := [key for key in changes if key.startswith("start.")]):
         raise SettingError(f"{early[0]} cannot change during a run: it describes generation 0")
     return given_events(state, plan.rules, plan.seed, changes)
@@ -148,7 +155,8 @@ def _saved_scores(tape: Tape, plan: Plan) -> list[SavedScores]:
     for note in tape.tail_notes:
         if isinstance(note, Start):
             scorer = note
-        is_same = (scorer.task.sha256, scorer.task_options) == (plan.task.sha256, plan.task_options)
+        changed = differences(scorer.task_options, plan.task_options).keys() - {BOUND_VALUES}
+        is_same = scorer.task.sha256 == plan.task.sha256 and not changed
         if isinstance(note, SavedScores) and is_same:
             saved.append(note)
     return saved

@@ -27,17 +27,19 @@ class Outcome(NamedTuple):
 
     seed: int
     solved: bool
-    spent: int  # evaluations: up to the first solver, or else all of them
+    spent: int  # evaluations: up to the first solver, or else all, within the budget
     best_fitness: float
     champion_genes: int  # neurons and enabled connections
     digest: str
 
     @classmethod
-    def of(cls, result: Result) -> "Outcome":
+    def of(cls, result: Result, cap: int | None) -> "Outcome":
+        """A run finishes its last generation, but what it does past the `cap` does not count."""
         genes = result.state.champion.genes if result.state.champion else None
         size = len(genes.nodes) + int(genes.connections["enabled"].sum()) if genes else 0
         spent = result.evaluations_to_solve or result.evaluations
-        return cls(result.seed, result.solved, spent, result.best_fitness, size, result.digest)
+        solved, spent = result.solved and spent <= (cap or spent), min(spent, cap or spent)
+        return cls(result.seed, solved, spent, result.best_fitness, size, result.digest)
 
 
 def resample(values: Array, stream: int = 0) -> Array:
@@ -117,6 +119,7 @@ def experiment_of(start: Start) -> dict[str, Any]:
     return {
         "task": {"name": start.facts.name, "sha256": start.task.sha256},
         "task_options": start.task_options,
+        "time_limit": start.time_limit,
         "minimise": start.facts.minimise,
         "settings": start.settings,
         "founder": start.founder and hashlib.sha256(start.founder.encode()).hexdigest(),
@@ -159,4 +162,4 @@ def finished_run(folder: Path, seed: int, manifest: dict[str, Any]) -> Outcome |
         )
         if conflict:
             raise SettingError(f"{path} does not belong to its sweep: {conflict} on the tape")
-    return Outcome.of(tape.result()) if tape.stop else None
+    return Outcome.of(tape.result(), tape.start.stops.evaluations) if tape.stop else None

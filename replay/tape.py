@@ -62,6 +62,11 @@ class Provenance(NamedTuple):
     starts: list[notes.Start]
     forks: list[notes.Fork]
 
+    def start_of(self, generation: int) -> notes.Start:
+        """That of the process which made this generation."""
+        earlier = (start for start in reversed(self.starts) if start.generation <= generation)
+        return next(earlier, self.starts[0])
+
 
 class Tape:
     """The committed generations that a file held when it was opened.

@@ -64,7 +64,7 @@ def verify(
     tape: Tape, plugins: Sequence[Plugin], judge: Judge | None, code: Sequence[Code]
 ) -> Verdict:
     """With a `judge`, genomes are scored again too. `code` is what the user named this time."""
-    starts = tape.provenance.starts
+    provenance = tape.provenance
     tape.generation_number(None)  # refuses a tape with nothing to verify
     tape.audit()  # first, so that damage is never taken for a change
     difference = _decide_again(tape, plugins, judge)
@@ -72,7 +72,7 @@ def verify(
     if difference:
         is_score = judge and difference.field in _SCORE_FIELDS.get(difference.kind, ())
         changed = "evaluator" if is_score else "algorithm"
-        start = [starts[0], *(s for s in starts if s.generation <= difference.generation)][-1]
+        start = provenance.start_of(difference.generation)
         then, now = (
             f"evotape {versions.get('evotape')} (kernel {versions.get('kernel')})"
             for versions in (start.versions, current_versions())

@@ -31,6 +31,9 @@ TRAINING, VALIDATION, TEST = range(3)
 _DEALT = (TRAINING, TEST, VALIDATION, TRAINING, TRAINING)
 _FEW_WHOLE_NUMBERS = 10  # a target with no more distinct ones is taken for classes
 _ID_NAME = re.compile(r"(.*[ .-])?(id|uuid|guid)|id[ .-].*|index|row ?(number|no)?|#|unnamed: \d+|")
+_ENDS_IN_ID = re.compile(
+    r"(?<!pa|ac|gr)(?<!hum|val|sol|flu|lip|rap)(?<!liqu)(?<!b)id$"
+)  # not "paid"
 _log = logging.getLogger("evotape")
 
 
@@ -198,4 +201,4 @@ def _guess_role(sheet: Sheet, numbers: NumberReader, column: int) -> str:
     values = numbers.read(column)
     is_serial = distinct == len(cells) and (values == values.round()).all()
     is_counter = values[0] in (0, 1) and (np.diff(values) == 1).all() and len(sheet.names) > 2
-    return "an id" if is_counter or (is_serial and key.endswith("id")) else "numeric"
+    return "an id" if is_counter or (is_serial and _ENDS_IN_ID.search(key)) else "numeric"

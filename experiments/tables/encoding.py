@@ -88,7 +88,7 @@ class Feature:
     def encode(self, sheet: Sheet, numbers: NumberReader) -> Array:
         """A row for each of its inputs."""
         if self.categories is not None:
-            return (self.positions(sheet) == np.arange(self.size)[:, None]).astype(float)
+            return np.array(self.positions(sheet) == np.arange(self.size)[:, None], float)
         values = numbers.read(sheet.column(self.name))
         is_missing = np.isnan(values)
         scaled = np.where(is_missing, 0.0, values / self.deviation - self.mean / self.deviation)

@@ -155,14 +155,17 @@ def add_actuator(bench: Bench) -> None:
     """Each output of an unused actuator becomes a neuron, with one source."""
     draft = bench.draft
     for at in range(len(bench.actuators)):
-        actuator = bench.actuators[at]
-        fits = has_room(draft, bench.knobs, 0, actuator.stop - actuator.start)
-        offer(bench.log, at, fits and find_node(draft, actuator.start) == ABSENT)
+        missing = 0
+        for output in range(bench.actuators[at].start, bench.actuators[at].stop):
+            missing += find_node(draft, output) == ABSENT
+        offer(bench.log, at, missing > 0 and has_room(draft, bench.knobs, 0, missing))
     at = take(bench.log, bench.stream)
     if at == ABSENT:
         return
     survey_sensors(draft, bench.log.tally, bench.marks, bench.sensors)
     for output in range(bench.actuators[at].start, bench.actuators[at].stop):
+        if find_node(draft, output) != ABSENT:  # a saved network may have brought it
+            continue
         source = _free_source(bench, output)  # before the output exists, so it is never itself
         add_neuron_gene(draft, bench.log, bench.stream, bench.knobs, output)
         connect(bench, source, output, fresh_weight(bench.stream, bench.knobs))

@@ -103,6 +103,8 @@ class Rules:
     def rates(self, state: State) -> Array:
         """A row of Parameters for each living species: pinned, else its own, global or set."""
         rates = self._given_rates[None].repeat(len(state.species), 0)
+        if self.controller is None:  # what an earlier one set must not outlast it
+            return rates
         for values in (state.parameters, state.species["parameters"]):
             np.copyto(rates[:, : len(Parameter)], values, where=(values == values) & self._is_free)
         return rates

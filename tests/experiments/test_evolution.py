@@ -162,3 +162,12 @@ def test_stepping_those_alive_leaves_the_memories_of_the_others():
     for wrong in [(rows[:3],), (rows, [True]), (rows[:1], [12]), (rows[:, :1],)]:
         with pytest.raises(evotape.SettingError):
             together.activate(*wrong)
+
+
+def test_scores_survive_a_failure_between_the_last_tell_and_the_commit(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(speciation, "review", lambda state: 1 / 0)
+        with evotape.Evolution(out="a.tape", **OPTIONS) as evolution:
+            all_at_once(evolution, evolution.ask())
+    with evotape.Evolution(out="a.tape", resume=True) as evolution:
+        assert evolution.ask().genome_ids[0] == 12

@@ -211,3 +211,30 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch, xor_tape, module, u
     with pytest.raises(evotape.SettingError, match=rf'pip install "\.\[{extra}\]"'):
         use(xor_tape)
     assert list(Path().iterdir()) == []
+
+
+def test_a_great_many_metrics_fit_on_a_tape(monkeypatch):
+    monkeypatch.setattr("evotape.replay.frames.ITEMS_MAX", 200)
+    named = {f"m{n}": n for n in range(20)} | {"fitness": 0}
+    with evotape.Evolution(out="a.tape", **OWN) as evolution:
+        evolution.tell([named] * len(evolution.ask()))
+    assert evotape.sql("select count(*) as n from metrics", "a.tape") == [{"n": 600}]
+
+
+def test_a_goal_changed_on_resume_holds_only_from_there():
+    def fitness(network):
+        return network.genome_id
+
+    first = evotape.run(fitness, out="a.tape", **OWN)
+    assert evotape.resume("a.tape", task=fitness, goal=1, generations=5).solved
+    assert evotape.verify("a.tape", evaluate=True, task=fitness)
+    assert evotape.fork("a.tape", at=0, task=fitness, generations=3).digest == first.digest
+
+
+def test_a_time_limit_is_inherited_and_does_not_count_loading():
+    pytest.importorskip("gymnasium")
+    evotape.run("gym:CartPole-v1", time_limit=5, population=2, generations=1, out="a.tape")
+    assert evotape.resume("a.tape", generations=2, keep_going=True).nan_evaluations == 0
+    assert [start.time_limit for start in evotape.info("a.tape").provenance.starts] == [5, 5]
+    with pytest.raises(evotape.SettingError, match="cannot hang"):
+        evotape.run("xor", time_limit=1)

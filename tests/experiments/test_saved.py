@@ -145,3 +145,16 @@ def test_export_overwrites_nothing_and_predict_takes_plain_rows(xor_tape):
     for text in ("a,b\n0,1\n1,1\n", "0;1\n1;1\n"):
         Path("rows.csv").write_text(text)
         assert [row["output_0"] for row in evotape.predict("a.json", "rows.csv")] == expected
+
+
+def test_a_saved_network_may_bring_part_of_an_actuator():
+    options = {"inputs": 2, "seed": 0, "generations": 5, "record": False}
+    ports = [evotape.Actuator("a"), evotape.Actuator("b")]
+    only_b = {"start.actuators": "b", "constraints.operators.add_actuator": 0}
+    half = evotape.run(lambda network: 0, outputs=ports, set=only_b, **options).champion
+    eager = {"constraints.operators.add_actuator": 100}
+    saved = evotape.export(half, out="a.json")
+    result = evotape.run(
+        lambda n: len(n.genome.nodes), outputs=2, start_from=saved, set=eager, **options
+    )
+    assert [node.id for node in result.champion.genome.nodes[:2]] == [2, 3]

@@ -1,10 +1,13 @@
+import functools
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import evotape
 from evotape.experiments.sweep import parse_seeds
+from evotape.replay.sweep_folder import Sweep
 from support.runs import ROOT
 
 OPTIONS = {"population": 40, "evaluations": 480, "workers": 1, "out": "s"}
@@ -67,3 +70,31 @@ def test_seeds():
     for wrong in ("0-9", "5..1", "", "0..99999999999", "-1", "1,5..1"):
         with pytest.raises(evotape.SettingError):
             parse_seeds(wrong)
+
+
+def test_one_function_bound_to_other_values_is_another_experiment():
+    def scaled(network, factor):
+        return factor
+
+    def closed_over(factor):
+        return lambda network: factor
+
+    own = OPTIONS | {"inputs": 1, "outputs": 1, "evaluations": 40, "seeds": [0]}
+    for out, make in (("a", closed_over), ("b", lambda k: functools.partial(scaled, factor=k))):
+        for _ in range(2):
+            evotape.sweep(make(1), **own | {"out": out})
+        with pytest.raises(evotape.SettingError, match="bound_values"):
+            evotape.sweep(make(2), **own | {"out": out})
+
+
+def test_a_solution_past_the_budget_does_not_count():
+    own = OPTIONS | {"inputs": 1, "outputs": 1, "evaluations": 50, "seeds": [0]}
+    for goal, outcome in ((49, (True, 50)), (50, (False, 50))):
+        found = evotape.sweep(lambda n: n.genome_id, goal=goal, **own | {"out": str(goal)})
+        assert found.runs[0][1:3] == outcome
+
+
+def test_jobs_may_share_a_folder():
+    with ThreadPoolExecutor(8) as jobs:
+        list(jobs.map(lambda seed: evotape.sweep("xor", seeds=[seed], **OPTIONS), range(8)))
+    assert [run.seed for run in Sweep.read("s").runs] == list(range(8))

@@ -229,3 +229,9 @@ def test_parquet_workers_and_a_resume_give_the_same_digest_and_other_data_is_ref
     Path("a.csv").write_text(lines(HEADER, *ROWS[1:]), "utf-8")
     with pytest.raises(evotape.SettingError, match="not the table that the tape was made with"):
         evotape.resume("a.tape", generations=40)
+
+
+@pytest.mark.parametrize(("name", "is_used"), [("AmountPaid", True), ("CustomerId", False)])
+def test_a_word_that_ends_in_id_is_no_id(name, is_used):
+    text = lines(f"{name},x,y", *(f"{n * 37 % 101},{n % 7},{n / 3}" for n in range(1, 40)))
+    assert (name in [feature.name for feature in dataset(text, "y").encoding.features]) == is_used

@@ -6,6 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import attrs
 import pytest
 
 import evotape
@@ -201,3 +202,11 @@ def test_a_tape_with_an_own_operator_replays_without_it_and_asks_for_it_by_name(
         with pytest.raises(evotape.SettingError, match=r"'rewire'.*--plugin"):
             action("a.tape")
     assert evotape.verify("a.tape", plugin=plugin)
+
+
+def test_an_operator_dropped_on_resume_is_an_event_too():
+    evotape.run("xor", out="a.tape", **SMALL)
+    only = attrs.evolve(evotape.Settings().constraints, operators={"add_neuron": 1.0})
+    evotape.resume("a.tape", settings=evotape.Settings(constraints=only), generations=15)
+    assert evotape.sql("from setting_changes where key like '%add_inlink'", "a.tape")
+    assert evotape.verify("a.tape")
