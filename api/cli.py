@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
+from rich.text import Text
 
 import evotape
 from evotape import display
@@ -265,8 +266,15 @@ def _report(error: BaseException) -> None:
     """One line for our own errors. One from the user's code has a note, and gets its traceback."""
     if isinstance(error, EvotapeError) and not hasattr(error, "__notes__"):
         display.complain(f"error: {error}")
-    else:
-        traceback.print_exception(error)
+        return
+    start = error.__traceback__
+    if hasattr(error, "__notes__"):  # start where our code last called the user's
+        link, was_ours = start, False
+        while link:
+            is_ours = link.tb_frame.f_globals.get("__name__", "").startswith("evotape.")
+            start = link if was_ours and not is_ours else start
+            link, was_ours = link.tb_next, is_ours
+    traceback.print_exception(type(error), error, start)
 
 
 def execute(arguments: list[str]) -> int:
@@ -290,7 +298,9 @@ def main() -> NoReturn:
     logger = logging.getLogger("evotape")
     logger.addHandler(display.Notices())
     logger.setLevel(logging.INFO)
-    warnings.showwarning = lambda message, *_, **__: display.complain(f"note: {message}")
+    warnings.showwarning = lambda message, *_, **__: display.complain(
+        f"note: {Text.from_ansi(str(message))}"
+    )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     sys.exit(execute(sys.argv[1:]))

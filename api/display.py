@@ -137,7 +137,7 @@ def _run_facts(run: "Result") -> list[tuple[str, Any]]:
         ("evaluations", f"{run.evaluations:,}{nans}"),
         ("best fitness", _cell(run.best_fitness)),
         ("champion", _champion(run.state)),
-        *run.report.items(),
+        *((label, words) for label, words in run.report.items() if isinstance(words, str)),
         ("digest", run.digest),
     ]
 

@@ -32,6 +32,10 @@ class FunctionTask:
         for at, network in enumerate(networks):
             try:
                 answer = function(network, **extra)
+            except SystemExit:
+                raise SettingError(
+                    f"{self.facts.name} exited on genome {network.genome_id}"
+                ) from None
             except Exception as error:
                 error.add_note(f"while {self.facts.name} was scoring genome {network.genome_id}")
                 raise

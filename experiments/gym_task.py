@@ -12,7 +12,7 @@ from ..kernel.errors import SettingError
 from ..kernel.networks.network import Network, Networks
 from ..kernel.rng import derive_key
 from ..kernel.task import Actuator, Facts, Scores, Sensor
-from .extras import import_extra, missing_extra
+from .extras import import_extra
 from .user_code import source_hash
 
 PREFIX = "gym:"
@@ -28,8 +28,6 @@ def make_environment(environment_id: str) -> Any:
     gymnasium = import_extra("gymnasium", "gym")
     try:
         environment = gymnasium.make(environment_id, disable_env_checker=True)
-    except gymnasium.error.DependencyNotInstalled as error:
-        raise missing_extra(error, "gym") from None
     except (gymnasium.error.Error, ImportError) as error:
         raise SettingError(f"cannot make the environment {environment_id!r}: {error}") from None
     if environment.spec.max_episode_steps is None:

@@ -14,7 +14,7 @@ from ..kernel.blueprint import Blueprint
 from ..kernel.decide.rules import Rules, with_plugins
 from ..kernel.errors import SettingError, TapeError
 from ..kernel.settings import Settings
-from ..kernel.task import Question, Scores
+from ..kernel.task import Facts, Question, Scores
 from ..replay import starting
 from ..replay import verify as verifying
 from ..replay.live import LiveRun
@@ -23,7 +23,7 @@ from ..replay.result import Result
 from ..replay.starting import Plan, closed_on_error
 from ..replay.tape import StrPath, Tape, UnstartedTapeError
 from ..replay.writer import Writer, create_first
-from .loading import LoadedTask, TaskLike, load_task
+from .loading import TOLD, LoadedTask, TaskLike, load_task, load_told
 from .options import (
     Options,
     TaskOptions,
@@ -33,7 +33,7 @@ from .options import (
     resolve_stops,
 )
 from .pools import outside_executor, worker_count
-from .saved import read_blueprint
+from .saved import fits_table, read_blueprint
 from .tables.task import TableTask
 from .user_code import load_plugins
 from .workers import Workers
@@ -92,7 +92,8 @@ def fork(
         settings=origin.settings_at(state),
         stops=origin.provenance.starts[-1].stops,
     )
-    loaded = loader(then)
+    is_told = task is None and then.task.name == TOLD
+    loaded = load_told(options, then) if is_told else loader(then)
     plan = make_plan(loaded, options, origin, then)
     starting.check_fork(origin, state, plan)
     if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
@@ -103,6 +104,10 @@ def fork(
         with closed_on_error(writer):
             return starting.fork(writer, origin, state, plan), loaded
 
+    if is_told:  # it goes on in an Evolution
+        with contextlib.closing(open_live()[0]) as live:
+            live.finish("closed", {})
+        return attrs.evolve(live.result(), stopped="closed")
     return _drive(open_live, options)
 
 
@@ -150,7 +155,7 @@ def make_plan(
     seed = resolve_seed(options, last.seed if last else None)
     stops = resolve_stops(options, last.stops if last else None)
     return Plan(
-        Rules(settings, facts, plugins, _founder(options, tape)),
+        Rules(settings, facts, plugins, _founder(options, facts, tape)),
         seed,
         stops,
         loaded.code,
@@ -192,10 +197,14 @@ def open_run(
         return _resume(writer, loader, options | {"seed": None})
 
 
-def _founder(options: Options, tape: Tape | None) -> Blueprint | None:
+def _founder(options: Options, facts: Facts, tape: Tape | None) -> Blueprint | None:
     given = options.get("start_from")
     founder = given if given is None or isinstance(given, Blueprint) else read_blueprint(given)
     if tape is None:
+        if founder and not fits_table(founder, facts):
+            raise SettingError(
+                "the saved network was evolved on other columns, or in another order"
+            )
         return founder
     if founder and founder.to_json() != tape.start.founder:
         raise SettingError(
@@ -214,14 +223,16 @@ def _resume(writer: Writer, loader: Loader, options: Options) -> tuple[LiveRun, 
     tape = Tape(writer.path, quiet=True)
     last = tape.provenance.starts[-1]
     loaded = loader(last)
-    live = starting.resume(writer, tape, make_plan(loaded, options, tape, last))
+    plan = make_plan(loaded, options, tape, last)
+    starting.check_same_problem(tape, plan.rules.facts)
+    # A function may move to another file, but one of another name is another objective.
+    was, now = (code.name.rpartition(":")[2] for code in (last.task, loaded.code))
+    if was != now and ":" in last.task.name and loaded.code.name != TOLD:
+        raise SettingError(f"{tape.path} is a run of {last.task.name}, not of {loaded.code.name}")
     if loaded.code.sha256 != last.task.sha256:
-        _log.warning(
-            "the source of %s has changed since %s was recorded", loaded.code.name, tape.path
-        )
-    if live.stop_reason:
-        _log.info("%s is already done (%s)", tape.path, live.stop_reason)
-    return live, loaded
+        message = "%s has changed since %s was recorded; the old scores and champion still count"
+        _log.warning(message, loaded.code.name, tape.path)
+    return starting.resume(writer, tape, plan), loaded
 
 
 def _new_writer(out: StrPath | None, overwrite: bool, plan: Plan) -> Writer:
@@ -244,6 +255,9 @@ def _drive(open_live: Callable[[], tuple[LiveRun, LoadedTask]], options: Options
     observe = options.get("on_generation")
     with outside_executor(options) as outside:  # first, so that a wrong address makes no file
         live, loaded = open_live()
+        if live.stop_reason:
+            remedy = "--keep-going" if live.stop_reason == "solved" else "a larger budget"
+            _log.info("%s is already done (%s); %s goes on", live.path, live.stop_reason, remedy)
         with (
             contextlib.closing(live),
             contextlib.closing(Workers(loaded, options, *outside)) as workers,

@@ -1,7 +1,6 @@
 """From what a user calls a task to the task itself."""
 
 import hashlib
-import json
 import math
 import sys
 from collections.abc import Callable, Sequence
@@ -14,7 +13,7 @@ from ..kernel.errors import SettingError, unknown
 from ..kernel.jit import sources_hash
 from ..kernel.networks.substrate import Substrate
 from ..kernel.setting_fields import number, whole
-from ..kernel.task import Actuator, Facts, Sensor, Task
+from ..kernel.task import Actuator, Facts, Sensor, Task, as_json
 from ..replay.notes import BOUND_VALUES, Code, Start
 from . import gym_task, tasks
 from .function_task import FunctionTask
@@ -79,7 +78,7 @@ def load_task(task: TaskLike | None, options: Options, recorded: Start | None = 
         loaded = loaded._replace(task=Painted(loaded.task, substrate))
     used = loaded.options | ({"substrate": substrate} if substrate else {})
     time_limit = _time_limit(loaded, options, recorded.time_limit if recorded else None)
-    return loaded._replace(options=_plain(used), time_limit=time_limit)
+    return loaded._replace(options=as_json(used), time_limit=time_limit)
 
 
 def _time_limit(loaded: LoadedTask, options: Options, inherited: float | None) -> float | None:
@@ -96,7 +95,7 @@ def _time_limit(loaded: LoadedTask, options: Options, inherited: float | None) -
 def load_told(options: Options, recorded: Start | None) -> LoadedTask:
     """The facts of a run whose scores are told. Nothing evaluates its task."""
     loaded = _function(TOLD, None, lambda _: math.nan, _Given(options, recorded))
-    return loaded._replace(options=_plain(loaded.options))
+    return loaded._replace(options=as_json(loaded.options))
 
 
 def _is_public(name: str) -> bool:
@@ -185,12 +184,12 @@ def _table(path: Path, given: _Given) -> LoadedTask:
     goal, data = stated.pop("goal", None), reading.read_bytes(path)
     request, sha256 = Request(**stated), hashlib.sha256(data).hexdigest()
     dataset = load_dataset(path, data, request)
-    used = _plain({**attrs.asdict(request), "goal": goal, "table": dataset.encoding})
-    if given.recorded and used["table"] != given.recorded.task_options.get("table"):
+    task = TableTask(path.name, dataset, goal)
+    if given.recorded and task.facts.context["table"] != given.recorded.facts.context.get("table"):
         raise SettingError(
             f"{path}, as read and split, is not the table that the tape was made with"
         )
-    return LoadedTask(TableTask(path.name, dataset, goal), Code(str(path), sha256), used, True)
+    return LoadedTask(task, Code(str(path), sha256), {**attrs.asdict(request), "goal": goal}, True)
 
 
 def _ports(kind: Any, name: str, given: Any) -> tuple[Any, ...]:
@@ -206,8 +205,3 @@ def _made(kind: Any, given: Any, problem: str) -> Any:
         return given if isinstance(given, kind) else kind(**given)
     except TypeError:
         raise SettingError(problem) from None
-
-
-def _plain(options: dict[str, Any]) -> dict[str, Any]:
-    """As they come back from a tape."""
-    return json.loads(json.dumps(options, default=attrs.asdict))  # type: ignore[no-any-return]

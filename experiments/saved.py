@@ -8,25 +8,26 @@ from typing import Any
 import cattrs
 import numpy as np
 
+from ..kernel.arrays import Array
 from ..kernel.blueprint import Blueprint
 from ..kernel.errors import SettingError
 from ..kernel.networks.network import Network
 from ..kernel.networks.substrate import Substrate
+from ..kernel.task import Facts
+from ..replay.result import Result
 from ..replay.tape import StrPath, Tape
 from .tables.encoding import Encoding
 from .tables.numbers import NumberReader
-from .tables.reading import read_bytes, read_sheet
+from .tables.reading import Sheet, key_of, read_bytes, read_sheet
 from .tables.task import rows_apart
 
-_CONTEXT = ("table", "substrate")  # of a task's options, those that a network needs to be used
+Source = StrPath | Network | Result  # a tape or a saved network, or what is in one
 
 
-def export(tape: StrPath | Network, *, out: StrPath, overwrite: bool = False) -> Path:
+def export(tape: Source, *, out: StrPath, overwrite: bool = False) -> Path:
     """Save a champion, or any network, as .json or .onnx. `tape` may be a saved network too."""
     out = Path(out)
-    if isinstance(tape, Network) and tape.alone().lineage.is_painter:
-        raise SettingError("a painted network has no genes of its own; export its run's tape")
-    blueprint = Blueprint.of(tape, {}) if isinstance(tape, Network) else read_blueprint(tape)
+    blueprint = read_blueprint(tape)
     if out.suffix.lower() == ".json":
         data = blueprint.to_json().encode()
     elif out.suffix.lower() == ".onnx":
@@ -51,8 +52,8 @@ def load(path: StrPath) -> Network:
     return _network(read_blueprint(path))
 
 
-def predict(network: StrPath, file: StrPath, *, decimal: str | None = None) -> list[dict[str, Any]]:
-    """A row of answers for each row of a table.
+def predict(network: Source, file: StrPath, *, decimal: str | None = None) -> list[dict[str, Any]]:
+    """A row of answers for each row of a table that is not empty, with the line that it is on.
 
     A network that was evolved on a table finds its columns by name. Any other takes all columns,
     in order, and the rows as a sequence.
@@ -60,33 +61,66 @@ def predict(network: StrPath, file: StrPath, *, decimal: str | None = None) -> l
     blueprint, path = read_blueprint(network), Path(file)
     loaded = _network(blueprint)
     if "table" in blueprint.context:
-        with _blaming_context():
-            encoding = cattrs.structure(blueprint.context["table"], Encoding)
-        sheet = read_sheet(path, read_bytes(path), [feature.name for feature in encoding.features])
-        return encoding.predict(sheet, decimal, lambda rows: rows_apart(loaded, rows))
-    sheet = read_sheet(path, read_bytes(path), [])
+        encoding = _encoding(blueprint.context)
+        names = [feature.name for feature in encoding.features]
+        sheet = read_sheet(path, read_bytes(path), names, has_notes=False)
+        if lacking := [name for name in names if key_of(name) not in map(key_of, sheet.names)]:
+            raise SettingError(f"{path} lacks the column {lacking[0]!r}, which the network needs")
+        answers = encoding.predict(sheet, decimal, lambda rows: rows_apart(loaded, rows))
+    else:
+        sheet = read_sheet(path, read_bytes(path), [], has_notes=False)
+        outputs = loaded.activate(_all_numbers(sheet, decimal)).tolist()
+        answers = [{f"output_{at}": value for at, value in enumerate(row)} for row in outputs]
+    key = "file line" if "line" in answers[0] else "line"
+    return [answer | {key: line} for answer, line in zip(answers, sheet.lines, strict=True)]
+
+
+def _all_numbers(sheet: Sheet, decimal: str | None) -> Array:
     columns = range(len(sheet.names))
     numbers = NumberReader(sheet, columns, decimal)
     rows = np.array([numbers.read(column) for column in columns]).T
     for line in np.array(sheet.lines)[np.isnan(rows).any(axis=1)]:
-        raise SettingError(f"{path}, line {line}: a number is missing")
-    outputs = loaded.activate(rows).tolist()
-    return [{f"output_{at}": value for at, value in enumerate(row)} for row in outputs]
+        raise SettingError(f"{sheet.path}, line {line}: a number is missing")
+    return rows
 
 
-def read_blueprint(path: StrPath) -> Blueprint:
-    """From a .json file, or else from a tape."""
-    if Path(path).suffix.lower() == ".json":
-        data = read_bytes(Path(path))
-        try:
-            return Blueprint.from_json(data)
-        except SettingError as error:
-            raise SettingError(f"{path}: {error}") from None
-    tape = Tape(path)
-    if (champion := tape.champion) is None:
-        raise SettingError(f"{path} has no champion, as no genome has a score")
-    options = tape.start.task_options
-    return Blueprint.of(champion, {key: options[key] for key in _CONTEXT if key in options})
+def read_blueprint(source: Source) -> Blueprint:
+    if isinstance(source, Network):
+        if source.alone().lineage.is_painter:
+            raise SettingError("a painted network has no genes of its own; give its painter")
+        return Blueprint.of(source)
+    if isinstance(source, Result):
+        if source.champion is None:
+            raise SettingError(
+                f"{source.path or 'the run'} has no champion, as no genome has a score"
+            )
+        return Blueprint.of(source.champion)
+    path = Path(source)
+    if path.suffix.lower() == ".onnx":
+        raise SettingError(f"{path} is for ONNX runtimes; give the tape, or its export as .json")
+    if path.suffix.lower() != ".json":
+        return read_blueprint(Tape(path).result())
+    data = read_bytes(path)
+    try:
+        return Blueprint.from_json(data)
+    except SettingError as error:
+        raise SettingError(f"{path}: {error}") from None
+
+
+def fits_table(blueprint: Blueprint, facts: Facts) -> bool:
+    """False if the network's inputs and outputs stand for other things than this table's do."""
+    if "table" not in blueprint.context or "table" not in facts.context:
+        return True
+    ours, theirs = (
+        ([(key_of(f.name), f.categories, f.size) for f in encoding.features], encoding.classes)
+        for encoding in map(_encoding, (blueprint.context, facts.context))
+    )
+    return ours == theirs
+
+
+def _encoding(context: dict[str, Any]) -> Encoding:
+    with _blaming_context():
+        return cattrs.structure(context["table"], Encoding)
 
 
 def _network(blueprint: Blueprint) -> Network:

@@ -35,12 +35,12 @@ class Blueprint:
     context: dict[str, Any]
 
     @classmethod
-    def of(cls, network: Network, context: dict[str, Any]) -> "Blueprint":
+    def of(cls, network: Network) -> "Blueprint":
         programs = network.alone().programs
         plain = _plain(
             network.genome, programs.inputs, programs.output_defaults, programs.synchronous
         )
-        return cls._from_plain(plain | {"context": context})
+        return cls._from_plain(plain | {"context": dict(network.context)})
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Blueprint":
@@ -68,7 +68,9 @@ class Blueprint:
         recurrence = Recurrence.SYNCHRONOUS if self.synchronous else Recurrence.ORDERED
         setup = Setup(self.inputs, len(self.output_defaults), False, recurrence)
         lineage = Lineage(self.genes, np.zeros(1, np.int64), 0)
-        return Networks.build(lineage, setup, self.output_defaults)[0]
+        network = Networks.build(lineage, setup, self.output_defaults)[0]
+        network.context = self.context
+        return network
 
     def check_fits(self, setup: Setup) -> None:
         """Refuse a run in which this network would not compute what it does now."""

@@ -1,5 +1,6 @@
 """What evolution needs to know of a problem, and how it asks for scores."""
 
+import json
 from typing import Any, NamedTuple, Protocol
 
 import attrs
@@ -47,7 +48,8 @@ class Facts:
     linear_outputs: bool = _checked("linear_outputs", flag, default=False)  # not within 0 to 1
     tested: bool = False  # one genome a generation takes the task's test
     goal: float | None = None  # the fitness that solves a task which has no criterion of its own
-    substrate: tuple[tuple[int, ...], ...] = ()  # the layers that a genome paints, if it does
+    #: What a network needs in order to be used, as JSON: a table's encoding, or a substrate.
+    context: dict[str, Any] = attrs.field(factory=dict, repr=False)
 
     def __attrs_post_init__(self) -> None:
         for ports in (self.sensors, self.actuators):
@@ -68,6 +70,11 @@ class Facts:
     @property
     def output_defaults(self) -> Array:
         return np.array([port.default for port in self.actuators for _ in range(port.size)])
+
+
+def as_json(value: Any) -> Any:
+    """With lists for tuples and mappings for attrs classes, as it comes back from a tape."""
+    return json.loads(json.dumps(value, default=attrs.asdict))
 
 
 class Question(NamedTuple):

@@ -1,9 +1,10 @@
 """A run in progress: it asks for scores, is told them, and records each generation."""
 
+import functools
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..kernel.arrays import Array
 from ..kernel.batch import Batch
 from ..kernel.decide.generation import Asking, Generation
 from ..kernel.decide.rules import Rules
+from ..kernel.fold import fold
 from ..kernel.state import State
 from ..kernel.task import Question, Scores
 from .notes import Metrics, SavedScores, Start, Stop, Stops, score_keys
@@ -69,8 +71,13 @@ class LiveRun:
 
     def result(self) -> Result:
         digest, reason = self.recorder.head.mark.digest.hex(), self.stop_reason
+        state = (
+            functools.reduce(fold, self._given, State())
+            if self.state.generation < 0
+            else self.state
+        )
         return Result.of(
-            self.path, self.state, digest, self.rules.facts, Stop(reason, {}) if reason else None
+            self.path, state, digest, self.rules.facts, Stop(reason, {}) if reason else None
         )
 
     @property
@@ -135,7 +142,7 @@ class LiveRun:
                 self.save(unsaved)
                 raise
 
-    def finish(self, reason: str, report: dict[str, str]) -> None:
+    def finish(self, reason: str, report: dict[str, Any]) -> None:
         """Say on the tape why the run ends here, unless it says so already."""
         if self.unwritten_start:
             return

@@ -84,7 +84,7 @@ class Fork:
 @attrs.frozen
 class Stop:
     reason: str
-    report: dict[str, str]  # what the task has to say of the champion
+    report: dict[str, Any]  # what the task has to say of the champion
     time: str = attrs.field(factory=lambda: now())
 
 
@@ -182,8 +182,8 @@ def read_note(frame: Frame) -> Note | None:
             saved = cast(SavedScores, decode(content["batch"], {name: SavedScores}))
             list(saved.by_key() if len(saved.metrics) else ())  # so that bad ones are found here
             return saved
-        if name == "start":
-            json.dumps(content)  # settings are shown as JSON, so nothing else may be among them
+        if name in _PLAIN_NOTES:
+            json.dumps(content)  # they are shown as JSON, so nothing else may be among them
         return _converter.structure(content, _PLAIN_NOTES[name]) if name in _PLAIN_NOTES else None
     except Exception as error:  # cattrs passes on whatever a wrong type makes Python raise
         raise ImpossibleEventError(f"a note is malformed ({error!r:.200})") from None

@@ -18,7 +18,9 @@ from .notes import Stop
 def network_of(genome_id: int, genes: Genes, state: State, facts: Facts) -> Network:
     """The network of one genome's genes."""
     lineage = Lineage(genes, np.zeros(1, np.int64), genome_id)
-    return Networks.build(lineage, state.setup, facts.output_defaults)[0]
+    network = Networks.build(lineage, state.setup, facts.output_defaults)[0]
+    network.context = facts.context
+    return network
 
 
 @attrs.frozen(slots=False, eq=False)
@@ -34,7 +36,7 @@ class Result:
     best_fitness: float  # the best ever evaluated; NaN if every score was
     nan_evaluations: int
     stopped: str | None  # solved, generations, evaluations or closed; None while unfinished
-    report: dict[str, str]  # what the task has to say of the champion, such as its test score
+    report: dict[str, Any]  # what the task has to say of the champion, such as its test score
     state: State = attrs.field(repr=False)
     facts: Facts = attrs.field(repr=False)
 

@@ -116,7 +116,9 @@ def recorded_founder(tape: Tape) -> Blueprint | None:
 def check_same_problem(tape: Tape, facts: Facts) -> None:
     was = tape.start.facts
     fixed = ("inputs", "outputs", "sensors", "actuators", "needs_memory", "minimise", "tested")
-    for name in (*fixed, "linear_outputs", "substrate"):
+    if was.context != facts.context:
+        raise SettingError(f"{tape.path} was made with another table or substrate than this")
+    for name in (*fixed, "linear_outputs"):
         if getattr(was, name) != getattr(facts, name):
             raise SettingError(
                 f"{name} cannot change during a run: {tape.path} has {getattr(was, name)}, "

@@ -1,6 +1,8 @@
 """Giving each column of a table its role, and each row its part."""
 
+import bisect
 import logging
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,7 @@ from .encoding import (
     labels_of,
     mean_and_deviation,
 )
-from .numbers import NumberReader, is_no_number
+from .numbers import NumberReader, is_no_number, parse
 from .reading import CELLS_MAX, Sheet, key_of, read_sheet
 
 ROWS_MIN = 10
@@ -31,9 +33,10 @@ TRAINING, VALIDATION, TEST = range(3)
 _DEALT = (TRAINING, TEST, VALIDATION, TRAINING, TRAINING)
 _FEW_WHOLE_NUMBERS = 10  # a target with no more distinct ones is taken for classes
 _ID_NAME = re.compile(r"(.*[ .-])?(id|uuid|guid)|id[ .-].*|index|row ?(number|no)?|#|unnamed: \d+|")
+# What names a column of whole numbers that are all different. Words such as "paid" do not.
 _ENDS_IN_ID = re.compile(
-    r"(?<!pa|ac|gr)(?<!hum|val|sol|flu|lip|rap)(?<!liqu)(?<!b)id$"
-)  # not "paid"
+    r"(?<!pa|ac|gr)(?<!hum|val|sol|flu|lip|rap|iqu)(?<!b)id$| (no|nr|number)\.?$"
+)
 _log = logging.getLogger("evotape")
 
 
@@ -69,8 +72,11 @@ class Dataset:
 
 def load_dataset(path: Path, data: bytes, request: Request) -> Dataset:
     """Read a table, and log what was read."""
-    whole_sheet = read_sheet(path, data, [request.target])
+    whole_sheet = read_sheet(path, data, [request.target], has_notes=True)
     target = whole_sheet.column(request.target)
+    if key_of(request.target) in map(key_of, request.ignore):
+        raise SettingError(f"{request.target!r} is the target, and cannot be left out")
+    _drop_a_sum(whole_sheet, target, request.decimal)
     sheet, numbers, is_classes = _rows_with_a_target(whole_sheet, target, request)
     if is_classes:
         classes, targets = _classes(sheet, target, numbers)
@@ -118,6 +124,18 @@ def split(targets: Array, is_classes: bool, seed: int) -> Array:
 
 def _listed(sheet: Sheet, roles: dict[int, str], separator: str) -> str:
     return separator.join(f"{sheet.names[at] or '(no name)'}: {roles[at]}" for at in sorted(roles))
+
+
+def _drop_a_sum(sheet: Sheet, target: int, decimal: str | None) -> None:
+    """A spreadsheet's total may have no label, but its target is the sum of those above it."""
+    for mark in decimal or ".,":
+        *above, last = (parse(cell, mark) for cell in sheet.cells(target))
+        values = [value for value in above if value and math.isfinite(value)]
+        is_outlier = last and len(values) >= ROWS_MIN and abs(last) > 2 * max(map(abs, values))
+        if last and is_outlier and math.isclose(last, sum(values), rel_tol=0.005):
+            sheet.rows.pop()
+            bisect.insort(sheet.skipped, sheet.lines.pop())
+            return
 
 
 def _rows_with_a_target(

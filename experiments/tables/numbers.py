@@ -74,11 +74,10 @@ class NumberReader:
                 for mark, each in readings.items()
             }
             cell = min(fails.values(), key=len)[0]
-            name = self._sheet.names[column]
             raise self._error(
                 column,
                 cell,
-                f"is no number, unlike the rest; mend it, or --ignore or --categorical {name!r}",
+                "is no number, unlike the rest; mend it, or see --ignore and --categorical",
             )
         differing = [
             c

@@ -19,7 +19,7 @@ CELLS_MAX = 50_000_000
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
-_SUMMARY = re.compile(r"(grand |sub-?)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand |sub-?)?totals?\b.*|(sum|average|mean):?", re.IGNORECASE)
 
 
 class Sheet(NamedTuple):
@@ -64,9 +64,13 @@ def read_bytes(path: Path) -> bytes:
         raise SettingError(f"cannot read {path}: {error.strerror}") from None
 
 
-def read_sheet(path: Path, data: bytes, wanted: Collection[str]) -> Sheet:
-    """`wanted` names some of the columns, which is how the header is told from a title."""
-    sheet = _read_parquet(path) if data.startswith(b"PAR1") else _read_text(path, data, wanted)
+def read_sheet(path: Path, data: bytes, wanted: Collection[str], *, has_notes: bool) -> Sheet:
+    """`wanted` names some of the columns, which is how the header is told from a title.
+
+    With `has_notes`, a last row of only some words in its first cell is taken for one.
+    """
+    is_parquet = data.startswith(b"PAR1")
+    sheet = _read_parquet(path) if is_parquet else _read_text(path, data, wanted, has_notes)
     if not sheet.rows:
         raise SettingError(f"{path} has no rows under its header")
     return sheet
@@ -88,7 +92,7 @@ def _read_parquet(path: Path) -> Sheet:
         raise SettingError(f"cannot read {path} as Parquet: {error}") from None
 
 
-def _read_text(path: Path, data: bytes, wanted: Collection[str]) -> Sheet:
+def _read_text(path: Path, data: bytes, wanted: Collection[str], has_notes: bool) -> Sheet:
     import chardet
 
     try:
@@ -99,10 +103,10 @@ def _read_text(path: Path, data: bytes, wanted: Collection[str]) -> Sheet:
     delimiter, header_at = _find_header(path, text, {key_of(name) for name in wanted})
     records = itertools.islice(_records(path, text, delimiter), header_at, None)
     _, names = first = next(records)
-    if not wanted and all(map(_looks_numeric, filter(None, names))):
+    if not wanted and any(map(_looks_numeric, names)):
         records, names = itertools.chain([first], records), [str(n + 1) for n in range(len(names))]  # type: ignore[assignment]
     sheet = Sheet(path, names, [], [], "." if delimiter == "," else None, [])
-    _take_rows(sheet, list(records))
+    _take_rows(sheet, list(records), has_notes)
     used = [at for at, name in enumerate(names) if name or any(row[at] for row in sheet.rows)]
     if len(used) < len(names):
         rows = [[row[at] for at in used] for row in sheet.rows]
@@ -147,11 +151,11 @@ def _looks_numeric(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell, re.IGNORECASE))
 
 
-def _take_rows(sheet: Sheet, records: list[tuple[int, list[str]]]) -> None:
+def _take_rows(sheet: Sheet, records: list[tuple[int, list[str]]], has_notes: bool) -> None:
     width, header = len(sheet.names), list(map(key_of, sheet.names))
     named = max((at + 1 for at, name in enumerate(sheet.names) if name), default=0)
     # Under the data there may be a total, and notes that fill only the first cell.
-    while len(records) > 1 and _is_footer(records, named):
+    while len(records) > 1 and _is_footer(records, named, has_notes):
         sheet.skipped.append(records.pop()[0])
     for line, cells in records:
         is_comment = cells[0].startswith("#") and not any(cells[1:]) and named > 1
@@ -168,9 +172,11 @@ def _take_rows(sheet: Sheet, records: list[tuple[int, list[str]]]) -> None:
     sheet.skipped.sort()
 
 
-def _is_footer(records: list[tuple[int, list[str]]], named: int) -> bool:
+def _is_footer(records: list[tuple[int, list[str]]], named: int, has_notes: bool) -> bool:
     cells = records[-1][1]
     if named > 1 and not any(cells[1:]) and not _looks_numeric(cells[0]):
-        return len(cells) < named or " " in cells[0]
-    is_summary = _SUMMARY.fullmatch(cells[0])
-    return bool(is_summary) and sum(other[0] == cells[0] for _, other in records) == 1
+        return len(cells) < named or (has_notes and " " in cells[0])
+    words = [cell for cell in cells if cell and not _looks_numeric(cell)]
+    if not (words and _SUMMARY.fullmatch(words[0])):
+        return False
+    return sum(words[0] in other for _, other in records) == 1

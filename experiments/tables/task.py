@@ -1,6 +1,7 @@
 """A table as a task. Training rows select, validation rows are watched, test rows judge."""
 
 import math
+from typing import Any
 
 import attrs
 import numpy as np
@@ -11,7 +12,7 @@ from ...kernel.jit import compiled, inlined
 from ...kernel.networks.network import ROWS_AT_ONCE, Network, Networks
 from ...kernel.networks.programs import Programs
 from ...kernel.networks.stepping import lanes_for, output, respond
-from ...kernel.task import Actuator, Facts, Scores, Sensor
+from ...kernel.task import Actuator, Facts, Scores, Sensor, as_json
 from ..function_task import with_goal
 from .dataset import TEST, TRAINING, VALIDATION, Dataset
 from .encoding import LOGIT_GAIN, REGRESSION_GAIN
@@ -28,7 +29,10 @@ class TableTask:
         self.dataset = dataset
         sensors = tuple(Sensor(f.name or "(no name)", f.size) for f in encoding.features)
         actuators = (Actuator(encoding.target, encoding.outputs),)
-        self.facts = Facts(name, sensors, actuators, linear_outputs=True, goal=goal)
+        context = {"table": as_json(encoding)}
+        self.facts = Facts(
+            name, sensors, actuators, linear_outputs=True, goal=goal, context=context
+        )
         if encoding.classes is None:
             wanted = (dataset.targets[None] - encoding.offset) * (REGRESSION_GAIN / encoding.gain)
         else:
@@ -43,28 +47,24 @@ class TableTask:
         fitness, validation = (part.skill(networks.programs, is_classes) for part in self._parts)
         return with_goal(Scores(fitness, np.zeros(len(networks), np.bool_), validation), self.facts)
 
-    def report(self, champion: Network) -> dict[str, str]:
-        """The champion on each part of the table, beside the trivial answer."""
+    def report(self, champion: Network) -> dict[str, Any]:
+        """The champion beside the trivial answer on each part, in words and in numbers."""
         encoding, inputs, targets, parts = attrs.astuple(self.dataset, recurse=False)
         answers, seen = encoding.values(rows_apart(champion, inputs.T)), targets[parts == TRAINING]
-        report = {}
+        usual = int(np.bincount(seen.astype(int)).argmax()) if encoding.classes else encoding.offset
+        report: dict[str, Any] = {}
         for label, part in (("test", TEST), ("validation", VALIDATION), ("training", TRAINING)):
             truth, given = targets[parts == part], answers[parts == part]
+            rows = f"on {len(truth):,} rows; always answering"
             if encoding.classes:
-                usual = int(np.bincount(seen.astype(int)).argmax())
-                report[label] = (
-                    f"accuracy {(given == truth).mean():.1%} on {len(truth):,} rows; always "
-                    f"answering {encoding.classes[usual]} gives {(truth == usual).mean():.1%}"
-                )
+                ours, trivial = (float((truth == each).mean()) for each in (given, usual))
+                words = f"accuracy {ours:.1%} {rows} {encoding.classes[usual]} gives {trivial:.1%}"
             else:
                 ours, trivial = (
-                    math.hypot(*(truth - each)) / math.sqrt(len(truth))
-                    for each in (given, encoding.offset)
+                    math.hypot(*(truth - each)) / len(truth) ** 0.5 for each in (given, usual)
                 )
-                report[label] = (
-                    f"root mean square error {ours:.4g} on {len(truth):,} rows; always answering "
-                    f"the mean gives {trivial:.4g}"
-                )
+                words = f"root mean square error {ours:.4g} {rows} the mean gives {trivial:.4g}"
+            report |= {label: words, f"{label}_score": ours, f"{label}_baseline": trivial}
         return report
 
 

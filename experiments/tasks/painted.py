@@ -6,7 +6,7 @@ import numpy as np
 from ...kernel.errors import SettingError
 from ...kernel.networks.network import Networks
 from ...kernel.networks.substrate import Substrate
-from ...kernel.task import Scores, Task
+from ...kernel.task import Scores, Task, as_json
 
 
 class Painted:
@@ -26,7 +26,7 @@ class Painted:
             facts,
             sensors=substrate.sensors,
             actuators=substrate.actuators,
-            substrate=substrate.layers,
+            context=facts.context | {"substrate": as_json(substrate)},
         )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:

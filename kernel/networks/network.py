@@ -1,7 +1,8 @@
 """Networks as Python code meets them."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -30,6 +31,9 @@ class Lineage(NamedTuple):
 class Network:
     """One genome's network. If it has loops or LTC neurons, it remembers between calls."""
 
+    #: Of a champion or a saved network: what its task says it needs in order to be used.
+    context: Mapping[str, Any] = MappingProxyType({})
+
     def __init__(self, networks: "Networks", index: int) -> None:
         self._networks, self._index = networks, index
         self._programs = networks.programs
@@ -57,10 +61,12 @@ class Network:
         row: Any = inputs
         try:
             # A row of a batch has a length, and NumPy would broadcast one such row.
-            if len(row) != self.inputs or hasattr(row[0], "__len__"):
-                return self._activate_rows(inputs)
-            self._row[:] = row
+            is_one_row = len(row) == self.inputs and not hasattr(row[0], "__len__")
+            if is_one_row:
+                self._row[:] = row
         except (TypeError, ValueError, LookupError):
+            is_one_row = False
+        if not is_one_row:
             return self._activate_rows(inputs)
         outputs = np.empty(self.outputs)
         _step_once(self._programs, self._index, self._values, outputs)
@@ -82,7 +88,7 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy has a memory of its own, which starts out empty."""
-        return Network, (self.alone(), 0)
+        return Network, (self.alone(), 0), {"context": dict(self.context)}
 
     def __repr__(self) -> str:
         genome = self.genome
@@ -186,9 +192,12 @@ class Networks(Sequence[Network]):
         if chosen is None or given.size == 0:
             return everyone[: None if chosen is None else 0], False
         try:
-            return everyone[given].reshape(-1), given.dtype == np.bool_
+            which = everyone[given].reshape(-1)
         except IndexError as error:
             raise SettingError(f"there are {len(self)} networks to choose from: {error}") from None
+        if given.dtype != np.bool_ and len(which) and np.bincount(which).max() > 1:
+            raise SettingError("a network is chosen twice; a mask must be of booleans, not 0 and 1")
+        return which, given.dtype == np.bool_
 
 
 def _unpickle(programs: Programs, lineage: Lineage) -> Networks:

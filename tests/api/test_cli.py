@@ -100,6 +100,7 @@ def test_a_fitness_function_that_raises_shows_its_own_traceback_and_the_genome(c
     Path("task.py").write_text("def f(network):\n    return 1 / (network.genome_id - 7)\n")
     status, _, err = call("run", "task.py:f", "--inputs=1", "--outputs=1", "--out=a.tape")
     assert status == 2 and 'task.py", line 2' in err and "genome 7" in err
+    assert err.count("File ") == 1
 
 
 def test_nan_is_shown_and_json_stays_json(call):

@@ -159,7 +159,13 @@ def test_stepping_those_alive_leaves_the_memories_of_the_others():
         )
         together.reset([step])
         apart[step].reset()
-    for wrong in [(rows[:3],), (rows, [True]), (rows[:1], [12]), (rows[:, :1],)]:
+    for wrong in [
+        (rows[:3],),
+        (rows, [True]),
+        (rows, np.ones(12, int)),
+        (rows[:1], [12]),
+        (rows[:, :1],),
+    ]:
         with pytest.raises(evotape.SettingError):
             together.activate(*wrong)
 
@@ -171,3 +177,15 @@ def test_scores_survive_a_failure_between_the_last_tell_and_the_commit(monkeypat
             all_at_once(evolution, evolution.ask())
     with evotape.Evolution(out="a.tape", resume=True) as evolution:
         assert evolution.ask().genome_ids[0] == 12
+
+
+def test_a_told_run_can_be_forked_and_taken_up_again():
+    with evotape.Evolution(out="a.tape", **OPTIONS) as evolution:
+        assert evolution.result.seed == 1
+        for networks in evolution:
+            all_at_once(evolution, networks)
+    assert evotape.fork("a.tape", at=1, out="b.tape").generations == 2
+    with evotape.Evolution(out="b.tape", resume=True) as evolution:
+        for networks in evolution:
+            all_at_once(evolution, networks)
+    assert evolution.result.digest == expected()

@@ -45,6 +45,7 @@ SAVED_AS = {
     "rows of only commas": lines(HEADER, *ROWS[:5], ",,,,,,,", "", *ROWS[5:], ",,,,,,,"),
     "a repeated header": lines(HEADER, *ROWS[:50], HEADER, *ROWS[50:]),
     "a total and a note": TEXT + "Total,35000,,,,,,120.5\nExported from the orchard ledger\n",
+    "a total with its label further in": TEXT + ",35000,,,Total (240 apples),,x,120.5\n",
     "trailing commas": TEXT.replace("\n", ",,\n"),
     "NA cells": TEXT.replace(",,", ",NA,"),
     "spaces": TEXT.replace(",", " , "),
@@ -196,7 +197,7 @@ def test_the_exported_champion_predicts_what_the_run_reported(target):
     else:
         right = [answers[at][target].lower() == truth[at][target].lower() for at in rows[TEST]]
         assert f"accuracy {np.mean(right):.1%}" in result.report["test"]
-        chances = np.array([list(answers[at].values())[1:] for at in rows[TRAINING]])
+        chances = np.array([list(answers[at].values())[1:-1] for at in rows[TRAINING]])
         wanted = np.eye(chances.shape[1])[data.targets[rows[TRAINING]].astype(int)]
         skill = (
             1 - np.square(chances - wanted).sum() / np.square(wanted - wanted.mean(axis=0)).sum()
@@ -210,6 +211,7 @@ def test_predict_finds_columns_by_name_and_takes_unseen_and_missing_cells(caplog
         "Orchard;SKIN;acidity;sugar;weight g\nmoon;red;0,35;;180\n;red;0,35;NA;180\n"
     )
     unseen, missing = evotape.predict("a.tape", "new.csv")
+    assert (unseen.pop("line"), missing.pop("line")) == (2, 3)
     assert unseen == missing and unseen["variety"] == "Crimson" and "'moon'" in caplog.text
     Path("new.csv").write_text("orchard,skin,acidity,sugar\nnorth,red,0.3,11\n")
     with pytest.raises(evotape.SettingError, match="weight_g"):
@@ -235,3 +237,27 @@ def test_parquet_workers_and_a_resume_give_the_same_digest_and_other_data_is_ref
 def test_a_word_that_ends_in_id_is_no_id(name, is_used):
     text = lines(f"{name},x,y", *(f"{n * 37 % 101},{n % 7},{n / 3}" for n in range(1, 40)))
     assert (name in [feature.name for feature in dataset(text, "y").encoding.features]) == is_used
+
+
+def test_a_sum_without_a_label_is_not_data():
+    total = sum(float(row.split(",")[-1]) for row in ROWS)
+    found = dataset(TEXT + f",,,,,,,{total:.2f}\n", "price")
+    assert np.array_equal(found.targets, dataset(target="price").targets)
+
+
+def test_a_champion_carries_its_preprocessing_however_it_is_passed():
+    result = evotape.run(APPLES, target="price", out="a.tape", **QUICK)
+    expected = evotape.predict("a.tape", APPLES)
+    loaded = evotape.load(evotape.export(result.champion, out="a.json"))
+    for source in (result, result.champion, "a.json", loaded):
+        assert evotape.predict(source, APPLES) == expected
+    assert result.report["test_score"] < result.report["test_baseline"]
+    Path("swapped.csv").write_text(TEXT.replace("weight_g,sugar", "sugar,weight_g"), "utf-8")
+    with pytest.raises(evotape.SettingError, match="other columns"):
+        evotape.run("swapped.csv", target="price", start_from="a.json")
+
+
+def test_predict_answers_a_last_row_that_looks_like_a_note():
+    result = evotape.run(APPLES, target="variety", ignore="price", record=False, **QUICK)
+    Path("new.csv").write_text("orchard,skin,acidity,sugar,weight_g\n,,,,\nold mill,,,,\n")
+    assert [row["line"] for row in evotape.predict(result, "new.csv")] == [3]

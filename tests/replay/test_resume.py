@@ -61,6 +61,7 @@ def test_changed_settings_are_events_that_last():
         ({"task": fitness, "set": ["constraints.recurrence=ordered"]}, "recurrence cannot change"),
         ({"task": fitness, "set": ["start.hidden=3"]}, "start.hidden cannot change"),
         ({"task": "xor"}, "cannot change"),
+        ({"task": lambda network: 0}, "a run of python:fitness, not of python:<lambda>"),
         ({}, "needs the task python:fitness"),
     ],
 )
