@@ -32,7 +32,7 @@ def column(type_name: str, codes: type[Code] | None = None, *, listed: bool = Fa
     def convert_score(values: Any) -> Array:
         # CPUs disagree on the bits of a computed NaN.
         scores = np.array(values, dtype)
-        scores[scores != scores] = np.nan
+        np.putmask(scores, scores != scores, np.nan)
         return frozen(scores)
 
     return attrs.field(

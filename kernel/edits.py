@@ -58,7 +58,7 @@ def load(draft: Draft, genes: Genes, index: int) -> None:
         draft.connections[at] = genes.connections[first + at]
 
 
-@compiled
+@inlined
 def find_node(draft: Draft, node_id: int) -> int:
     """Its position, or ABSENT."""
     low, high = 0, draft.extent.nodes
@@ -71,7 +71,7 @@ def find_node(draft: Draft, node_id: int) -> int:
     return low if low < draft.extent.nodes and draft.nodes[low].id == node_id else ABSENT
 
 
-@compiled
+@inlined
 def find_connection(draft: Draft, innovation: int) -> int:
     """Its position, or ABSENT."""
     low, high = 0, draft.extent.connections

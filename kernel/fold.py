@@ -88,10 +88,8 @@ def check_setup(setup: Setup) -> None:
 
 
 def check_population_size(size: int, setup: Setup) -> None:
-    require(
-        0 < size <= limits.POPULATION_MAX and size * setup.outputs <= limits.OUTPUT_SLOTS_MAX,
-        f"a generation of {size:,} genomes with {setup.outputs:,} outputs is past the limits",
-    )
+    fits = 0 < size <= limits.POPULATION_MAX and size * setup.outputs <= limits.OUTPUT_SLOTS_MAX
+    require(fits, "a generation is empty, or has too many genomes or outputs")
 
 
 def check_parameters(parameter: Array, value: Array) -> None:
@@ -108,7 +106,10 @@ def with_innovations(
     is_early = np.maximum(source, target) < np.arange(registry.stop, stop)
     has_ends = (source >= 0) & (target >= inputs)
     has_none = (source == NOBODY) & (target == NOBODY) & (kind == GeneKind.NODE.value)
-    require((is_early & (has_ends | has_none)).all(), "an innovation joins no such nodes")
+    require(
+        np.count_nonzero(is_early & (has_ends | has_none)) == len(kind),
+        "an innovation joins no such nodes",
+    )
     return registry.extended(kind, source, target, nth)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Record, new_record
+from .arrays import Array, Record, new_record, within
 from .codes import AVERAGED, ENABLED, FROM_MATE, Edit, GeneKind, Origin
 from .edits import EXTENT, Draft, Fault, add_connection, add_node, change_gene, load
 from .errors import ImpossibleEventError, require
@@ -44,7 +44,7 @@ def new_extent(state: State) -> Record:
 
 def born_genes(parents: Population, batch: GenomeBorn) -> Genes:
     """The genes of the children."""
-    require(batch.inheritance.max(initial=0) < 2 * AVERAGED, "a gene has an unknown inheritance")
+    require(within(batch.inheritance, 0, 2 * AVERAGED), "a gene has an unknown inheritance")
     births = _Births(batch.origin, batch.parent_id, batch.mate_id, batch.length, batch.inheritance)
     fault, nodes, connections = _count_genes(parents.genes, parents.first_id, births)
     _raise_on(fault, batch.kind)
@@ -213,7 +213,7 @@ def _apply(draft: Draft, edits: _Edits, start: int, stop: int, innovations: Arra
     return Fault.NONE
 
 
-@compiled
+@inlined
 def _add(draft: Draft, edit: int, gene: int, value: float, innovations: Array) -> Fault:
     row = gene - draft.extent.first_hidden
     if edit == Edit.ADD_NODE and draft.extent.inputs <= gene and row < 0:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, frozen, record_type
-from .jit import as_int, compiled
+from .jit import as_int, compiled, inlined
 
 INNOVATION = record_type(kind=np.int32, source=np.int32, target=np.int32, nth=np.int32)
 
@@ -66,7 +66,7 @@ def empty_slots(capacity: int) -> Array:
     return np.zeros(1 << (2 * capacity + 1).bit_length(), np.int32)
 
 
-@compiled
+@inlined
 def find_slot(catalogue: Catalogue, kind: int, source: int, target: int, nth: int) -> int:
     """The slot that holds this innovation, or the free one where it would go."""
     mask = len(catalogue.slots) - 1

@@ -3,6 +3,7 @@
 No stream outlives the decision it was keyed for, so order, workers and pauses cannot matter.
 """
 
+import functools
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -32,13 +33,17 @@ class Purpose(IntEnum):
 
 def derive_key(*parts: int) -> int:
     """A 63-bit key that depends on every part, and on their order."""
-    key = 0
-    for part in parts:
-        key = ((key ^ part) + _GOLDEN) & _MASK
-        key = ((key ^ key >> 30) * _FIRST) & _MASK
-        key = ((key ^ key >> 27) * _SECOND) & _MASK
-        key ^= key >> 31
-    return key >> 1
+    return _chain(parts) >> 1
+
+
+@functools.lru_cache(maxsize=64)  # the keys of one generation share their first parts
+def _chain(parts: tuple[int, ...]) -> int:
+    if not parts:
+        return 0
+    key = ((_chain(parts[:-1]) ^ parts[-1]) + _GOLDEN) & _MASK
+    key = ((key ^ key >> 30) * _FIRST) & _MASK
+    key = ((key ^ key >> 27) * _SECOND) & _MASK
+    return key ^ key >> 31
 
 
 def new_stream(*parts: int) -> Record:

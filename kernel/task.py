@@ -111,8 +111,9 @@ class Scores:
 
     @classmethod
     def blank(cls, count: int) -> "Scores":
-        fitness, validation = np.full((2, count), np.nan)
-        return cls(fitness, np.zeros(count, np.bool_), validation)
+        fitness = np.empty(count)
+        fitness.fill(np.nan)
+        return cls(fitness, np.zeros(count, np.bool_), fitness.copy())
 
     def put(self, rows: Array, scores: "Scores") -> None:
         self.fitness[rows], self.solved[rows] = scores.fitness, scores.solved

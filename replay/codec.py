@@ -11,7 +11,7 @@ import numpy as np
 from ..kernel.arrays import Array
 from ..kernel.batch import TEXT, Batch, Column
 from ..kernel.errors import TapeError, require
-from ..kernel.jit import compiled
+from ..kernel.jit import as_int, compiled, inlined
 from .frames import ITEMS_MAX
 
 _SIGNED = {size: np.dtype(f"<i{size}") for size in (1, 2, 4, 8)}
@@ -47,23 +47,36 @@ def _narrow(values: Array, may_vanish: bool) -> tuple[int, Any]:
         data = values.tobytes() if may_vanish and bits[0] == bits[-1] else b""
         is_constant = data and data[values.itemsize :] == data[: -values.itemsize]
         return (int(bits[0]), b"") if is_constant else (0, bits.data)
-    low, high = _bounds(bits)
-    if low == high and may_vanish:
-        return low, b""
-    for width in (1, 2, 4):
-        if width < values.itemsize and high - low < 1 << 8 * width:
-            distances = bits.astype(_UNSIGNED[width])  # it wraps, and the subtraction wraps back
-            distances -= low % (1 << 8 * width)
-            return low, distances.data
-    return 0, bits.data
+    packed = np.empty(len(values), np.uint32)
+    low, width = _pack(bits, may_vanish, packed)
+    return (
+        (low, packed.data.cast("B")[: width * len(values)])
+        if width < values.itemsize
+        else (0, bits.data)
+    )
 
 
 @compiled
-def _bounds(values: Array) -> tuple[int, int]:
+def _pack(values: Array, may_vanish: bool, packed: Array) -> tuple[int, int]:
+    """Write the distances from the least value, if they fit. Returns it, and the bytes of each."""
     low = high = values[0]
     for at in range(len(values)):
         low, high = min(low, values[at]), max(high, values[at])
-    return low, high
+    span = np.uint64(as_int(high) - as_int(low))
+    if span == 0 and may_vanish:
+        return low, 0
+    if span < 1 << 8:
+        return low, _write_distances(values, low, packed.view(np.uint8))
+    if span < 1 << 16:
+        return low, _write_distances(values, low, packed.view(np.uint16))
+    return low, _write_distances(values, low, packed) if span < 1 << 32 else 8
+
+
+@inlined
+def _write_distances(values: Array, low: int, distances: Array) -> int:
+    for at in range(len(values)):
+        distances[at] = values[at] - low
+    return distances.itemsize
 
 
 def decode(stored: Any, kinds: Mapping[str, type[Batch]]) -> Batch:

@@ -15,7 +15,7 @@ from .wiring import clear_marks, spread
 TIME_CONSTANT_MIN, TIME_CONSTANT_MAX = 0.05, 100.0  # in steps of the network
 
 
-@compiled
+@inlined
 def alter_connection(draft: Draft, log: Log, stream: Record, operator: int) -> None:
     """Remove, enable or disable one."""
     removing, enabling = operator == Op.REMOVE_CONNECTION, operator == Op.ENABLE_CONNECTION
@@ -80,7 +80,7 @@ def _suits(node: Record, knobs: Record, operator: int) -> bool:
     return others > 0 and (operator == Op.CHANGE_AGGREGATION or node.kind != NodeKind.LTC)
 
 
-@compiled
+@inlined
 def alter_neuron(draft: Draft, log: Log, stream: Record, knobs: Record, operator: int) -> None:
     """Apply one of the operators that pick a neuron to one that it suits."""
     for at in range(draft.extent.nodes):

@@ -122,7 +122,8 @@ def bench_events(state: State, rules: Rules, bench: Bench) -> list[Batch]:
     if np.count_nonzero(lengths) < len(lengths):
         genome_ids, operators, lengths = (c[lengths > 0] for c in (genome_ids, operators, lengths))
     if len(lengths):
-        used = {code: rules.operator_names[code] for code in np.bincount(operators).nonzero()[0]}
+        counts = enumerate(np.bincount(operators).tolist())
+        used = {code: rules.operator_names[code] for code, count in counts if count}
         if unnamed := sorted(set(used.values()) - set(state.operators)):
             batches.append(OperatorNamed(np.array(unnamed, object)))
         names = [*state.operators, *unnamed]
@@ -156,7 +157,7 @@ def file_mutation(log: Log, operator: int, even_if_empty: bool) -> bool:
     return True
 
 
-@compiled
+@inlined
 def change(draft: Draft, log: Log, edit: Edit, gene: int, value: float) -> Fault:
     """Make and log any edit but an addition."""
     fault = change_gene(draft, edit.value, gene, value)
@@ -212,7 +213,7 @@ def unused_node_id(bench: Bench, source: int, target: int) -> int:
         nth += 1
 
 
-@compiled
+@inlined
 def add_neuron_gene(draft: Draft, log: Log, stream: Record, knobs: Record, node_id: int) -> None:
     """Add an output or a hidden neuron, drawn from what the constraints allow."""
     is_hidden = node_id >= draft.extent.first_hidden
@@ -245,7 +246,7 @@ def fresh_bias(stream: Record, knobs: Record) -> float:
     return maths.clip(knobs.weights.bias_scale * fresh_weight(stream, knobs), -limit, limit)
 
 
-@compiled
+@inlined
 def has_room(draft: Draft, knobs: Record, hidden: int, connections: int) -> bool:
     """Whether the size limits allow this many more."""
     if connections and draft.extent.connections + connections > knobs.constraints.max_connections:

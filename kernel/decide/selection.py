@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import maths
 from ..arrays import Array, Record, record_type
 from ..codes import Ending, Parameter
 from ..events import OffspringAllotted, SpeciesEnded
@@ -38,7 +39,7 @@ def rank(state: State, rules: Rules) -> Ranking:
     merit, claims, places = np.empty(len(order)), np.empty(len(order)), np.empty_like(order)
     _rank(order, badness, breeding.rank_power, places, merit, claims)
     if breeding.sharing == "fitness":
-        claims = _fitness_claims(-badness)
+        _claim_by_fitness(badness, claims)
     rates = rules.rates(state)
     penalties = rates[:, Parameter.COMPLEXITY_PENALTY.value]
     if np.count_nonzero(penalties):
@@ -74,15 +75,17 @@ def _settle_ties(keys: Array, tie_order: Array, order: Array, run_of: Array, fre
         free[run] += 1
 
 
-def _fitness_claims(fitness: Array) -> Array:
+@compiled
+def _claim_by_fitness(badness: Array, claims: Array) -> None:
     """Proportional to fitness, counted from the worst if that is negative."""
-    finite = fitness[np.isfinite(fitness)]
-    low, high = finite.min(initial=0.0), finite.max(initial=0.0)
-    # Halves, because the range of two finite doubles may not be finite.
-    claims: Array = (np.clip(fitness, low, high) / 2 - low / 2) / (high / 2 - low / 2 or 1.0)
-    claims[fitness == np.inf] = 1.0
-    claims[np.isnan(fitness)] = 0.0
-    return claims
+    low = high = 0.0
+    for at in range(len(badness)):
+        fitness = -badness[at] if np.isfinite(badness[at]) else 0.0
+        low, high = min(low, fitness), max(high, fitness)
+    span = high / 2 - low / 2  # halves, because the range of two finite doubles may not be finite
+    for at in range(len(badness)):
+        claim = (maths.clip(-badness[at], low, high) / 2 - low / 2) / (span if span else 1.0)
+        claims[at] = 1.0 if badness[at] == -np.inf else claim if claim == claim else 0.0
 
 
 @compiled

@@ -35,7 +35,7 @@ class _Generation(NamedTuple):
     first_id: int
 
 
-@compiled
+@inlined
 def distance(genes: Genes, index: int, others: Genes, other: int, species: Record) -> float:
     """NEAT's delta. A bias counts as a connection from a bias input would, but is never excess."""
     a, a_stop = genes.connection_offsets[index], genes.connection_offsets[index + 1]

@@ -7,7 +7,7 @@ from ..arrays import Array, Record
 from ..codes import Edit, NodeKind
 from ..edits import Draft
 from ..genes import Genes
-from ..jit import as_int, compiled, inlined
+from ..jit import as_int, inlined
 from ..rng import around_zero, below, chance, uniform
 from .bench import Log, log_edit, offer
 from .wiring import clear_marks
@@ -29,7 +29,7 @@ def _nudged(stream: Record, weights: Record, old: float, step: float, scale: flo
     return old + around_zero(stream, scale * step)
 
 
-@compiled
+@inlined
 def mutate_weights(
     draft: Draft, log: Log, stream: Record, weights: Record, strength: float
 ) -> None:

@@ -13,7 +13,7 @@ def clear_marks(tally: Record) -> int:
     return tally.mark  # type: ignore[no-any-return]
 
 
-@compiled
+@inlined
 def spread(draft: Draft, marks: Array, mark: int, downstream: bool, enabled_only: bool) -> None:
     """Mark all that the marked nodes reach, or all that reaches them."""
     spreading = True
@@ -50,7 +50,7 @@ def _bar(
         marks[partner] = mark if own == node_id else marks[partner]
 
 
-@compiled
+@inlined
 def survey_sensors(draft: Draft, tally: Record, marks: Array, sensors: Array) -> None:
     """Set `used` on the sensors that the run started with, or that the genome has a gene from."""
     mark = clear_marks(tally)

@@ -129,7 +129,7 @@ def lanes_for(programs: Programs, inputs: Array) -> tuple[Array, Array]:
     return values, np.empty(values.shape[1])
 
 
-@compiled
+@inlined
 def respond(programs: Programs, network: int, values: Array, sums: Array) -> None:
     """One step from cleared memory in every lane at once, with `step_lane`'s very bits.
 
