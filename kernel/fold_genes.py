@@ -193,16 +193,24 @@ def _edit(
 
 @inlined
 def _apply(draft: Draft, edits: _Edits, start: int, stop: int, innovations: Array) -> Fault:
-    ahead = 0  # weights mostly come in order, so a short scan beats a search
+    # Weights and biases mostly come in order, so a short scan beats a search.
+    link = node = 0
     for at in range(start, stop):
         edit, gene, value = as_int(edits.edit[at]), as_int(edits.gene[at]), edits.value[at]
         if not np.isfinite(value):
             return Fault.VALUE_OUT_OF_RANGE
         if edit == Edit.SET_WEIGHT:
-            while ahead < draft.extent.connections and draft.connections[ahead].innovation < gene:
-                ahead += 1
-            if ahead < draft.extent.connections and draft.connections[ahead].innovation == gene:
-                draft.connections[ahead].weight = value
+            while link < draft.extent.connections and draft.connections[link].innovation < gene:
+                link += 1
+            if link < draft.extent.connections and draft.connections[link].innovation == gene:
+                draft.connections[link].weight = value
+                continue
+        elif edit == Edit.SET_BIAS:
+            while node < draft.extent.nodes and draft.nodes[node].id < gene:
+                node += 1
+            is_there = node < draft.extent.nodes and draft.nodes[node].id == gene
+            if is_there and draft.nodes[node].has_bias:
+                draft.nodes[node].bias = value
                 continue
         if edit == Edit.ADD_NODE or edit == Edit.ADD_CONNECTION:
             fault = _add(draft, edit, gene, np.float64(value), innovations)

@@ -252,8 +252,8 @@ class Settings:
         """These settings with some values replaced. Keys may be dotted, nested, or both."""
         if not changes:
             return self
-        known = self.flat()
         nested = attrs.asdict(self)
+        known = dict(flatten(nested))
         for key, value in flatten(changes):
             # The weight of a user's operator has a key that only their plugin can vouch for.
             if key not in known and key.rpartition(".")[0] != "constraints.operators":

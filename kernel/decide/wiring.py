@@ -2,7 +2,7 @@
 
 from ..arrays import Array, Record
 from ..edits import Draft
-from ..jit import compiled, inlined
+from ..jit import inlined
 from .bench import Bench
 
 
@@ -36,7 +36,7 @@ def bar_partners(bench: Bench, node_id: int, as_sources: bool) -> int:
     return mark
 
 
-@compiled
+@inlined
 def _bar(
     draft: Draft, marks: Array, mark: int, node_id: int, as_sources: bool, loops: bool
 ) -> None:
@@ -53,8 +53,10 @@ def _bar(
 @inlined
 def survey_sensors(draft: Draft, tally: Record, marks: Array, sensors: Array) -> None:
     """Set `used` on the sensors that the run started with, or that the genome has a gene from."""
-    mark = clear_marks(tally)
-    for at in range(draft.extent.connections):
+    mark, is_open = clear_marks(tally), False
+    for at in range(len(sensors)):
+        is_open |= not sensors[at].given
+    for at in range(draft.extent.connections if is_open else 0):
         marks[draft.connections[at].source] = mark
     for at in range(len(sensors)):
         sensor = sensors[at]
