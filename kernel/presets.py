@@ -1,4 +1,4 @@
-"""Named sets of settings. Those that follow a publication do not move with the defaults."""
+"""Named sets of settings. `neat2002` sets all that matters to it, so no default moves it."""
 
 from typing import Any
 
