@@ -224,7 +224,7 @@ def _resume(writer: Writer, loader: Loader, options: Options) -> tuple[LiveRun, 
     last = tape.provenance.starts[-1]
     loaded = loader(last)
     plan = make_plan(loaded, options, tape, last)
-    starting.check_same_problem(tape, plan.rules.facts)
+    starting.check_same_problem(tape, plan.rules.facts)  # first, as it names the cause better
     # A function may move to another file, but one of another name is another objective.
     was, now = (code.name.rpartition(":")[2] for code in (last.task, loaded.code))
     if was != now and ":" in last.task.name and loaded.code.name != TOLD:
@@ -266,11 +266,8 @@ def _drive(open_live: Callable[[], tuple[LiveRun, LoadedTask]], options: Options
                 live.play_generation(workers)
                 if observe:
                     observe(live.state)
-            result, task = live.result(), loaded.task
-            report = (
-                task.report(result.champion)
-                if isinstance(task, TableTask) and result.champion
-                else {}
-            )
+            result, report = live.result(), {}
+            if isinstance(loaded.task, TableTask) and result.champion:
+                report = loaded.task.report(result.champion)
             live.finish(reason, report)
     return attrs.evolve(result, report=report)

@@ -304,3 +304,26 @@ def test_shift_weights_adds_a_share_of_the_gap_between_two_relatives():
         step = weights(after) - weights(before)
         shares = [step / (a - b) for a, b in itertools.permutations(founders, 2)]
         assert any(np.ptp(share) < 1e-3 and 0 < share[0] <= 0.5 for share in shares)
+
+
+def test_each_edit_of_an_own_operator_reaches_the_folded_genome():
+    def rebuild(genome, random):
+        link = genome.connections[0]
+        kept, dropped = genome.split(link.innovation), genome.split(link.innovation)
+        genome.remove_neuron(dropped)
+        genome.set_enabled(link.innovation, True)
+        genome.set_weight(link.innovation, 1e9)
+        genome.set_activation(kept, "cos")
+        genome.set_aggregation(kept, "max")
+        genome.set_ltc(kept, True)
+        genome.set_bias(kept, 0.5)
+        genome.set_response(kept, -2)
+        genome.set_time_constant(kept, 1e9)
+
+    changes = own_operator_run(rebuild, 2)
+    assert changes
+    for change in changes:
+        (node,), ((_, link),) = change.new_nodes, change.links
+        assert change.counts == (1, 0, 2, 0) and (link.weight, link.enabled) == (8, True)
+        assert (node.kind, node.activation, node.aggregation) == ("ltc", "cos", "max")
+        assert (node.bias, node.response, node.time_constant) == (0.5, -2, 100)
