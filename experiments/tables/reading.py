@@ -120,7 +120,8 @@ def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[
     line = 1
     try:
         for record in reader:
-            if any(cells := list(map(_clean, record))):
+            cells = list(map(_clean, record))
+            if any(cell.strip("-") for cell in cells):  # dashes alone are a rule, or no units
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

@@ -259,5 +259,5 @@ def test_a_champion_carries_its_preprocessing_however_it_is_passed():
 
 def test_predict_answers_a_last_row_that_looks_like_a_note():
     result = evotape.run(APPLES, target="variety", ignore="price", record=False, **QUICK)
-    Path("new.csv").write_text("orchard,skin,acidity,sugar,weight_g\n,,,,\nold mill,,,,\n")
+    Path("new.csv").write_text("orchard,skin,acidity,sugar,weight_g\n,,-,-,\nold mill,,,,\n")
     assert [row["line"] for row in evotape.predict(result, "new.csv")] == [3]
