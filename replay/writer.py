@@ -15,6 +15,7 @@ from .frames import FrameFile
 
 SYNC_SECONDS = 0.5
 _COPY_BYTES = 1 << 24
+_PARTS_AT_ONCE = 1024  # the most that one system call takes
 _open_files: "weakref.WeakSet[BinaryIO]" = weakref.WeakSet()
 
 
@@ -59,7 +60,7 @@ class Writer:
         """Write at `offset`, and return where the parts end."""
         with self._reporting():
             self._syncer.check()
-            written = os.pwritev(self._file.fileno(), parts, offset)
+            written = os.pwritev(self._file.fileno(), parts[:_PARTS_AT_ONCE], offset)
             offset += written
             if written < sum(map(len, parts)):  # the rest meets the error, if there is one
                 return self.write(offset, [b"".join(parts)[written:]])

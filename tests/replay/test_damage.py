@@ -1,5 +1,6 @@
 """Each kind of harm gives a committed prefix that says it is one, or a precise error."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -243,3 +244,9 @@ def test_a_forked_child_does_not_keep_the_lock():
     finally:
         os.write(writing, b"x")
         os.waitpid(children[0], 0)
+
+
+def test_a_write_may_have_more_parts_than_one_system_call_takes():
+    with contextlib.closing(writer.Writer(Path("a.tape"), exist_ok=False)) as file:
+        assert file.write(0, [b"ab"] * 3000) == 6000
+    assert Path("a.tape").read_bytes() == b"ab" * 3000
