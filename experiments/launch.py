@@ -69,7 +69,7 @@ def resume(tape: StrPath, *, task: TaskLike | None = None, **options: Unpack[Opt
     def open_live() -> tuple[LiveRun, LoadedTask]:
         writer = Writer(Path(tape), exist_ok=True)
         with closed_on_error(writer):
-            return _resume(writer, loader, options)
+            return _resume(writer, Tape(writer.path, quiet=True), loader, options)
 
     return _drive(open_live, options)
 
@@ -95,14 +95,14 @@ def fork(
     is_told = task is None and then.task.name == TOLD
     loaded = load_told(options, then) if is_told else loader(then)
     plan = make_plan(loaded, options, origin, then)
-    starting.check_fork(origin, state, plan)
+    given = starting.changes_to(origin, state, plan)
     if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
         raise SettingError(f"a fork needs a file of its own, and {out} is its origin")
 
     def open_live() -> tuple[LiveRun, LoadedTask]:
         writer = _new_writer(out, overwrite, plan)
         with closed_on_error(writer):
-            return starting.fork(writer, origin, state, plan), loaded
+            return starting.fork(writer, origin, state, plan, given), loaded
 
     if is_told:  # it goes on in an Evolution
         with contextlib.closing(open_live()[0]) as live:
@@ -186,15 +186,16 @@ def open_run(
     writer = Writer(Path(out), exist_ok=True)
     with closed_on_error(writer):
         try:
-            seeds = [start.seed for start in Tape(out, quiet=True).provenance.starts]
+            tape = Tape(out, quiet=True)
         except UnstartedTapeError:
             loaded = loader(None)
             plan = make_plan(loaded, options)
             writer.set_aside(0)
             return starting.start(writer, plan), loaded
+        seeds = [start.seed for start in tape.provenance.starts]
         if resolve_seed(options, seeds[-1]) not in seeds:
             raise SettingError(f"{out} is the run of seed {seeds[0]}, not {options.get('seed')}")
-        return _resume(writer, loader, options | {"seed": None})
+        return _resume(writer, tape, loader, options | {"seed": None})
 
 
 def _founder(options: Options, facts: Facts, tape: Tape | None) -> Blueprint | None:
@@ -219,8 +220,9 @@ def _loader(task: TaskLike | None, options: Options) -> Loader:
     return lambda recorded: load_task(task, options, recorded)
 
 
-def _resume(writer: Writer, loader: Loader, options: Options) -> tuple[LiveRun, LoadedTask]:
-    tape = Tape(writer.path, quiet=True)
+def _resume(
+    writer: Writer, tape: Tape, loader: Loader, options: Options
+) -> tuple[LiveRun, LoadedTask]:
     last = tape.provenance.starts[-1]
     loaded = loader(last)
     plan = make_plan(loaded, options, tape, last)

@@ -64,7 +64,7 @@ def start(writer: Writer | None, plan: Plan) -> LiveRun:
 def resume(writer: Writer, tape: Tape, plan: Plan) -> LiveRun:
     """Go on from the last commit. A run that is already done leaves its file as it is."""
     state = tape.state() if tape.generations else State()
-    given = _given(tape, state, plan)
+    given = changes_to(tape, state, plan)
     mark = tape.end._replace(offset=tape.intact_bytes, snapshot=tape.latest_snapshot)
     recorder = Recorder(writer, _head(tape, state, mark))
     note = plan.note(state.generation + 1)
@@ -78,11 +78,7 @@ def resume(writer: Writer, tape: Tape, plan: Plan) -> LiveRun:
     return live
 
 
-def check_fork(tape: Tape, state: State, plan: Plan) -> None:
-    _given(tape, state, plan)
-
-
-def fork(writer: Writer, tape: Tape, state: State, plan: Plan) -> LiveRun:
+def fork(writer: Writer, tape: Tape, state: State, plan: Plan, given: Sequence[Batch]) -> LiveRun:
     """Copy the tape up to the state's generation onto an empty file, and go on from there."""
     mark = next(c.mark for c in tape.chapters() if c.mark.generation == state.generation)
     recorder = Recorder(writer, _head(tape, state, mark))
@@ -92,7 +88,7 @@ def fork(writer: Writer, tape: Tape, state: State, plan: Plan) -> LiveRun:
     writer.copy(tape.file, 1, mark.offset, 1)
     recorder.note(origin, plan.note(state.generation + 1))
     writer.copy(tape.file, 0, 1, 0)
-    return LiveRun(recorder, plan.rules, plan.stops, _given(tape, state, plan))
+    return LiveRun(recorder, plan.rules, plan.stops, given)
 
 
 def recorded_settings(tape: Tape, flat: dict[str, Any]) -> Settings:
@@ -126,7 +122,8 @@ def check_same_problem(tape: Tape, facts: Facts) -> None:
             )
 
 
-def _given(tape: Tape, state: State, plan: Plan) -> Sequence[Batch]:
+def changes_to(tape: Tape, state: State, plan: Plan) -> Sequence[Batch]:
+    """The events that lead from the tape's state to the plan. Refuses what cannot change."""
     check_same_problem(tape, plan.rules.facts)
     was = recorded_settings(tape, tape.settings_at(state)).flat()
     changed = differences(was, plan.rules.settings.flat())
