@@ -15,7 +15,7 @@ ROWS = np.random.default_rng(0).uniform(-1, 1, (6, FACTS.inputs))
 
 def varied_networks(recurrence, count=12):
     changes = {"constraints.recurrence": recurrence, "remove_connection_rate": 0.2}
-    evotape.run(NoiseTask(), settings=wild(changes), seed=4, generations=25, out="a.tape")
+    evotape.run(NoiseTask(), settings=wild(changes), seed=5, generations=25, out="a.tape")
     tape = evotape.open("a.tape")
     return [tape.network(each, g) for g in (2, 24) for each in tape.state(g).population.ids[:count]]
 

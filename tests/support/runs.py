@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +90,9 @@ class NoiseTask:
 
     def evaluate(self, networks, seed):
         scores = Scores.blank(len(networks))
-        scores.fitness[:] = [hash((seed, network.genome.connections)) % 101 for network in networks]
+        # Not hash(), which differs from one process to the next.
+        texts = (repr((seed, network.genome.connections)) for network in networks)
+        scores.fitness[:] = [zlib.crc32(text.encode()) % 101 for text in texts]
         return scores
 
 
