@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from .experiments.saved import load as load
     from .experiments.saved import predict as predict
     from .experiments.sweep import sweep as sweep
+    from .experiments.training.trainer import train as train
+    from .kernel.control.own import Action as Action
+    from .kernel.control.own import View as View
+    from .kernel.control.own import controller as controller
     from .kernel.decide.editor import GenomeEditor as GenomeEditor
-    from .kernel.decide.plugins import Action as Action
-    from .kernel.decide.plugins import controller as controller
     from .kernel.decide.plugins import operator as operator
     from .kernel.errors import EvotapeError as EvotapeError
     from .kernel.errors import SettingError as SettingError
@@ -55,8 +57,10 @@ _NAMES = {
     "experiments.saved": "export load predict",
     "experiments.launch": "fork resume run verify",
     "experiments.sweep": "sweep",
+    "experiments.training.trainer": "train",
+    "kernel.control.own": "Action View controller",
     "kernel.decide.editor": "GenomeEditor",
-    "kernel.decide.plugins": "Action controller operator",
+    "kernel.decide.plugins": "operator",
     "kernel.errors": "EvotapeError SettingError TapeError",
     "kernel.genes": "Genome",
     "kernel.networks.network": "Network Networks",

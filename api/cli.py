@@ -17,7 +17,7 @@ import evotape
 from evotape import display
 from evotape.cli_options import Json, Out, Overwrite, TapePath, Task, TaskAgain, with_options
 from evotape.kernel.errors import EvotapeError
-from evotape.progress import generation_bar, sweep_bar
+from evotape.progress import generation_bar, rounds_bar, sweep_bar
 
 DIFFERENT, BAD_INPUT = 1, 2
 
@@ -232,6 +232,47 @@ def predict(
     """Apply a saved network to each row of a table."""
     rows = evotape.predict(network, file, decimal=decimal)
     display.ROW_PRINTERS[format](list(rows[0]), [list(row.values()) for row in rows])
+
+
+@app.command()
+@with_options("A task of your own", "A table")
+def train(
+    out: Annotated[Path, typer.Option(metavar="F.json", help="The controller, for --controller.")],
+    design: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="liquid or conglomerate; or, to compare with, fixed, schedule, rule or memoryless.",
+        ),
+    ] = "liquid",
+    start_from: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A controller to go on from: liquid, or a FILE.json."),
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="Fine-tune on this task, and not on the generated ones.")
+    ] = None,
+    evaluations: Annotated[
+        int | None, typer.Option(metavar="N", help="The cap on each run of --task.")
+    ] = None,
+    rounds: Annotated[int, typer.Option(metavar="N", help="Of the search, in all.")] = 100,
+    runs: Annotated[int, typer.Option(metavar="N", help="Of each candidate in a round.")] = 8,
+    candidates: Annotated[int, typer.Option(metavar="N", help="In a round; even.")] = 32,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the search and its tasks.")] = 1,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="By default all cores.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use Dask.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Start afresh.")] = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Train a controller on many short runs. Run again, it goes on where it stopped."""
+    search = {"rounds": rounds, "runs": runs, "candidates": candidates, "seed": seed}
+    options |= {"evaluations": evaluations, "workers": workers, "scheduler": scheduler, **search}
+    with rounds_bar(rounds) as options["on_round"]:
+        trained = evotape.train(
+            out=out, design=design, start_from=start_from, task=task, overwrite=overwrite, **options
+        )
+    display.show(trained, json, display.line)
 
 
 @app.command()

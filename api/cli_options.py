@@ -38,11 +38,21 @@ _SHARED: dict[str, list[tuple[str, Any, str, str]]] = {
         ("preset", str, "NAME", "default, neat2002 or dxnn2."),
         ("config", Path, "F.toml", "Settings from a file."),
         ("set", list[str], "KEY=VALUE", "One setting; see `evotape settings`. Repeatable."),
-        ("controller", str, "NAME", "none, or a controller from a plugin."),
+        (
+            "controller",
+            str,
+            "NAME",
+            "none, liquid, conglomerate, a FILE.json from `train`, or one from a plugin.",
+        ),
         ("start_from", Path, "F.json", "Start from a saved network, or a tape's champion."),
     ],
     "Running": [
-        ("plugin", list[Path], "FILE.py", "A file of your own operators. Repeatable."),
+        (
+            "plugin",
+            list[Path],
+            "FILE.py",
+            "A file of your own operators and controllers. Repeatable.",
+        ),
         ("workers", int, "N", "Threads for a compiled task, or processes for one in Python."),
         ("scheduler", str, "ADDRESS", "Send the work to a Dask cluster."),
         ("time_limit", float, "SECONDS", "End an evaluation that takes longer, and score it NaN."),

@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from evotape.display import STDERR, complain
 
 if TYPE_CHECKING:
+    from evotape.experiments.training.journal import Round
     from evotape.kernel.state import State
     from evotape.replay.sweep_folder import Outcome
 
@@ -69,3 +70,16 @@ def sweep_bar(total: int) -> Iterator[Callable[["Outcome"], None]]:
 
     with _bar(total) as update:
         yield on_run
+
+
+@contextlib.contextmanager
+def rounds_bar(total: int) -> Iterator[Callable[["Round"], None]]:
+    rounds: list[Round] = []
+
+    def on_round(finished: "Round") -> None:
+        rounds.append(finished)
+        words = f"{finished.solved} runs solved, in {finished.evaluations:,} evaluations"
+        update(len(rounds), f"round {len(rounds)} of {total}: {words}")
+
+    with _bar(total) as update:
+        yield on_round

@@ -11,6 +11,7 @@ from typing import TypeAlias, Unpack
 import attrs
 
 from ..kernel.blueprint import Blueprint
+from ..kernel.control.weights import installed_weights
 from ..kernel.decide.rules import Rules, with_plugins
 from ..kernel.errors import SettingError, TapeError
 from ..kernel.settings import Settings
@@ -18,11 +19,12 @@ from ..kernel.task import Facts, Question, Scores
 from ..replay import starting
 from ..replay import verify as verifying
 from ..replay.live import LiveRun
-from ..replay.notes import Start
+from ..replay.notes import Code, Start
 from ..replay.result import Result
 from ..replay.starting import Plan, closed_on_error
 from ..replay.tape import StrPath, Tape, UnstartedTapeError
 from ..replay.writer import Writer, create_first
+from .controller_file import Trained, is_learned
 from .loading import TOLD, LoadedTask, TaskLike, load_task, load_told
 from .options import (
     Options,
@@ -152,10 +154,14 @@ def make_plan(
     facts, (plugins, code) = loaded.task.facts, load_plugins(options)
     inherited = starting.recorded_settings(tape, last.settings) if tape and last else Settings()
     settings = with_plugins(resolve_settings(options, inherited, facts.name), plugins)
+    weights = None
+    if trained := _trained(options, settings.controller, tape, last):
+        settings, weights = settings.changed({"controller": trained.name}), trained.weights
+        code += (Code(trained.name, trained.sha256),)
     seed = resolve_seed(options, last.seed if last else None)
     stops = resolve_stops(options, last.stops if last else None)
     return Plan(
-        Rules(settings, facts, plugins, _founder(options, facts, tape)),
+        Rules(settings, facts, plugins, _founder(options, facts, tape), weights),
         seed,
         stops,
         loaded.code,
@@ -196,6 +202,18 @@ def open_run(
         if resolve_seed(options, seeds[-1]) not in seeds:
             raise SettingError(f"{out} is the run of seed {seeds[0]}, not {options.get('seed')}")
         return _resume(writer, tape, loader, options | {"seed": None})
+
+
+def _trained(options: Options, name: str, tape: Tape | None, last: Start | None) -> Trained | None:
+    """A run that goes on keeps the weights on its tape, even if those that ship have changed."""
+    given = options.get("controller")
+    if isinstance(given, Trained) or not is_learned(name):
+        return given if isinstance(given, Trained) else None
+    if tape and last and tape.generations and name == last.settings["controller"]:
+        installed = tape.state(min(last.generation, tape.generations - 1)).controller
+        if installed.name[0] == name:
+            return Trained(name, installed_weights(installed))
+    return Trained.load(name)
 
 
 def _founder(options: Options, facts: Facts, tape: Tape | None) -> Blueprint | None:

@@ -9,7 +9,9 @@ from typing import Any, TypedDict
 
 from ..kernel import setting_fields
 from ..kernel.blueprint import Blueprint
-from ..kernel.decide.plugins import Controller, Plugin
+from ..kernel.codes import RATES
+from ..kernel.control.own import Controller
+from ..kernel.decide.plugins import Plugin
 from ..kernel.errors import SettingError, unknown
 from ..kernel.limits import SEED_MAX
 from ..kernel.networks.substrate import Substrate
@@ -19,6 +21,7 @@ from ..kernel.state import State
 from ..kernel.task import Actuator, Sensor
 from ..replay.notes import Stops
 from ..replay.tape import StrPath
+from .controller_file import Trained, is_learned
 
 GENERATIONS_BY_DEFAULT = 1000
 
@@ -55,7 +58,7 @@ class Options(TaskOptions, total=False):
     preset: str | None
     config: StrPath | None
     set: Mapping[str, Any] | Sequence[str] | None
-    controller: str | Controller | None
+    controller: StrPath | Controller | Trained | None
     plugin: StrPath | Plugin | Sequence[StrPath | Plugin] | None
     workers: int | None
     executor: Executor | None
@@ -97,27 +100,38 @@ def resolve_stops(options: Options, inherited: Stops | None = None) -> Stops:
 
 
 def resolve_settings(options: Options, inherited: Settings, task_name: str) -> Settings:
-    """Each beats the one before: settings, preset, config, set, then population and controller."""
-    settings = options.get("settings") or inherited
+    """Each beats the one before: settings, preset, config, set, then population and controller.
+
+    A learned controller sets every rate, so a rate that the user gives is pinned.
+    """
+    settings, named = options.get("settings") or inherited, dict[str, Any]()
     if preset := options.get("preset"):
         settings = with_preset(settings, preset, task_name)
     if config := options.get("config"):
-        table = _read_toml(Path(config))
+        named = _read_toml(Path(config))
         try:
-            settings = settings.changed(table)
+            settings = settings.changed(named)
         except SettingError as error:
             raise SettingError(f"{config}: {error}") from None
     given = options.get("set") or {}
     if not isinstance(given, Mapping):
         given = dict(map(_assignment, [given] if isinstance(given, str) else given))
-    controller = options.get("controller")
-    direct = {
-        "population": options.get("population"),
-        "controller": controller.name if isinstance(controller, Controller) else controller,
-    }
-    return settings.changed(
+    direct = {"population": options.get("population"), "controller": _controller_name(options)}
+    settings = settings.changed(
         {**dict(flatten(given)), **{k: v for k, v in direct.items() if v is not None}}
     )
+    named |= given
+    if is_learned(settings.controller) and "pinned" not in named:
+        pins = [rate for rate in RATES if rate in named and rate not in settings.pinned]
+        return settings.changed({"pinned": [*settings.pinned, *pins]})
+    return settings
+
+
+def _controller_name(options: Options) -> Any:
+    controller = options.get("controller")
+    if isinstance(controller, Controller | Trained):
+        return controller.name
+    return str(controller) if isinstance(controller, Path) else controller
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -30,6 +30,7 @@ from ..replay.sweep_folder import (
 from ..replay.tape import StrPath
 from ..replay.writer import Writer
 from . import launch
+from .controller_file import Trained
 from .loading import LoadedTask, TaskLike, load_task
 from .options import Options, check_names
 from .pools import Parcel, cores, outside_executor, process_pool, worker_count
@@ -60,6 +61,8 @@ def sweep(
         "start_from": plan.rules.founder,
         **attrs.asdict(plan.stops),  # type: ignore[typeddict-item]
     }
+    if plan.rules.weights:
+        each["controller"] = Trained(plan.rules.settings.controller, plan.rules.weights)
     count = worker_count(options) or cores()
     with outside_executor(options) as (executor, _):
         _claim(folder, plan, wanted)

@@ -14,7 +14,8 @@ from typing import Any
 
 import attrs
 
-from ..kernel.decide.plugins import Controller, Plugin
+from ..kernel.control.own import Controller
+from ..kernel.decide.plugins import Plugin
 from ..kernel.errors import SettingError, unknown
 from ..replay.notes import Code
 from .options import Options

@@ -116,3 +116,8 @@ def hash_batches(hasher: Any, batches: Iterable[Batch]) -> None:
                     update(len(text).to_bytes(8, "little") + text)
             else:
                 update(values)
+
+
+def is_same_batch(a: Batch, b: Batch) -> bool:
+    """Of two batches of one kind, with no NaN in them."""
+    return a is b or all(map(np.array_equal, a.arrays(), b.arrays()))

@@ -90,7 +90,7 @@ class Merit(Code):
 
 
 class Parameter(Code):
-    """The rates that a controller can set."""
+    """What a controller can set."""
 
     MUTATION_RATE = 0
     MUTATION_STRENGTH = 1
@@ -100,10 +100,24 @@ class Parameter(Code):
     ADD_CONNECTION_RATE = 5
     REMOVE_CONNECTION_RATE = 6
     COMPLEXITY_PENALTY = 7
+    FAVOUR = 8  # a factor on a species' claim to offspring
 
 
 #: The most that each parameter may be. The least is 0.
-PARAMETER_MAX = (1.0, 1e6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)
+PARAMETER_MAX = (1.0, 1e6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1e6)
+#: The parameters that are settings too.
+RATES = Parameter.labels()[: Parameter.FAVOUR]
+
+
+class Role(Code):
+    """What a number in a controller's step is."""
+
+    INPUT = 0
+    HIDDEN = 1
+    TIME_CONSTANT = 2  # a neuron's effective one, in generations
+    OUTPUT = 3
+    LANDMARK = 4  # a fact of the run so far, against which the next inputs are measured
+
 
 # The bits of what a crossover birth records for each gene.
 FROM_MATE = 1

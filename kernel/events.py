@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from .arrays import Array
 from .batch import TEXT, Batch, batch_class, column, hash_batches
-from .codes import Edit, Ending, GeneKind, Merit, Origin, Parameter, Recurrence
+from .codes import Edit, Ending, GeneKind, Merit, Origin, Parameter, Recurrence, Role
 
 NOBODY = -1  # in place of a genome, node or species
 EMPTY_DIGEST = bytes(32)
@@ -34,6 +34,16 @@ class SettingChanged(Batch):
     kind = "setting_changed"
     key: Array = column(TEXT)
     value: Array = column(TEXT)  # JSON
+
+
+@batch_class
+class ControllerInstalled(Batch):
+    """It takes over with no memory, and all parameters unset. The first row is its name alone."""
+
+    kind = "controller_installed"
+    name: Array = column(TEXT)
+    length: Array = column("int32")
+    weight: Array = column("float64", listed=True)
 
 
 @batch_class
@@ -170,6 +180,27 @@ class ChampionCrowned(Batch):
     genome_id: Array = column("int64")
     merit: Array = column("uint8", Merit)
     score: Array = column("float64")  # its test score if it was tested, or else its fitness
+
+
+@batch_class
+class ChannelNamed(Batch):
+    """The numbers in a controller's steps go by channel. Channels are numbered as they come."""
+
+    kind = "channel_named"
+    role: Array = column("uint8", Role)
+    name: Array = column(TEXT)
+
+
+@batch_class
+class ControllerStepped(Batch):
+    """What a controller saw, kept in mind and chose."""
+
+    kind = "controller_stepped"
+    species_id: Array = column("int32")  # NOBODY for the whole population
+    reward: Array = column("float64")
+    length: Array = column("int32")
+    channel: Array = column("int32", listed=True)
+    value: Array = column("float64", listed=True)
 
 
 @batch_class

@@ -12,13 +12,14 @@ import numpy as np
 from . import events, limits
 from .arrays import Array, frozen, within
 from .batch import Batch
-from .codes import PARAMETER_MAX, Edit, GeneKind, Merit, Recurrence
+from .codes import PARAMETER_MAX, Edit, GeneKind, Merit, Recurrence, Role
 from .errors import ImpossibleEventError, require
 from .events import NOBODY
 from .fold_genes import born_genes, edited_genes
 from .genes import Genes
+from .jit import compiled
 from .registry import Registry
-from .state import SPECIES, Champion, Phase, Population, Progress, Setup, State, Tuning
+from .state import NO_STEP, SPECIES, Champion, Phase, Population, Progress, Setup, State, Tuning
 
 Part = TypeVar("Part", State, Population)
 Changes = dict[str, Any]  # new values for fields of the state
@@ -336,17 +337,65 @@ def _crowned(state: State, batch: events.ChampionCrowned) -> Changes:
     return {"champion": Champion(genome_id, state.generation, fitness, Merit(merit), score, genes)}
 
 
+@_folds(events.ControllerInstalled, after=_OPENING, then=Phase.OPENED)
+def _installed(state: State, batch: events.ControllerInstalled) -> Changes:
+    check_controller(batch)
+    species = state.species.copy()
+    species["parameters"] = np.nan
+    unset = {"parameters": State().parameters, "species": frozen(species)}
+    return {"controller": batch, "last_step": NO_STEP, **unset}
+
+
+def check_controller(batch: events.ControllerInstalled) -> None:
+    require(len(batch) and np.isfinite(batch.weight).all(), "a controller is impossible")
+
+
+@_folds(events.ChannelNamed, after=(Phase.REVIEWED,))
+def _channel_named(state: State, batch: events.ChannelNamed) -> Changes:
+    return {"channels": with_channels(state.channels, batch)}
+
+
+def with_channels(
+    channels: tuple[tuple[Role, str], ...], batch: events.ChannelNamed
+) -> tuple[tuple[Role, str], ...]:
+    channels += tuple(zip(map(Role, batch.role.tolist()), batch.name, strict=True))
+    require(len(channels) <= limits.CHANNELS_MAX, f"over {limits.CHANNELS_MAX:,} channels")
+    require(len(set(channels)) == len(channels), "a channel is named twice")
+    return channels
+
+
+@_folds(events.ControllerStepped, after=(Phase.REVIEWED,))
+def _stepped(state: State, batch: events.ControllerStepped) -> Changes:
+    require(within(batch.channel, 0, len(state.channels)), "no such channel")
+    require(within(batch.species_id, NOBODY, state.species_founded), "no such species")
+    return {"last_step": batch}
+
+
 @_folds(events.ParameterSet, after=(Phase.REVIEWED,))
 def _parameter_set(state: State, batch: events.ParameterSet) -> Changes:
-    check_parameters(batch.parameter, batch.value)
-    keys = batch.species_id.astype(np.int64) * len(PARAMETER_MAX) + batch.parameter
-    require(len(np.unique(keys)) == len(batch), "a parameter is set twice at once")
     parameters, species = state.parameters.copy(), state.species.copy()
-    own = batch.species_id != NOBODY
-    parameters[batch.parameter[~own]] = batch.value[~own]
-    rows = _species_rows(state, batch.species_id[own])
-    species["parameters"][rows, batch.parameter[own]] = batch.value[own]
+    is_done = _set_parameters(batch.species_id, batch.parameter, batch.value, parameters, species)
+    require(is_done, "a parameter is out of range, or is for no living species")
     return {"parameters": frozen(parameters), "species": frozen(species)}
+
+
+@compiled
+def _set_parameters(
+    species_ids: Array, names: Array, values: Array, parameters: Array, species: Array
+) -> bool:
+    for at in range(len(names)):
+        row = 0
+        while row < len(species) and species[row].id != species_ids[at]:
+            row += 1
+        if values[at] < 0 or values[at] > PARAMETER_MAX[names[at]]:
+            return False
+        if species_ids[at] == NOBODY:
+            parameters[names[at]] = values[at]
+        elif row < len(species):
+            species[row].parameters[names[at]] = values[at]
+        else:
+            return False
+    return True
 
 
 @_folds(events.GenerationCommitted, after=(Phase.REVIEWED,), then=Phase.COMMITTED)

@@ -7,6 +7,7 @@ PORTS_MAX = 1_000_000  # inputs and outputs together
 OUTPUT_SLOTS_MAX = 50_000_000  # population times outputs
 SPECIES_MAX = 10_000  # alive at once
 OPERATORS_MAX = 1_000
+CHANNELS_MAX = 10_000  # named numbers in the steps of controllers
 ATTEMPTS_MAX = 10_000  # tuning attempts of one genome
 TEXT_MAX = 10_000  # characters in a name or a setting's value
 SEED_MAX = 2**63 - 1

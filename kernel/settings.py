@@ -229,7 +229,9 @@ class Settings:
     complexity_penalty: float = _rate(
         Parameter.COMPLEXITY_PENALTY, 0.003, "Rank, from 0 to 1, lost per gene within a species."
     )
-    controller: str = setting("none", name, "What sets these eight rates as the run goes.")
+    controller: str = setting(
+        "none", name, "What sets these eight rates as the run goes: liquid, conglomerate or a file."
+    )
     pinned: tuple[str, ...] = setting(
         (), list_of(one_of(Parameter.labels())), "Rates that no controller may override."
     )

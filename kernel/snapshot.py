@@ -117,6 +117,9 @@ LAYOUT: tuple[type[Batch], ...] = (
     events.RunStarted,
     events.SettingChanged,
     events.OperatorNamed,
+    events.ControllerInstalled,
+    events.ChannelNamed,
+    events.ControllerStepped,
     RunTable,
     GenomeTable,
     SpeciesTable,
@@ -147,6 +150,9 @@ def tabulate(state: State, innovations_from: int = 0) -> list[Batch]:
         _of_rows(events.RunStarted, [state.setup]),
         _of_rows(events.SettingChanged, state.changes),
         _of_rows(events.OperatorNamed, [(name,) for name in state.operators]),
+        state.controller,
+        _of_rows(events.ChannelNamed, state.channels),
+        state.last_step,
         _of_columns(RunTable, [*([value] for value in run), state.parameters]),
         _of_columns(GenomeTable, [getattr(population, c.name) for c in GenomeTable.columns]),
         _of_columns(
@@ -178,7 +184,8 @@ def _tabulate_genes(genes: Genes) -> list[Batch]:
 
 def restore(tables: Sequence[Any], earlier: Sequence[RegistryTable]) -> State:
     """The state that `tabulate` took apart. `earlier` holds the registry's rows before its own."""
-    innovations, started, changed, named, run, genomes, species, champions, *genes = tables
+    innovations, started, changed, named, controller, channels, step, *rest = tables
+    run, genomes, species, champions, *genes = rest
     require(len(run) == 1 and len(run.parameters) == len(Parameter), "a snapshot has one run")
     require(len(named) <= limits.OPERATORS_MAX and len(champions) <= 1, "a table is too long")
     facts = run.row(0)
@@ -206,6 +213,8 @@ def restore(tables: Sequence[Any], earlier: Sequence[RegistryTable]) -> State:
     if progress.solver_id == events.NOBODY:
         progress = progress._replace(solver_id=None, evaluations_to_solve=None)
     fold.check_parameters(np.arange(len(Parameter)), run.parameters)
+    fold.check_controller(controller)
+    require(within(step.channel, 0, len(channels)), "no such channel")
     return State(
         phase=Phase.COMMITTED,
         events=facts["events"],
@@ -220,6 +229,9 @@ def restore(tables: Sequence[Any], earlier: Sequence[RegistryTable]) -> State:
         species_founded=facts["species_founded"],
         threshold=facts["threshold"],
         parameters=run.parameters,
+        controller=controller,
+        channels=fold.with_channels((), channels),
+        last_step=step,
         progress=progress,
         champion=champion,
     )

@@ -8,8 +8,9 @@ import attrs
 import numpy as np
 
 from .arrays import Array, frozen, record_type
-from .codes import Merit, Parameter, Recurrence
+from .codes import Merit, Parameter, Recurrence, Role
 from .errors import SettingError
+from .events import ControllerInstalled, ControllerStepped
 from .genes import Genes, Genome
 from .registry import Registry
 
@@ -126,6 +127,10 @@ class Champion(NamedTuple):
     genes: Genes
 
 
+NO_CONTROLLER = ControllerInstalled(np.array(["none"], object), np.zeros(1), np.empty(0))
+NO_STEP = ControllerStepped(*np.empty((5, 0)))
+
+
 @attrs.frozen(eq=False, repr=False, slots=False)
 class State:
     """A run after some prefix of its events."""
@@ -145,6 +150,9 @@ class State:
     species_founded: int = 0
     threshold: float = float("nan")  # until it is first steered, the setting holds
     parameters: Array = frozen(np.full(len(Parameter), np.nan))
+    controller: ControllerInstalled = NO_CONTROLLER
+    channels: tuple[tuple[Role, str], ...] = ()
+    last_step: ControllerStepped = NO_STEP  # all that the controller remembers
     progress: Progress = Progress()
     champion: Champion | None = None
 

@@ -8,6 +8,7 @@ import attrs
 
 from ..kernel import events
 from ..kernel.batch import Batch
+from ..kernel.control.weights import installed_weights
 from ..kernel.decide.generation import Generation, given_events
 from ..kernel.decide.plugins import Plugin
 from ..kernel.decide.rules import Rules
@@ -96,9 +97,11 @@ def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) ->
     state, rules = State(), None
     for chapter in tape.chapters():
         seed, changes = _brought(tape, state, chapter)
-        if rules is None or changes:
+        installed = [b for b in chapter.batches if isinstance(b, events.ControllerInstalled)]
+        if rules is None or changes or installed:
             settings = recorded_settings(tape, tape.settings_at(state) | changes)
-            rules = Rules(settings, tape.start.facts, plugins, recorded_founder(tape))
+            weights = installed_weights(installed[0] if installed else state.controller)
+            rules = Rules(settings, tape.start.facts, plugins, recorded_founder(tape), weights)
         script = _Script(chapter)
         try:
             generation = Generation(state, rules, script.watch)

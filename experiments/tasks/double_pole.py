@@ -4,6 +4,7 @@ import itertools
 import math
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
 from ...kernel import maths
@@ -40,21 +41,27 @@ _GENERALISATION_STARTS = np.array(
 ) * (2.16, 1.35, 3.6 * math.pi / 180, 8.6 * math.pi / 180)
 
 
+@attrs.frozen
 class DoublePole:
     """Fitness is the steps survived. Solved at 100,000."""
 
+    start: tuple[float, ...] = START
+    steps: int = SUCCESS_STEPS
     facts = Facts(
         "double-pole", (Sensor("cart", 2), Sensor("long_pole", 2), Sensor("short_pole", 2)), _FORCE
     )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
-        steps = run_episodes(networks, np.arange(len(networks)), START, SUCCESS_STEPS)["steps"]
-        return Scores(steps.astype(np.float64), steps == SUCCESS_STEPS, np.full(len(steps), np.nan))
+        steps = run_episodes(networks, np.arange(len(networks)), self.start, self.steps)["steps"]
+        return Scores(steps.astype(np.float64), steps == self.steps, np.full(len(steps), np.nan))
 
 
+@attrs.frozen
 class DoublePoleNoVelocity:
     """Fitness is Gruau's, which rewards bringing the cart to rest. Only the test can solve it."""
 
+    start: tuple[float, ...] = START
+    steps: int = SUCCESS_STEPS
     facts = Facts(
         "double-pole-no-velocity",
         (Sensor("cart"), Sensor("long_pole"), Sensor("short_pole")),
@@ -64,7 +71,7 @@ class DoublePoleNoVelocity:
     )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
-        episodes = run_episodes(networks, np.arange(len(networks)), START, DAMPING_STEPS)
+        episodes = run_episodes(networks, np.arange(len(networks)), self.start, DAMPING_STEPS)
         scores, lasted = Scores.blank(len(networks)), episodes["steps"] >= _WINDOW
         scores.fitness[:] = 0.1 * episodes["steps"] / DAMPING_STEPS
         scores.fitness[lasted] += 0.9 * 0.75 / episodes["wobble"][lasted]
@@ -75,10 +82,10 @@ class DoublePoleNoVelocity:
 
         The score is the number of those starts, less the share of the 100,000 steps not lasted.
         """
-        steps = run_episodes(networks, np.arange(len(networks)), START, SUCCESS_STEPS)["steps"]
+        steps = run_episodes(networks, np.arange(len(networks)), self.start, self.steps)["steps"]
         scores = Scores.blank(len(networks))
-        scores.fitness[:] = steps / SUCCESS_STEPS - 1.0
-        for network in np.flatnonzero(steps == SUCCESS_STEPS):
+        scores.fitness[:] = steps / self.steps - 1.0
+        for network in np.flatnonzero(steps == self.steps):
             same = np.full(len(_GENERALISATION_STARTS), network)
             tries = run_episodes(networks, same, _GENERALISATION_STARTS, DAMPING_STEPS)
             scores.fitness[network] = np.count_nonzero(tries["steps"] == DAMPING_STEPS)

@@ -1,5 +1,6 @@
 """DXNN2's T-maze: the better reward moves to the other arm, and the network must notice."""
 
+import attrs
 import numpy as np
 
 from ...kernel.arrays import Array
@@ -11,16 +12,17 @@ from ...kernel.rng import Random
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 
 SWAPS = range(36, 66)  # the trials after which the rewards may swap
-_TRIALS = 100
 # In tenths, so that sums are exact.
 _BASE, _HIGH, _LOW, _CRASH = 500, 10, 2, -4
-_PERFECT = _BASE + (_TRIALS - 1) * _HIGH + _LOW
 _LEFT, _STRAIGHT, _RIGHT = -1, 0, 1
 
 
+@attrs.frozen
 class TMaze:
     """Fitness is 50 plus the rewards of 100 trials. Solved by 149.2 whenever the swap comes."""
 
+    trials: int = 100
+    swaps: range = SWAPS
     facts = Facts(
         "t-maze",
         (Sensor("range", 3), Sensor("reward")),
@@ -31,20 +33,20 @@ class TMaze:
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
         scores = Scores.blank(len(networks))
-        scores.fitness[:] = _tenths(networks, Random(seed).choice(SWAPS)) / 10
+        scores.fitness[:] = self._tenths(networks, Random(seed).choice(self.swaps)) / 10
         return scores
 
     def test(self, networks: Networks, seed: int) -> Scores:
         """The mean over every swap, as a network that counts trials could be lucky in one."""
-        tenths = np.array([_tenths(networks, swap) for swap in SWAPS])
-        solved = tenths.min(axis=0) >= _PERFECT
-        return Scores(tenths.sum(axis=0) / (10 * len(SWAPS)), solved, np.full(len(solved), np.nan))
+        tenths = np.array([self._tenths(networks, swap) for swap in self.swaps])
+        solved = tenths.min(axis=0) >= _BASE + (self.trials - 1) * _HIGH + _LOW
+        mean = tenths.sum(axis=0) / (10 * len(self.swaps))
+        return Scores(mean, solved, np.full(len(solved), np.nan))
 
-
-def _tenths(networks: Networks, swap: int) -> Array:
-    tenths = np.full(len(networks), _BASE)
-    _explore(networks.programs, swap, networks.programs.new_values(1), tenths)
-    return tenths
+    def _tenths(self, networks: Networks, swap: int) -> Array:
+        tenths, programs = np.full(len(networks), _BASE), networks.programs
+        _explore(programs, self.trials, swap, programs.new_values(1), tenths)
+        return tenths
 
 
 @compiled
@@ -71,8 +73,8 @@ def _trial(programs: Programs, network: int, values: Array, better_arm: int) -> 
 
 
 @compiled
-def _explore(programs: Programs, swap: int, values: Array, tenths: Array) -> None:
+def _explore(programs: Programs, trials: int, swap: int, values: Array, tenths: Array) -> None:
     for network in range(len(tenths)):
         forget(programs, network, values, 0)
-        for trial in range(_TRIALS):
+        for trial in range(trials):
             tenths[network] += _trial(programs, network, values, _RIGHT if trial < swap else _LEFT)

@@ -67,20 +67,20 @@ def _compare(
         wrong[network] += mistakes
 
 
-def _all_cases(bits: int) -> Array:
+def all_cases(bits: int) -> Array:
     """The first input is the most significant bit."""
     return np.arange(2**bits) >> np.arange(bits - 1, -1, -1)[:, None] & 1
 
 
-def _table(facts: Facts, inputs: Array, targets: Array) -> TruthTable:
+def truth_table(facts: Facts, inputs: Array, targets: Array) -> TruthTable:
     columns = (frozen(np.array(each, np.float64, order="C", ndmin=2)) for each in (inputs, targets))
     return TruthTable(facts, next(columns), next(columns))
 
 
 def parity(bits: int, name: str | None = None) -> TruthTable:
     facts = Facts(name or f"parity-{bits}", (Sensor("bits", bits),), (Actuator("odd"),))
-    cases = _all_cases(bits)
-    return _table(facts, cases, cases.sum(axis=0) % 2)
+    cases = all_cases(bits)
+    return truth_table(facts, cases, cases.sum(axis=0) % 2)
 
 
 def xor() -> TruthTable:
@@ -90,10 +90,10 @@ def xor() -> TruthTable:
 def multiplexer(address_bits: int) -> TruthTable:
     sensors = (Sensor("address", address_bits), Sensor("data", 2**address_bits))
     bits = address_bits + 2**address_bits
-    cases = _all_cases(bits)
+    cases = all_cases(bits)
     addressed = address_bits + (np.arange(2**bits) >> 2**address_bits)
     facts = Facts(f"multiplexer-{bits}", sensors, (Actuator("selected"),))
-    return _table(facts, cases, cases[addressed, np.arange(2**bits)])
+    return truth_table(facts, cases, cases[addressed, np.arange(2**bits)])
 
 
 def decoys() -> TruthTable:
@@ -107,4 +107,4 @@ def decoys() -> TruthTable:
         tuple(Sensor(name, 2) for name in names),
         (Actuator("alarm"), Actuator("sprinkler")),
     )
-    return _table(facts, cases, np.array([heat[0] | smoke[0], heat[1] & smoke[1]]))
+    return truth_table(facts, cases, np.array([heat[0] | smoke[0], heat[1] & smoke[1]]))

@@ -8,14 +8,14 @@ import numpy as np
 
 from .. import events
 from ..arrays import Array
-from ..batch import Batch
+from ..batch import Batch, is_same_batch
 from ..errors import SettingError
 from ..fold import fold
 from ..genes import Genes
 from ..rng import Purpose, derive_key
 from ..state import Phase, Setup, State, Tuning
 from ..task import Question, Scores
-from . import births, champion, control, editor, mutation, selection, speciation, tuning
+from . import births, champion, editor, mutation, selection, speciation, tuning
 from .bench import bench_events
 from .rules import Rules
 
@@ -23,7 +23,7 @@ Asking: TypeAlias = Generator[Question, Scores, None]
 
 
 def given_events(state: State, rules: Rules, seed: int, changes: Mapping[str, Any]) -> list[Batch]:
-    """What the user brings to a generation: the start, a seed, or settings new in `rules`."""
+    """What the user brings to a generation: the start, a seed, settings or a controller."""
     batches: list[Batch] = []
     if state.phase == Phase.BLANK:
         batches.append(events.RunStarted(*(np.array([value]) for value in rules.setup)))
@@ -38,6 +38,8 @@ def given_events(state: State, rules: Rules, seed: int, changes: Mapping[str, An
         keys = sorted(changes)
         values = [json.dumps(changes[key]) for key in keys]
         batches.append(events.SettingChanged(np.array(keys, object), np.array(values, object)))
+    if not is_same_batch(state.controller, rules.installed):
+        batches.append(rules.installed)
     if "species.threshold" in changes:
         batches.append(events.ThresholdSet(np.array([changes["species.threshold"]])))
     return batches
@@ -65,7 +67,7 @@ class Generation:
         self._emit(speciation.steer_threshold(self.state, self._rules))
         yield from self._find_champion(reviewed, leaders)
         if self._rules.controller:
-            self._emit(control.consult(self.state, self._rules.controller))
+            self._emit(*self._rules.controller.step(self.state, self._rules.is_free))
         self._emit(events.GenerationCommitted(np.array([self.state.generation])))
 
     def finish(self, judge: Callable[[Question], Scores], given: Iterable[Batch] = ()) -> State:

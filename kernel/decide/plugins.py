@@ -1,16 +1,16 @@
 """What users add in plain Python: structural operators, and controllers of the rates."""
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NamedTuple, overload
+from collections.abc import Callable
+from typing import TYPE_CHECKING, overload
 
 import attrs
 
+from ..control.own import Controller
 from ..errors import unknown
 from ..setting_fields import number
 
 if TYPE_CHECKING:
     from ..rng import Random
-    from ..state import State
     from .editor import GenomeEditor
 
 #: An operator's chance is its weight times the rate of its group.
@@ -24,23 +24,6 @@ class Operator:
     function: OperatorFunction
     group: str
     weight: float
-
-    @property
-    def name(self) -> str:
-        return self.function.__name__
-
-
-class Action(NamedTuple):
-    """A controller's choice of one rate, for one species or for all. None unsets it."""
-
-    parameter: str
-    value: float | None
-    species_id: int | None = None
-
-
-@attrs.frozen
-class Controller:
-    function: Callable[["State"], Iterable[Action]]
 
     @property
     def name(self) -> str:
@@ -68,8 +51,3 @@ def operator(
         return Operator(function, group, weight)
 
     return decorate(function) if function else decorate
-
-
-def controller(function: Callable[["State"], Iterable[Action]]) -> Controller:
-    """Make `function(state)`, which gives Actions after each generation, a controller."""
-    return Controller(function)

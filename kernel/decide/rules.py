@@ -10,13 +10,18 @@ import numpy as np
 from .. import limits
 from ..arrays import Array, Record, frozen, new_record, record_type
 from ..blueprint import Blueprint
-from ..codes import Activation, Aggregation, NodeKind, Parameter, Recurrence
+from ..codes import RATES, Activation, Aggregation, NodeKind, Parameter, Recurrence
+from ..control.learned import LEARNED, Learned
+from ..control.own import Controller, Own
+from ..control.steps import Stepper
+from ..control.weights import Weights, installation
 from ..errors import SettingError, nearest, unknown
+from ..jit import compiled
 from ..settings import CHOICES_MAX, Settings
 from ..state import Setup, State
 from ..task import Actuator, Facts, Sensor
 from .names import BUILT_IN, GROUP_OF
-from .plugins import GROUPS, Controller, Operator, Plugin
+from .plugins import GROUPS, Operator, Plugin
 
 # A sensor's or actuator's node ids. `given` says that generation 0 has it.
 PORT = record_type(start=np.int64, stop=np.int64, given=np.bool_, used=np.bool_)
@@ -74,12 +79,15 @@ class Rules:
         facts: Facts,
         plugins: Sequence[Plugin] = (),
         founder: Blueprint | None = None,
+        weights: Weights | None = None,
     ) -> None:
         _check_names(plugins)
         self.settings, self.facts, self.founder = settings, facts, founder
         self.setup = Setup(facts.inputs, facts.outputs, facts.minimise, self._recurrence())
         self.output_defaults = facts.output_defaults
-        self.controller = _controller(settings.controller, plugins)
+        self.controller = _controller(settings.controller, plugins, weights)
+        self.weights = weights
+        self.installed = installation(settings.controller, weights or {})
         own = sorted((p for p in plugins if isinstance(p, Operator)), key=lambda p: p.name)
         self.own_operators = dict(enumerate(own, len(BUILT_IN)))
         self.operator_names = (*BUILT_IN, *(operator.name for operator in own))
@@ -96,17 +104,18 @@ class Rules:
             "aggregations": constraints.aggregations,
         }
         self.knobs = self._knobs()
-        given = [getattr(settings, name) for name in Parameter.labels()]
-        self._given_rates = np.array([*given, settings.topology.change_neuron_rate])
-        self._is_free = np.array([name not in settings.pinned for name in Parameter.labels()])
+        given = [getattr(settings, name) for name in RATES]
+        self._given_rates = np.array([*given, np.nan, settings.topology.change_neuron_rate])
+        self.is_free = np.array([name not in settings.pinned for name in Parameter.labels()])
 
     def rates(self, state: State) -> Array:
-        """A row of Parameters for each living species: pinned, else its own, global or set."""
+        """A row of Parameters for each living species: pinned, else its own, global or set.
+
+        Favour is NaN unless a controller has set it.
+        """
         rates = self._given_rates[None].repeat(len(state.species), 0)
-        if self.controller is None:  # what an earlier one set must not outlast it
-            return rates
-        for values in (state.parameters, state.species["parameters"]):
-            np.copyto(rates[:, : len(Parameter)], values, where=(values == values) & self._is_free)
+        if self.controller:
+            _override(rates, self.is_free, state.parameters, state.species)
         return rates
 
     def _recurrence(self) -> Recurrence:
@@ -179,6 +188,16 @@ class Rules:
         return knobs
 
 
+@compiled
+def _override(rates: Array, is_free: Array, parameters: Array, species: Array) -> None:
+    for row in range(len(species)):
+        for at in range(len(parameters)):
+            own = species[row].parameters[at]
+            value = own if own == own else parameters[at]
+            if is_free[at] and value == value:
+                rates[row, at] = value
+
+
 def _not_loaded(what: str, name: str, known: Iterable[str]) -> SettingError:
     return SettingError(
         f"unknown {what} {name!r}; if it is your own, give its file with --plugin. "
@@ -187,7 +206,7 @@ def _not_loaded(what: str, name: str, known: Iterable[str]) -> SettingError:
 
 
 def _check_names(plugins: Sequence[Plugin]) -> None:
-    taken = {*BUILT_IN, "none"}
+    taken = {*BUILT_IN, "none", *LEARNED}
     for plugin in plugins:
         if not plugin.name.isidentifier():
             raise SettingError(f"a plugin must be a function with a name, not {plugin.name}")
@@ -196,11 +215,15 @@ def _check_names(plugins: Sequence[Plugin]) -> None:
         taken.add(plugin.name)
 
 
-def _controller(name: str, plugins: Sequence[Plugin]) -> Controller | None:
-    controllers = {plugin.name: plugin for plugin in plugins if isinstance(plugin, Controller)}
-    if name != "none" and name not in controllers:
-        raise _not_loaded("controller", name, ["none", *controllers])
-    return controllers.get(name)
+def _controller(name: str, plugins: Sequence[Plugin], weights: Weights | None) -> Stepper | None:
+    own = {plugin.name: plugin for plugin in plugins if isinstance(plugin, Controller)}
+    if name == "none":
+        return None
+    if name in own:
+        return Own(own[name])
+    if name in LEARNED and weights:
+        return Learned(weights)
+    raise _not_loaded("controller", name, ["none", *LEARNED[:2], *own])
 
 
 def _ports(

@@ -20,6 +20,8 @@ GROUP = record_type(
     share=np.float64,  # its members' mean claim on the offspring
 )
 _LIVES = -1
+YOUTH = 3  # generations
+BEST_FLOOR, YOUNG_FLOOR = 10, 50  # a floor is the population over this
 
 
 class Ranking(NamedTuple):
@@ -127,7 +129,9 @@ def _group(order: Array, rows: Array, places: Array, claims: Array, ranking: Ran
         group.share += claims[index]
         group.best_place = min(group.best_place, places[index])
     for row in range(len(groups)):
+        favour = ranking.rates[row, Parameter.FAVOUR.value]
         groups[row].share /= groups[row].size
+        groups[row].share *= favour if favour == favour else 1.0
 
 
 def allot(
@@ -139,6 +143,9 @@ def allot(
     population_unimproved = state.generation - state.progress.improved
     endings, offspring, elites = np.empty((3, len(ids)), np.int32)
     _choose_endings(groups, unimproved, population_unimproved, rules.knobs, endings)
+    _guarantee(
+        ranking, state.species, state.generation, rules.settings.population, endings, offspring
+    )
     _share_out(groups, rules.settings.population, rules.knobs, endings, offspring, elites)
     lives = endings == _LIVES
     if np.count_nonzero(lives) == len(ids):
@@ -171,12 +178,34 @@ def _choose_endings(
 
 
 @compiled
+def _guarantee(
+    ranking: Ranking, species: Array, generation: int, population: int, endings: Array, sure: Array
+) -> None:
+    """The children that each species has whatever its share. The best always has one.
+
+    Favour could starve any species, so under it the best and the young have floors.
+    """
+    spare = population // 2
+    for row in range(len(species)):
+        favour = ranking.rates[row, Parameter.FAVOUR.value]
+        is_young = generation - species[row].founded < YOUTH and endings[row] == _LIVES
+        if ranking.groups[row].best_place == 0:
+            sure[row] = max(1, population // BEST_FLOOR) if favour == favour else 1
+        elif is_young and favour == favour:
+            sure[row] = min(max(1, population // YOUNG_FLOOR), spare)
+            spare -= sure[row]
+        else:
+            sure[row] = 0
+
+
+@compiled
 def _share_out(
     groups: Array, population: int, knobs: Record, endings: Array, offspring: Array, elites: Array
 ) -> None:
-    """Round the running total, so the counts sum exactly. The best species gets one beforehand."""
-    total = 0.0
+    """Add to the `offspring` that are sure. It rounds a running total, so the sum is exact."""
+    total, rest = 0.0, population
     for row in range(len(groups)):
+        rest -= offspring[row]
         total += groups[row].share if endings[row] == _LIVES else 0.0
     running, given = 0.0, 0
     for row in range(len(groups)):
@@ -185,10 +214,10 @@ def _share_out(
         group, is_best = groups[row], groups[row].best_place == 0
         running += group.share
         if total > 0.0:
-            due = int(running / total * (population - 1) + 0.5)
+            due = int(running / total * rest + 0.5)
         else:
-            due = population - 1 if is_best else given
-        offspring[row], given = due - given + is_best, due
+            due = rest if is_best else given
+        offspring[row], given = offspring[row] + due - given, due
         if offspring[row] == 0:
             endings[row] = Ending.OUTCOMPETED
         has_elites = is_best or group.size >= knobs.breeding.elite_min_size

@@ -1,0 +1,1 @@
+"""Training controllers, and the trained ones that ship."""

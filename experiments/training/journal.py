@@ -1,0 +1,67 @@
+"""What a training has found so far. The search is seeded, so its rewards are enough to resume it."""
+
+import fcntl
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...kernel.errors import SettingError
+from ...kernel.settings import differences
+
+
+class Round(NamedTuple):
+    rewards: list[float]  # of each candidate
+    solved: int  # runs
+    evaluations: int
+
+
+class Journal:
+    """Lines of JSON beside the controller: what is being trained, and then each round."""
+
+    def __init__(self, out: Path, experiment: dict[str, Any], overwrite: bool) -> None:
+        self.path = out.with_name(f"{out.name}.rounds")
+        if out.exists() and not (overwrite or self.path.exists()):
+            raise SettingError(f"{out} exists; choose another name, or give --overwrite")
+        try:
+            out.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self.path.open("a+b")
+        except OSError as error:
+            raise SettingError(f"cannot write {self.path}: {error.strerror}") from None
+        try:
+            self.rounds = self._take_up(experiment, overwrite)
+        except BaseException:
+            self.close()
+            raise
+
+    def add(self, finished: Round) -> None:
+        self._write(finished._asdict())
+        self.rounds.append(finished)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _write(self, line: dict[str, Any]) -> None:
+        self._file.write(json.dumps(line).encode() + b"\n")
+        self._file.flush()
+
+    def _take_up(self, experiment: dict[str, Any], overwrite: bool) -> list[Round]:
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SettingError(f"another process is training into {self.path}") from None
+        self._file.seek(0)
+        *lines, torn = b"".split(b"\n") if overwrite else self._file.read().split(b"\n")
+        try:
+            recorded, *rest = [json.loads(line) for line in lines] or [experiment]
+            changed, rounds = differences(recorded, experiment), [Round(**each) for each in rest]
+        except (ValueError, TypeError) as error:
+            raise SettingError(f"{self.path} is damaged ({error}); give --overwrite") from None
+        for key, (was, now) in changed.items():
+            raise SettingError(
+                f"{self.path} is of another training: {key} is {was} there, and {now} here; "
+                "choose another name, or give --overwrite"
+            )
+        self._file.truncate(self._file.tell() - len(torn))
+        if not lines:
+            self._write(experiment)
+        return rounds

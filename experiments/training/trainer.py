@@ -1,0 +1,176 @@
+"""Training a controller: an evolution strategy over many short runs, which are not recorded."""
+
+import contextlib
+import shlex
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
+
+import attrs
+import numpy as np
+
+from ...kernel.control.weights import Weights
+from ...kernel.decide.rules import Rules
+from ...kernel.errors import SettingError
+from ...kernel.limits import SEED_MAX
+from ...kernel.setting_fields import whole
+from ...kernel.settings import Settings
+from ...replay.notes import current_versions
+from ...replay.tape import StrPath
+from ..controller_file import FROM_A_FILE, SHIPPED, Trained, to_json
+from ..loading import TaskLike, load_task
+from ..options import Options, TaskOptions, check_names, count_option
+from ..pools import Parcel, cores, outside_executor, process_pool, worker_count
+from .designs import Space, started_from, untrained
+from .families import TRAINING, Trial
+from .journal import Journal, Round
+from .search import Search
+from .trials import Attempt, attempt, rewards
+
+CAP_BY_DEFAULT = 10_000
+_OPTIONS = {*TaskOptions.__annotations__, "evaluations", "workers", "executor", "scheduler"}
+_RUNS_AT_ONCE = 8  # in one job, so that handing it over costs little
+
+
+@attrs.frozen
+class Training:
+    """A finished training."""
+
+    path: Path
+    rounds: int
+    runs: int
+    evaluations: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.path}: trained on {self.runs:,} runs and {self.evaluations:,} evaluations; "
+            f"use it with --controller {self.path}"
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return attrs.asdict(self) | {"path": str(self.path)}
+
+
+class _Job(NamedTuple):
+    """Some candidates on one task and seed, which all candidates of the round share."""
+
+    own: Parcel[Trial] | None  # the user's task
+    seed: int
+    number: int  # of the trial, in the whole training
+    candidates: list[Weights]
+
+
+def train(
+    *,
+    out: StrPath,
+    design: str = "liquid",
+    start_from: StrPath | None = None,
+    task: TaskLike | None = None,
+    rounds: int = 100,
+    runs: int = 8,
+    candidates: int = 32,
+    seed: int = 1,
+    overwrite: bool = False,
+    on_round: Callable[[Round], object] | None = None,
+    **options: Unpack[Options],
+) -> Training:
+    """Train a controller into the file `out`. Called again, it does only the missing rounds.
+
+    With a `task`, it fine-tunes the controller that ships, on runs of `evaluations` each.
+    """
+    check_names(options, _OPTIONS)
+    out, rounds = Path(out), whole(1, 1_000_000)("rounds", rounds)
+    runs, seed = whole(1, 10_000)("runs", runs), whole(0, SEED_MAX)("seed", seed)
+    if (candidates := whole(4, 10_000)("candidates", candidates)) % 2:
+        raise SettingError(f"candidates come in mirrored pairs, so there cannot be {candidates}")
+    if out.suffix.lower() != ".json":
+        raise SettingError(f"{out} must end in .json")
+    if start_from is None and task is not None and design in SHIPPED:
+        start_from = design
+    earlier = Trained.load(str(start_from)) if start_from else Trained(FROM_A_FILE, {})
+    space = Space(started_from(untrained(design), earlier.weights))
+    own, about_task = _own_trial(task, options)
+    search = Search(space.size, candidates, seed)
+    given = {"design": design, "runs": runs, "candidates": candidates, "seed": seed}
+    experiment = given | about_task | {"start_sha256": earlier.sha256}
+    with (
+        _executor(options) as executor,
+        contextlib.closing(Journal(out, experiment, overwrite)) as journal,
+    ):
+        for number in range(rounds):
+            points = search.ask()
+            if number == len(journal.rounds):
+                rivals = [space.weights(point) for point in points]
+                trials = range(number * runs, (number + 1) * runs)
+                journal.add(_play_round(executor, [_Job(own, seed, n, rivals) for n in trials]))
+            search.tell(points, journal.rounds[number].rewards)
+            if on_round:
+                on_round(journal.rounds[number])
+        spent = sum(each.evaluations for each in journal.rounds[:rounds])
+        done = Training(out, rounds, rounds * runs * candidates, spent)
+        flags = {"out": out.name, **given, "rounds": rounds, "start-from": start_from}
+        about = {"command": _command(flags | _task_flags(about_task, options)), "runs": done.runs}
+        about |= {"evaluations": spent, "evotape": current_versions()["evotape"]}
+        draft = out.with_name(f"{out.name}.new")
+        draft.write_text(to_json(space.weights(search.answer), about))
+        draft.replace(out)
+    return done
+
+
+def _own_trial(task: TaskLike | None, options: Options) -> tuple[Any, dict[str, Any]]:
+    """The user's task, if there is one, and what a resumed training must share of it."""
+    if task is None:
+        for name in sorted(_OPTIONS - {"workers", "executor", "scheduler"}):
+            if options.get(name) is not None:
+                raise SettingError(f"{name} applies only with a --task")
+        return None, {"task": None}
+    loaded, cap = load_task(task, options), count_option(options, "evaluations") or CAP_BY_DEFAULT
+    about = {"task": loaded.code.name, "task_sha256": loaded.code.sha256, "evaluations": cap}
+    return Parcel(Trial(loaded.task, cap)), about | {"task_options": loaded.options}
+
+
+def _task_flags(about: dict[str, Any], options: Options) -> dict[str, Any]:
+    stated = {key.replace("_", "-"): options.get(key) for key in TaskOptions.__annotations__}
+    return {"task": about["task"], "evaluations": about.get("evaluations"), **stated}
+
+
+def _command(flags: dict[str, Any]) -> str:
+    words = ["evotape", "train"]
+    for name, given in flags.items():
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value is not None and value is not False:
+                words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+    return shlex.join(words)
+
+
+@contextlib.contextmanager
+def _executor(options: Options) -> Iterator[Executor | None]:
+    count = worker_count(options) or cores()
+    with outside_executor(options) as (outside, _):
+        if outside or count == 1:
+            yield outside
+        else:
+            with process_pool(count) as pool:
+                yield pool
+
+
+def _play_round(executor: Executor | None, trials: list[_Job]) -> Round:
+    count = len(trials[0].candidates)
+    jobs = [
+        job._replace(candidates=job.candidates[start : start + _RUNS_AT_ONCE])
+        for job in trials
+        for start in range(0, count, _RUNS_AT_ONCE)
+    ]
+    attempts = [each for part in (executor.map if executor else map)(_play, jobs) for each in part]
+    by_trial = [attempts[start : start + count] for start in range(0, len(attempts), count)]
+    mean = np.mean([rewards(rivals) for rivals in by_trial], axis=0)
+    return Round(mean.tolist(), sum(a.solved for a in attempts), sum(a.spent for a in attempts))
+
+
+def _play(job: _Job) -> list[Attempt]:
+    random = np.random.default_rng([job.seed, job.number])
+    trial = job.own.content if job.own else TRAINING[job.number % len(TRAINING)](random)
+    seed, settings = int(random.integers(2**31, 2**62)), Settings(controller=FROM_A_FILE)
+    rules = (Rules(settings, trial.task.facts, weights=weights) for weights in job.candidates)
+    return [attempt(trial, each, seed) for each in rules]
