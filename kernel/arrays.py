@@ -12,7 +12,7 @@ Record: TypeAlias = Any
 
 def frozen(array: Array) -> Array:
     """Make `array` read-only. numba compiles for one or the other, so state is always frozen."""
-    array.setflags(write=False)
+    array.setflags(False)
     return array
 
 
@@ -26,6 +26,11 @@ def new_record(dtype: np.dtype[Any]) -> Record:
     return np.zeros(1, dtype)[0]
 
 
+def copy_of(records: Array) -> Array:
+    """NumPy copies records field by field, which is several times slower than their bytes."""
+    return np.frombuffer(bytearray(records.tobytes()), records.dtype)
+
+
 def offsets_of(counts: Array) -> Array:
     """Where each run of `counts` items starts, and where the last one ends."""
     offsets = np.zeros(len(counts) + 1, np.int64)
@@ -36,6 +41,6 @@ def offsets_of(counts: Array) -> Array:
 def within(values: Array, low: float, high: float) -> bool:
     """Whether every value is at least `low` and below `high`. NaN is not."""
     # argmin is several times cheaper to call than min.
-    return not len(values) or bool(
-        low <= values[values.argmin()] and values[values.argmax()] < high
+    return not len(values) or (
+        low <= values.item(values.argmin()) and values.item(values.argmax()) < high
     )

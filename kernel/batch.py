@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
 import attrs
 import numpy as np
 
-from .arrays import Array, frozen, within
+from .arrays import Array, within
 from .codes import Code
 from .errors import require
 from .limits import TEXT_MAX
@@ -27,13 +27,16 @@ def column(type_name: str, codes: type[Code] | None = None, *, listed: bool = Fa
     dtype = np.dtype(object if type_name == TEXT else type_name)
 
     def convert(values: Any) -> Array:
-        return frozen(np.ascontiguousarray(values, dtype))
+        array = np.ascontiguousarray(values, dtype)
+        array.setflags(False)
+        return array
 
     def convert_score(values: Any) -> Array:
         # CPUs disagree on the bits of a computed NaN.
         scores = np.array(values, dtype)
-        np.putmask(scores, scores != scores, np.nan)
-        return frozen(scores)
+        scores[scores != scores] = np.nan
+        scores.setflags(False)
+        return scores
 
     return attrs.field(
         converter=convert_score if type_name == "float64" else convert,
@@ -49,9 +52,10 @@ class Batch:
     columns: ClassVar[tuple[Column, ...]]
 
     _getter: ClassVar[Any]
+    _first: ClassVar[Any]
 
     def __len__(self) -> int:
-        return len(getattr(self, self.columns[0].name))
+        return len(self._first(self))
 
     def arrays(self) -> tuple[Array, ...]:
         """Each column's values, in order."""
@@ -101,6 +105,7 @@ def batch_class(cls: type[B]) -> type[B]:
     fields = attrs.fields(cls)  # type: ignore[arg-type]
     cls.columns = tuple(Column(field.name, *field.metadata["column"]) for field in fields)
     cls._getter = operator.attrgetter(*(field.name for field in fields), "kind")  # always a tuple
+    cls._first = operator.attrgetter(fields[0].name)
     return cls
 
 

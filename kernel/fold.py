@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import events, limits
-from .arrays import Array, frozen, within
+from .arrays import Array, copy_of, frozen, within
 from .batch import Batch
 from .codes import PARAMETER_MAX, Edit, GeneKind, Merit, Recurrence, Role
 from .errors import ImpossibleEventError, require
@@ -36,14 +36,15 @@ def fold(state: State, batch: Batch) -> State:
     if state.phase not in after:
         raise ImpossibleEventError(f"{batch.kind} is out of order")
     changes = step(state, batch)
-    phase = state.phase if then is None else then
-    return _evolve(state, phase=phase, events=state.events + len(batch), **changes)
+    changes["phase"] = state.phase if then is None else then
+    changes["events"] = state.events + len(batch)
+    return _evolve(state, changes)
 
 
-def _evolve(old: Part, **changes: Any) -> Part:
+def _evolve(old: Part, changes: Changes) -> Part:
     """attrs.evolve, which would take a tenth of a small generation's time."""
     new = object.__new__(type(old))
-    vars(new).update(vars(old), **changes)
+    object.__setattr__(new, "__dict__", old.__dict__ | changes)
     return new
 
 
@@ -144,7 +145,7 @@ def _species_ended(state: State, batch: events.SpeciesEnded) -> Changes:
 
 @_folds(events.OffspringAllotted, after=_OPENING, then=Phase.OPENED)
 def _allotted(state: State, batch: events.OffspringAllotted) -> Changes:
-    species = state.species.copy()
+    species = copy_of(state.species)
     require(_same(species["id"], batch.species_id), "offspring must go to each living species")
     species["offspring"], species["elites"] = batch.offspring, batch.elites
     return {"species": frozen(species)}
@@ -181,7 +182,7 @@ def _operator_named(state: State, batch: events.OperatorNamed) -> Changes:
 @_folds(events.GenomeMutated, after=(Phase.BORN,))
 def _mutated(state: State, batch: events.GenomeMutated) -> Changes:
     require(within(batch.operator, 0, len(state.operators)), "no such operator")
-    return {"population": _evolve(state.population, genes=edited_genes(state, batch))}
+    return {"population": _evolve(state.population, {"genes": edited_genes(state, batch)})}
 
 
 @_folds(events.GenomeTuned, after=(Phase.EVALUATED,), then=Phase.TUNED)
@@ -213,7 +214,7 @@ def _evaluated(state: State, batch: events.GenomeEvaluated) -> Changes:
     else:
         require(np.count_nonzero(batch.kept) == len(batch), "a first attempt is always kept")
         scores: Changes = {name: getattr(batch, name) for name in _SCORES}
-        population = _evolve(population, **scores)
+        population = _evolve(population, scores)
     return {"population": population, "tuning": tuning, "progress": _progress_after(state, batch)}
 
 
@@ -231,9 +232,8 @@ def _keep_attempts(
         column[kept] = getattr(batch, name)[batch.kept]
         scores[name] = frozen(column)
     earlier = _choose_genes(kept, population.genes, tuning.earlier)
-    population = _evolve(
-        population, genes=_choose_genes(kept, tuning.trial, population.genes), **scores
-    )
+    genes = _choose_genes(kept, tuning.trial, population.genes)
+    population = _evolve(population, scores | {"genes": genes})
     return population, tuning._replace(failures=frozen(failures), earlier=earlier)
 
 
@@ -283,7 +283,7 @@ def _founded(state: State, batch: events.SpeciesFounded) -> Changes:
 @_folds(events.GenomeSpeciated, after=(Phase.EVALUATED,), then=Phase.SPECIATED)
 def _speciated(state: State, batch: events.GenomeSpeciated) -> Changes:
     require(_same(batch.genome_id, state.population.ids), "every genome must get one species")
-    return {"population": _evolve(state.population, species_id=batch.species_id)}
+    return {"population": _evolve(state.population, {"species_id": batch.species_id})}
 
 
 def check_species(species: Array, population: Population) -> None:
@@ -300,7 +300,7 @@ def check_species(species: Array, population: Population) -> None:
 
 @_folds(events.SpeciesReviewed, after=(Phase.SPECIATED,), then=Phase.REVIEWED)
 def _reviewed(state: State, batch: events.SpeciesReviewed) -> Changes:
-    species = state.species.copy()
+    species = copy_of(state.species)
     require(_same(species["id"], batch.species_id), "every living species must be reviewed")
     species["representative_id"] = batch.representative_id
     species["record"][batch.improved] = batch.best_fitness[batch.improved]
@@ -340,7 +340,7 @@ def _crowned(state: State, batch: events.ChampionCrowned) -> Changes:
 @_folds(events.ControllerInstalled, after=_OPENING, then=Phase.OPENED)
 def _installed(state: State, batch: events.ControllerInstalled) -> Changes:
     check_controller(batch)
-    species = state.species.copy()
+    species = copy_of(state.species)
     species["parameters"] = np.nan
     unset = {"parameters": State().parameters, "species": frozen(species)}
     return {"controller": batch, "last_step": NO_STEP, **unset}
@@ -373,7 +373,7 @@ def _stepped(state: State, batch: events.ControllerStepped) -> Changes:
 
 @_folds(events.ParameterSet, after=(Phase.REVIEWED,))
 def _parameter_set(state: State, batch: events.ParameterSet) -> Changes:
-    parameters, species = state.parameters.copy(), state.species.copy()
+    parameters, species = state.parameters.copy(), copy_of(state.species)
     is_done = _set_parameters(batch.species_id, batch.parameter, batch.value, parameters, species)
     require(is_done, "a parameter is out of range, or is for no living species")
     return {"parameters": frozen(parameters), "species": frozen(species)}
@@ -400,5 +400,5 @@ def _set_parameters(
 
 @_folds(events.GenerationCommitted, after=(Phase.REVIEWED,), then=Phase.COMMITTED)
 def _committed(state: State, batch: events.GenerationCommitted) -> Changes:
-    require(_only_row(batch) == [state.generation], "the wrong generation is committed")
+    require(batch.generation.tolist() == [state.generation], "the wrong generation is committed")
     return {"parents": _NO_ONE, "tuning": None}

@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Array, frozen, record_type
 from .codes import Activation, Aggregation, NodeKind
+from .jit import inlined
 
 # Packed, so that a gene's bytes are its value and nothing else.
 NODE = record_type(
@@ -73,6 +74,12 @@ class Genes(NamedTuple):
             self.connections[first:stop].copy(),
             np.array([0, stop - first], np.int64),
         ).sealed()
+
+
+@inlined
+def gene_count(genes: Genes, index: int) -> int:
+    nodes = genes.node_offsets[index + 1] - genes.node_offsets[index]
+    return nodes + genes.connection_offsets[index + 1] - genes.connection_offsets[index]  # type: ignore[no-any-return]
 
 
 @attrs.frozen

@@ -1,5 +1,6 @@
 """What folding a history gives. Nothing here changes once it is made."""
 
+import functools
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from .codes import Merit, Parameter, Recurrence, Role
 from .errors import SettingError
 from .events import ControllerInstalled, ControllerStepped
 from .genes import Genes, Genome
+from .jit import inlined
 from .registry import Registry
 
 SPECIES = record_type(
@@ -84,11 +86,11 @@ class Population:
 
     @property
     def stop_id(self) -> int:
-        return self.first_id + len(self)
+        return self.first_id + len(self.origin)
 
-    @property
+    @functools.cached_property
     def ids(self) -> Array:
-        return np.arange(self.first_id, self.stop_id)
+        return frozen(np.arange(self.first_id, self.stop_id))
 
     def genome(self, genome_id: int) -> Genome:
         if not self.first_id <= genome_id < self.stop_id:
@@ -125,6 +127,17 @@ class Champion(NamedTuple):
     merit: Merit
     score: float
     genes: Genes
+
+
+@inlined
+def species_row(species: Array, species_id: int) -> int:
+    """The position of a living species."""
+    low, count = 0, len(species)
+    while count > 1:  # with no branch on the ids, which come in no order
+        half = count >> 1
+        low += half * (species[low + half].id <= species_id)
+        count -= half
+    return low
 
 
 NO_CONTROLLER = ControllerInstalled(np.array(["none"], object), np.zeros(1), np.empty(0))

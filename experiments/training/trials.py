@@ -8,13 +8,13 @@ import numpy as np
 from ...kernel.arrays import Array
 from ...kernel.codes import Role
 from ...kernel.control.observing import WASTE_PRICE
-from ...kernel.control.steps import numbered, recall
 from ...kernel.decide.generation import Generation, given_events
 from ...kernel.decide.rules import Rules
 from ...kernel.state import State
 from ...kernel.task import Question, Scores, TestedTask
 from .families import Trial
 
+_WASTE = (Role.INPUT, "waste")
 _WORST_FAILURE = 3.0  # caps; the best failure costs one
 
 
@@ -33,14 +33,12 @@ def attempt(trial: Trial, rules: Rules, seed: int) -> Attempt:
         score = task.test if question.is_test else task.evaluate
         return score(question.networks(), question.seed)
 
-    given, channel = given_events(state, rules, seed, {}), None
+    given = given_events(state, rules, seed, {})
     while state.progress.solver_id is None and state.progress.evaluations < trial.cap:
         state, given = Generation(state, rules).finish(judge, given), []
         if rules.controller:
-            channel = (
-                numbered(state.channels, [(Role.INPUT, "waste")])[1] if channel is None else channel
-            )
-            waste += recall(state, channel, by_species=False)[0, 0] / 10
+            step = state.last_step
+            waste += step.value[step.channel == state.channels.index(_WASTE)].item() / 10
     champion, spent = state.champion, state.progress.evaluations_to_solve or trial.cap + 1
     if champion is None:
         return Attempt(False, trial.cap, -np.inf, 0, waste)

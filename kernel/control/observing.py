@@ -10,9 +10,9 @@ import numpy as np
 from .. import maths
 from ..arrays import Array, Record, record_type
 from ..codes import NodeKind, Origin
-from ..genes import Genes
+from ..genes import Genes, gene_count
 from ..jit import compiled, inlined
-from ..state import State
+from ..state import State, species_row
 
 #: Of the whole population, each with its meaning. All lie between -1 and 1.
 INPUTS = {
@@ -76,38 +76,37 @@ class Observation(NamedTuple):
 class _Generation(NamedTuple):
     genes: Genes
     fitness: Array  # higher is better
-    parent_fitness: Array  # NaN for a founder or an elite
     validation: Array
-    row: Array  # of the genome's species
+    origin: Array
+    parent_fitness: Array
+    species_id: Array
     species: Array
     number: int
 
 
 def observe(state: State, landmarks: Array, species_landmarks: Array) -> Observation:
     """The landmarks are those of the last observation, or NaN where there was none."""
-    population, parents, sign = state.population, state.parents, state.setup.sign
-    fitness, parent_fitness = sign * population.fitness, np.full(len(population), np.nan)
+    population, parents, species = state.population, state.parents, state.species
+    scores = population.fitness, population.validation, population.fitness
     if len(parents):
-        inherited = sign * parents.fitness.take(population.parent_id - parents.first_id)
-        np.copyto(parent_fitness, inherited, where=population.origin != Origin.ELITE.value)
+        scores = *scores[:2], parents.fitness.take(population.parent_id - parents.first_id)
+    fitness, validation, inherited = np.array(scores) * state.setup.sign
     landmarks, records = landmarks.copy(), species_landmarks.copy()
     if landmarks[0] != landmarks[0]:
         landmarks[:] = _first_landmarks(state, fitness)
-    rows = state.species["id"].searchsorted(population.species_id)
-    scores = (fitness, parent_fitness, sign * population.validation)
-    now = _Generation(population.genes, *scores, rows, state.species, state.generation)
-    seen, species_seen = np.zeros(len(INPUTS)), np.zeros((len(records), len(SPECIES_INPUTS)))
+    columns = fitness, validation, population.origin, inherited, population.species_id
+    seen, species_seen = np.zeros(len(INPUTS)), np.zeros((len(species), len(SPECIES_INPUTS)))
     progress, waste = _observe(
-        now,
+        _Generation(population.genes, *columns, species, state.generation),
         state.registry.stop,
-        landmarks.view(_LANDMARKS),
+        np.frombuffer(landmarks, _LANDMARKS),
         records,
-        np.zeros(len(records), _TALLY),
-        np.zeros(4 << len(population).bit_length(), np.uint64),
-        seen.view(_SEEN),
-        species_seen.ravel().view(_SPECIES_SEEN),
+        np.zeros(len(species), _TALLY),
+        np.zeros(4 << len(fitness).bit_length(), np.uint64),
+        np.frombuffer(seen, _SEEN),
+        np.frombuffer(species_seen, _SPECIES_SEEN),
     )
-    reward = progress * 100 / len(population) - WASTE_PRICE * waste
+    reward = progress * 100 / len(fitness) - WASTE_PRICE * waste
     return Observation(seen, landmarks, species_seen, records, reward)
 
 
@@ -168,19 +167,14 @@ def _distance(marks: Record, low: float, high: float) -> float:
 
 
 @inlined
-def _gene_count(genes: Genes, index: int) -> int:
-    nodes = genes.node_offsets[index + 1] - genes.node_offsets[index]
-    return nodes + genes.connection_offsets[index + 1] - genes.connection_offsets[index]  # type: ignore[no-any-return]
-
-
-@inlined
 def _tally(now: _Generation, tallies: Array) -> None:
     for row in range(len(tallies)):
         tallies[row].best = -np.inf
     for index in range(len(now.fitness)):
-        tally, score, rival = tallies[now.row[index]], now.fitness[index], now.parent_fitness[index]
+        tally, score = tallies[species_row(now.species, now.species_id[index])], now.fitness[index]
+        rival = now.parent_fitness[index] if now.origin[index] >= Origin.CLONE.value else np.nan
         tally.size += 1
-        tally.genes += _gene_count(now.genes, index)
+        tally.genes += gene_count(now.genes, index)
         tally.best = score if score > tally.best else tally.best
         tally.new += rival == rival
         tally.better += score > rival
@@ -215,7 +209,7 @@ def _see_fitness(now: _Generation, marks: Record, seen: Record) -> None:
     )
     squares = above = excess = 0.0
     for index in range(size):
-        extra = _gene_count(now.genes, index) - marks.genes
+        extra = gene_count(now.genes, index) - marks.genes
         is_above = _distance(marks, marks.anchor, now.fitness[index]) > seen.mean
         squares, above, excess = (
             squares + extra * extra,

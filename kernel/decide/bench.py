@@ -3,12 +3,13 @@
 The draft lets one mutation build on another. Only the log leaves the bench, as events.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import maths
-from ..arrays import Array, Record, new_record, record_type
+from ..arrays import Array, Record, copy_of, new_record, record_type
 from ..batch import Batch
 from ..codes import Aggregation, Edit, GeneKind, NodeKind
 from ..edits import ABSENT, Draft, Fault, add_connection, add_node, change_gene, find_node
@@ -98,8 +99,8 @@ def new_bench(state: State, rules: Rules, stream: Record, room: int) -> Bench:
         book=Book(state.registry.catalogue(), fresh, np.empty(innovations, np.int64)),
         marks=np.zeros(state.registry.stop + innovations, np.int32),
         gaps=np.zeros(state.registry.stop + innovations, _GAP),
-        sensors=rules.sensors.copy(),
-        actuators=rules.actuators.copy(),
+        sensors=copy_of(rules.sensors),
+        actuators=rules.actuators,
     )
 
 
@@ -119,18 +120,22 @@ def bench_events(state: State, rules: Rules, bench: Bench) -> list[Batch]:
         columns = (new["kind"], new["source"], new["target"], new["nth"])
         batches.append(InnovationAssigned(numbers, *columns, bench.book.discoverers[:count]))
     genome_ids, operators, (lengths, *edits) = logged_columns(bench.log)
-    if np.count_nonzero(lengths) < len(lengths):
+    if rules.own_operators:
         genome_ids, operators, lengths = (c[lengths > 0] for c in (genome_ids, operators, lengths))
     if len(lengths):
-        counts = enumerate(np.bincount(operators).tolist())
-        used = {code: rules.operator_names[code] for code, count in counts if count}
-        if unnamed := sorted(set(used.values()) - set(state.operators)):
+        on_tape = _numbers_on_tape(rules.operator_names, state.operators).take(operators)
+        if on_tape[on_tape.argmin()] == ABSENT:
+            unnamed = sorted({rules.operator_names[code] for code in operators[on_tape == ABSENT]})
             batches.append(OperatorNamed(np.array(unnamed, object)))
-        names = [*state.operators, *unnamed]
-        on_tape = np.zeros(len(rules.operator_names), np.int32)
-        on_tape[list(used)] = [names.index(name) for name in used.values()]
-        batches.append(GenomeMutated(genome_ids, on_tape.take(operators), lengths, *edits))
+            named = (*state.operators, *unnamed)
+            on_tape = _numbers_on_tape(rules.operator_names, named).take(operators)
+        batches.append(GenomeMutated(genome_ids, on_tape, lengths, *edits))
     return batches
+
+
+@functools.lru_cache(maxsize=16)
+def _numbers_on_tape(names: tuple[str, ...], named: tuple[str, ...]) -> Array:
+    return np.array([named.index(name) if name in named else ABSENT for name in names], np.int32)
 
 
 @inlined

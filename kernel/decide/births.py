@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array, Record
 from ..codes import AVERAGED, ENABLED, FROM_MATE, Origin, Parameter
 from ..events import NOBODY, GenomeBorn
-from ..genes import Genes
+from ..genes import Genes, gene_count
 from ..jit import compiled, inlined
 from ..rng import Purpose, below, chance, new_stream, seek
 from ..state import State
@@ -34,9 +34,10 @@ def breed(state: State, rules: Rules, ranking: Ranking) -> GenomeBorn:
     stream = new_stream(state.seed, state.generation + 1, Purpose.BIRTH)
     indices = np.empty((2, size), np.int64)
     children = _Children(np.empty(size, np.uint8), indices[0], indices[1], np.zeros(size, np.int32))
-    listed = _pair(stream, rules.knobs, state.species, ranking, parents.genes, children)
+    listed = _pair(stream, rules.knobs["breeding"], state.species, ranking, parents.genes, children)
     inheritance = np.empty(listed, np.uint8)
-    _cross(stream, rules.knobs, parents.genes, children, inheritance)
+    rates = rules.settings.weights.blend_rate, rules.settings.breeding.disabled_rate
+    _cross(stream, *rates, parents.genes, children, inheritance)
     indices += parents.first_id
     ids = np.arange(parents.stop_id, parents.stop_id + size)
     return GenomeBorn(ids, *children, inheritance)
@@ -45,7 +46,7 @@ def breed(state: State, rules: Rules, ranking: Ranking) -> GenomeBorn:
 @compiled
 def _pair(
     stream: Record,
-    knobs: Record,
+    breeding: Record,
     species: Array,
     ranking: Ranking,
     genes: Genes,
@@ -63,14 +64,12 @@ def _pair(
                 parent = mate = ranking.members[group.start + nth]
                 origin = Origin.ELITE
             else:
-                parent, mate = _couple(stream, knobs.breeding, ranking, group.start, breeders)
+                parent, mate = _couple(stream, breeding, ranking, group.start, breeders)
                 origin = Origin.CLONE if mate == parent else Origin.CROSSOVER
             children.origin[child], children.parent[child] = origin, parent
             children.mate[child] = mate
             if origin == Origin.CROSSOVER:
-                nodes = genes.node_offsets[parent + 1] - genes.node_offsets[parent]
-                offsets = genes.connection_offsets
-                children.length[child] = nodes + offsets[parent + 1] - offsets[parent]
+                children.length[child] = gene_count(genes, parent)
                 listed += children.length[child]
             child += 1
     return listed
@@ -105,7 +104,12 @@ def _couple(
 
 @compiled
 def _cross(
-    stream: Record, knobs: Record, genes: Genes, children: _Children, inheritance: Array
+    stream: Record,
+    blend_rate: float,
+    disabled_rate: float,
+    genes: Genes,
+    children: _Children,
+    inheritance: Array,
 ) -> None:
     """Matching genes come from either parent, and the others from the fitter.
 
@@ -117,7 +121,7 @@ def _cross(
             continue
         seek(stream, 2 * child + 1)
         parent, mate = children.parent[child], children.mate[child]
-        blend = AVERAGED * chance(stream, knobs.weights.blend_rate)
+        blend = AVERAGED * chance(stream, blend_rate)
         other, stop = genes.node_offsets[mate], genes.node_offsets[mate + 1]
         for at in range(genes.node_offsets[parent], genes.node_offsets[parent + 1]):
             while other < stop and genes.nodes[other].id < genes.nodes[at].id:
@@ -132,7 +136,7 @@ def _cross(
                 other += 1
             matches = other < stop and genes.connections[other].innovation == gene.innovation
             in_both = gene.enabled != 0 and (not matches or genes.connections[other].enabled != 0)
-            enabled = in_both or not chance(stream, knobs.breeding.disabled_rate)
+            enabled = in_both or not chance(stream, disabled_rate)
             source = blend if blend else FROM_MATE * chance(stream, 0.5)
             inheritance[listed] = matches * source + ENABLED * enabled
             listed += 1

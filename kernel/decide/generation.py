@@ -154,7 +154,8 @@ def _evaluated(state: State, question: Question, scores: Scores) -> events.Genom
     if question.attempt:
         sign, standing = state.setup.sign, state.population.fitness[question.indices]
         kept = solved | (is_number & ~(sign * fitness <= sign * standing))
-    attempts, seeds = np.array([[question.attempt], [question.seed]], np.int32).repeat(count, 1)
+    attempts, seeds = np.empty(count, np.int32), np.empty(count, np.int32)
+    attempts[:], seeds[:] = question.attempt, question.seed
     return events.GenomeEvaluated(
         question.genome_ids, attempts, seeds, fitness, solved, scores.validation, kept
     )

@@ -11,12 +11,12 @@ from ..edits import load
 from ..genes import Genes
 from ..jit import compiled, inlined
 from ..rng import Purpose, below, chance, new_stream, seek, uniform
-from ..state import State
+from ..state import State, species_row
 from . import alteration, growth
 from .bench import Bench, file_mutation, new_bench
 from .founding import copy_founder, initialise
 from .names import BUILT_IN, Op
-from .rules import Rules
+from .rules import Rules, Tickets
 from .selection import Ranking
 from .weights import mutate_weights, shift_weights
 
@@ -27,9 +27,9 @@ class _Brood(NamedTuple):
     genes: Genes
     first_id: int
     origin: Array
-    species_row: Array  # the parent's
-    running_chances: Array  # for each species, the operators' chances summed so far
-    scratch: Array
+    species_id: Array  # the parent's
+    species: Array
+    chances: Array  # for each species, the operators' chances summed so far; then a row of scratch
 
 
 def on_bench(state: State, rules: Rules, work: Callable[[Bench], None]) -> Bench:
@@ -55,39 +55,45 @@ def mutate_founders(state: State, rules: Rules) -> Bench:
 
 def mutate_children(state: State, rules: Rules, ranking: Ranking) -> Bench:
     """A user's operator that is drawn is filed without edits, to be applied afterwards."""
-    children, parents = state.population, state.parents
-    parent = children.parent_id - parents.first_id
-    rows = state.species["id"].searchsorted(parents.species_id.take(parent))
-    # An operator's chance is its weight times the rate of its group.
-    chances = ranking.rates.take(rules.tickets.rate, axis=1) * rules.tickets.weight
+    children, parents, tickets = state.population, state.parents, rules.tickets
     brood = _Brood(
         children.genes,
         children.first_id,
         children.origin,
-        rows,
-        chances.cumsum(axis=1),
-        np.empty(chances.shape[1]),
+        parents.species_id.take(children.parent_id - parents.first_id),
+        state.species,
+        np.empty((len(state.species) + 1, len(tickets.weight))),
     )
-    return on_bench(
-        state, rules, lambda b: _mutate(b, brood, parents.genes, ranking, rules.tickets.operator)
-    )
+    return on_bench(state, rules, lambda b: _mutate(b, brood, parents.genes, ranking, tickets))
+
+
+@inlined
+def _sum_chances(rates: Array, tickets: Tickets, running_chances: Array) -> None:
+    """An operator's chance is its weight times the rate of its group."""
+    for row in range(len(rates)):
+        total = 0.0
+        for at in range(len(tickets.weight)):
+            total += rates[row, tickets.rate[at]] * tickets.weight[at]
+            running_chances[row, at] = total
 
 
 @compiled
 def _mutate(
-    bench: Bench, brood: _Brood, parents: Genes, ranking: Ranking, operators: Array
+    bench: Bench, brood: _Brood, parents: Genes, ranking: Ranking, tickets: Tickets
 ) -> None:
     draft, log, stream, weights = bench.draft, bench.log, bench.stream, bench.knobs.weights
+    _sum_chances(ranking.rates, tickets, brood.chances)
+    scratch = brood.chances[len(brood.species)]
     for child in range(len(brood.origin)):
         if brood.origin[child] == Origin.ELITE or log.tally.full:
             continue
         log.tally.genome_id = brood.first_id + child
         seek(stream, child)
         load(draft, brood.genes, child)
-        row = brood.species_row[child]
+        row = species_row(brood.species, brood.species_id[child])
         rates = ranking.rates[row]
         if chance(stream, rates[Parameter.TOPOLOGY_MUTATION_RATE.value]):
-            restructured = _restructure(bench, brood.running_chances[row], brood.scratch, operators)
+            restructured = _restructure(bench, brood.chances[row], scratch, tickets.operator)
             if restructured and bench.knobs.topology.exclusive:
                 continue
         if not chance(stream, rates[Parameter.MUTATION_RATE.value]):

@@ -8,8 +8,9 @@ from .. import maths
 from ..arrays import Array, Record, record_type
 from ..codes import Ending, Parameter
 from ..events import OffspringAllotted, SpeciesEnded
-from ..jit import as_int, compiled
-from ..state import State
+from ..genes import Genes, gene_count
+from ..jit import as_int, compiled, inlined
+from ..state import State, species_row
 from .rules import Rules
 
 GROUP = record_type(
@@ -33,40 +34,37 @@ class Ranking(NamedTuple):
     merit: Array  # for each genome: its rank from 0 to 1, less its complexity penalty
 
 
+class _Standings(NamedTuple):
+    """For each genome."""
+
+    badness: Array
+    demerit: Array
+    claims: Array
+    places: Array
+    rows: Array  # of its species
+    ties: Array  # two rows of scratch
+
+
 def rank(state: State, rules: Rules) -> Ranking:
-    population, breeding = state.population, rules.settings.breeding
+    population, breeding, size = state.population, rules.settings.breeding, len(state.population)
+    floats, ints = np.empty((3, size)), np.empty((5, size), np.int64)
     badness = population.fitness * -state.setup.sign
-    order = _ascending(badness, np.arange(len(badness)))
-    rows = state.species["id"].searchsorted(population.species_id)
-    merit, claims, places = np.empty(len(order)), np.empty(len(order)), np.empty_like(order)
-    _rank(order, badness, breeding.rank_power, places, merit, claims)
+    standings = _Standings(badness, floats[0], floats[1], ints[0], ints[1], ints[2:4])
+    ranking = Ranking(ints[4], np.zeros(len(state.species), GROUP), rules.rates(state), floats[2])
+    # NumPy's stable sort is far slower than its vector one, whose order of equals varies by CPU.
+    by_fitness = badness.argsort()
+    _rank(by_fitness, standings, breeding.rank_power, ranking)
     if breeding.sharing == "fitness":
-        _claim_by_fitness(badness, claims)
-    rates = rules.rates(state)
-    penalties = rates[:, Parameter.COMPLEXITY_PENALTY.value]
-    if np.count_nonzero(penalties):
-        merit -= penalties[rows] * (
-            population.genes.node_counts + population.genes.connection_counts
-        )
-        order = _ascending(-merit, order)
-    ranking = Ranking(np.empty_like(order), np.zeros(len(state.species), GROUP), rates, merit)
-    _group(order, rows, places, claims, ranking)
+        _claim_by_fitness(badness, standings.claims)
+    _penalise(population.genes, population.species_id, state.species, standings, ranking)
+    _group(standings.demerit.argsort(), by_fitness, standings, ranking)
     return ranking
 
 
-def _ascending(keys: Array, tie_order: Array) -> Array:
-    """Indices by key, with NaN last and equals as in `tie_order`.
-
-    NumPy's stable sort is far slower than its vector one, whose order of equals varies by CPU.
-    """
-    order, ties = keys.argsort(), np.empty((2, len(keys)), np.int64)
-    _settle_ties(keys, tie_order, order, ties[0], ties[1])
-    return order
-
-
 @compiled
-def _settle_ties(keys: Array, tie_order: Array, order: Array, run_of: Array, free: Array) -> None:
-    run = 0  # the first place of the current run of equals
+def _settle_ties(keys: Array, tie_order: Array, order: Array, ties: Array) -> None:
+    """Put equal keys in `order` as they are in `tie_order`."""
+    run_of, free, run = ties[0], ties[1], 0  # a run of equals goes by its first place
     for place in range(len(order)):
         key, first = keys[order[place]], keys[order[run]]
         run = run if (key == first) | (first != first) else place
@@ -91,10 +89,17 @@ def _claim_by_fitness(badness: Array, claims: Array) -> None:
 
 
 @compiled
-def _rank(
-    order: Array, badness: Array, power: int, places: Array, merit: Array, claims: Array
-) -> None:
+def _rank(order: Array, standings: _Standings, power: int, ranking: Ranking) -> None:
     """Equal scores share the mean of their ranks."""
+    badness, places, merit, claims = (
+        standings.badness,
+        standings.places,
+        ranking.merit,
+        standings.claims,
+    )
+    for at in range(len(places)):
+        places[at] = at
+    _settle_ties(badness, places, order, standings.ties)
     first = 0
     while first < len(order):
         score, stop = badness[order[first]], first + 1
@@ -111,8 +116,25 @@ def _rank(
 
 
 @compiled
-def _group(order: Array, rows: Array, places: Array, claims: Array, ranking: Ranking) -> None:
-    groups = ranking.groups
+def _penalise(
+    genes: Genes, species_ids: Array, species: Array, standings: _Standings, ranking: Ranking
+) -> None:
+    for index in range(len(species_ids)):
+        row = standings.rows[index] = species_row(species, species_ids[index])
+        penalty = ranking.rates[row, Parameter.COMPLEXITY_PENALTY.value]
+        ranking.merit[index] -= penalty * gene_count(genes, index)
+        standings.demerit[index] = -ranking.merit[index]
+
+
+@compiled
+def _group(order: Array, by_fitness: Array, standings: _Standings, ranking: Ranking) -> None:
+    _settle_ties(standings.demerit, by_fitness, order, standings.ties)
+    groups, rows, places, claims = (
+        ranking.groups,
+        standings.rows,
+        standings.places,
+        standings.claims,
+    )
     for at in range(len(rows)):
         groups[rows[at]].size += 1
     start = 0
@@ -134,22 +156,25 @@ def _group(order: Array, rows: Array, places: Array, claims: Array, ranking: Ran
         groups[row].share *= favour if favour == favour else 1.0
 
 
+class _Shares(NamedTuple):
+    """For each species."""
+
+    endings: Array
+    offspring: Array
+    elites: Array
+
+
 def allot(
     state: State, rules: Rules, ranking: Ranking
 ) -> tuple[SpeciesEnded | None, OffspringAllotted, Ranking]:
     """The species that end, the children of the others, and the ranking of those others."""
-    ids, groups = state.species["id"], ranking.groups
-    unimproved = state.generation - state.species["improved"]
-    population_unimproved = state.generation - state.progress.improved
-    endings, offspring, elites = np.empty((3, len(ids)), np.int32)
-    _choose_endings(groups, unimproved, population_unimproved, rules.knobs, endings)
-    _guarantee(
-        ranking, state.species, state.generation, rules.settings.population, endings, offspring
-    )
-    _share_out(groups, rules.settings.population, rules.knobs, endings, offspring, elites)
-    lives = endings == _LIVES
-    if np.count_nonzero(lives) == len(ids):
+    ids, groups, knobs = state.species["id"], ranking.groups, rules.knobs
+    shares = _Shares(*np.empty((3, len(ids)), np.int32))
+    ages = state.generation, state.generation - state.progress.improved
+    size, (endings, offspring, elites) = rules.settings.population, shares
+    if not _allot(state.species, ranking, *ages, size, knobs["species"], knobs["breeding"], shares):
         return None, OffspringAllotted(ids, offspring, elites), ranking
+    lives = endings == _LIVES
     return (
         SpeciesEnded(ids[~lives], endings[~lives]),
         OffspringAllotted(ids[lives], offspring[lives], elites[lives]),
@@ -158,26 +183,47 @@ def allot(
 
 
 @compiled
+def _allot(
+    species: Array,
+    ranking: Ranking,
+    generation: int,
+    unimproved: int,
+    population: int,
+    rules: Record,
+    breeding: Record,
+    shares: _Shares,
+) -> int:
+    """Returns how many species end."""
+    _choose_endings(species, ranking.groups, generation, unimproved, rules, shares.endings)
+    _guarantee(ranking, species, generation, population, shares.endings, shares.offspring)
+    _share_out(ranking.groups, population, breeding, shares)
+    ended = 0
+    for row in range(len(species)):
+        ended += shares.endings[row] != _LIVES
+    return ended
+
+
+@inlined
 def _choose_endings(
-    groups: Array, unimproved: Array, population_unimproved: int, knobs: Record, endings: Array
+    species: Array, groups: Array, generation: int, unimproved: int, rules: Record, endings: Array
 ) -> None:
-    species = knobs.species
-    every = species.refocus_after
-    refocus = every > 0 and population_unimproved > 0 and population_unimproved % every == 0
+    """`unimproved` counts the generations since the whole population's last record."""
+    every = rules.refocus_after
+    refocus = every > 0 and unimproved > 0 and unimproved % every == 0
     for row in range(len(groups)):
         better = 0
         for other in range(len(groups)):
             better += groups[other].best_place < groups[row].best_place
         endings[row] = _LIVES
-        if better < species.protected:
+        if better < rules.protected:
             continue
-        if 0 < species.patience <= unimproved[row]:
+        if 0 < rules.patience <= generation - species[row].improved:
             endings[row] = Ending.STAGNANT
         elif refocus and better >= 2:
             endings[row] = Ending.REFOCUSED
 
 
-@compiled
+@inlined
 def _guarantee(
     ranking: Ranking, species: Array, generation: int, population: int, endings: Array, sure: Array
 ) -> None:
@@ -198,12 +244,10 @@ def _guarantee(
             sure[row] = 0
 
 
-@compiled
-def _share_out(
-    groups: Array, population: int, knobs: Record, endings: Array, offspring: Array, elites: Array
-) -> None:
+@inlined
+def _share_out(groups: Array, population: int, breeding: Record, shares: _Shares) -> None:
     """Add to the `offspring` that are sure. It rounds a running total, so the sum is exact."""
-    total, rest = 0.0, population
+    total, rest, (endings, offspring, elites) = 0.0, population, shares
     for row in range(len(groups)):
         rest -= offspring[row]
         total += groups[row].share if endings[row] == _LIVES else 0.0
@@ -220,6 +264,6 @@ def _share_out(
         offspring[row], given = offspring[row] + due - given, due
         if offspring[row] == 0:
             endings[row] = Ending.OUTCOMPETED
-        has_elites = is_best or group.size >= knobs.breeding.elite_min_size
-        most = min(min(knobs.breeding.elites, group.scored), as_int(offspring[row]))
+        has_elites = is_best or group.size >= breeding.elite_min_size
+        most = min(min(breeding.elites, group.scored), as_int(offspring[row]))
         elites[row] = most if has_elites else 0

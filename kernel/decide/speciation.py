@@ -18,7 +18,7 @@ from ..events import (
 from ..genes import Genes
 from ..jit import compiled, inlined
 from ..rng import Purpose, below, new_stream, seek
-from ..state import State
+from ..state import State, species_row
 from .rules import Rules
 
 _THRESHOLD_MIN, _THRESHOLD_MAX = 1e-3, 1e6
@@ -33,6 +33,24 @@ _NICHE = record_type(
 class _Generation(NamedTuple):
     genes: Genes
     first_id: int
+
+
+class _Places(NamedTuple):
+    """For each genome."""
+
+    species_id: Array  # its parent's, until it is placed
+    representative_id: Array
+    distance: Array
+    threshold: Array
+
+
+class _Review(NamedTuple):
+    """For each species."""
+
+    size: Array
+    leader: Array
+    representative: Array
+    improved: Array
 
 
 @inlined
@@ -76,19 +94,20 @@ def distance(genes: Genes, index: int, others: Genes, other: int, species: Recor
 def speciate(state: State, rules: Rules) -> list[Batch]:
     """The species founded, each genome's place, and the species that nobody joined."""
     children, parents, living = state.population, state.parents, len(state.species)
-    size, ids = len(children), state.species["id"]
-    threshold = current_threshold(state, rules)
+    size, settings, threshold = (
+        len(children),
+        rules.knobs["species"],
+        current_threshold(state, rules),
+    )
     niches = np.zeros(max(living, min(rules.settings.species.limit, living + size)), _NICHE)
-    niches["species_id"][:living] = ids
-    niches["representative_id"][:living] = state.species["representative_id"]
     if len(parents):
-        rows = ids.searchsorted(parents.species_id.take(children.parent_id - parents.first_id))
+        homes = parents.species_id.take(children.parent_id - parents.first_id)
     else:
-        rows = np.full(size, NOBODY)
-    distances = np.empty(size, np.float32)
+        homes = np.full(size, NOBODY, np.int32)
+    places = _Places(homes, np.empty(size, np.int64), *np.empty((2, size), np.float32))
     now, before = (_Generation(p.genes, p.first_id) for p in (children, parents))
-    count = _place(
-        now, before, rules.knobs, threshold, state.species_founded, niches, living, rows, distances
+    count, emptied = _place(
+        now, before, settings, threshold, state.species, state.species_founded, niches, places
     )
 
     batches: list[Batch] = []
@@ -97,11 +116,10 @@ def speciate(state: State, rules: Rules) -> list[Batch]:
         batches.append(
             SpeciesFounded(new["species_id"], new["parent_species_id"], new["representative_id"])
         )
-    places = (niches["species_id"].take(rows), niches["representative_id"].take(rows))
-    batches.append(GenomeSpeciated(children.ids, *places, distances, np.full(size, threshold)))
-    if np.count_nonzero(niches["size"]) < count:
-        emptied = ids[niches["size"][:living] == 0]
-        batches.append(SpeciesEnded(emptied, np.full(len(emptied), Ending.EMPTIED)))
+    batches.append(GenomeSpeciated(children.ids, *places))
+    if emptied:
+        ids = state.species["id"][niches["size"][:living] == 0]
+        batches.append(SpeciesEnded(ids, np.full(emptied, Ending.EMPTIED)))
     return batches
 
 
@@ -115,27 +133,32 @@ def current_threshold(state: State, rules: Rules) -> float:
 def _place(
     now: _Generation,
     before: _Generation,
-    knobs: Record,
+    settings: Record,
     threshold: float,
+    species: Array,
     next_id: int,
     niches: Array,
-    count: int,
-    rows: Array,
-    distances: Array,
-) -> int:
-    """`rows` holds each parent's niche, and gets each genome's. Returns the number of niches.
+    places: _Places,
+) -> tuple[int, int]:
+    """Returns the number of niches, and of those that nobody joined.
 
     A genome tries its parent's species first, which keeps the cost near one distance each.
     """
-    for index in range(len(rows)):
-        home = nearest = rows[index]
+    count = emptied = len(species)
+    for row in range(count):
+        niches[row].species_id = species[row].id
+        niches[row].representative_id = species[row].representative_id
+    for index in range(len(places.species_id)):
+        home = nearest = species_row(species, places.species_id[index]) if len(species) else NOBODY
         least = np.inf
         if home != NOBODY:
-            least = _distance_to(now, before, index, niches[home], knobs)
+            least = _distance_to(now, before, index, niches[home], settings)
         for row in range(count):
             if least < threshold:
                 break
-            apart = least if row == home else _distance_to(now, before, index, niches[row], knobs)
+            apart = (
+                least if row == home else _distance_to(now, before, index, niches[row], settings)
+            )
             if apart < least or nearest == NOBODY:
                 nearest, least = row, apart
         if not least < threshold and count < len(niches):
@@ -145,52 +168,54 @@ def _place(
             nearest, least = count, 0.0
             count += 1
             next_id += 1
-        rows[index], distances[index] = nearest, least
-        niches[nearest].size += 1
-    return count
+        niche = niches[nearest]
+        places.species_id[index], places.distance[index] = niche.species_id, least
+        places.representative_id[index], places.threshold[index] = (
+            niche.representative_id,
+            threshold,
+        )
+        emptied -= niche.size == 0 and nearest < len(species)
+        niche.size += 1
+    return count, emptied
 
 
 @inlined
 def _distance_to(
-    now: _Generation, before: _Generation, index: int, niche: Record, knobs: Record
+    now: _Generation, before: _Generation, index: int, niche: Record, settings: Record
 ) -> float:
     """Rounded as the tape holds it, so that the tape explains the decision."""
     its = now if niche.representative_id >= now.first_id else before
     other = niche.representative_id - its.first_id
-    return float(np.float32(distance(now.genes, index, its.genes, other, knobs.species)))
+    return float(np.float32(distance(now.genes, index, its.genes, other, settings)))
 
 
 def review(state: State) -> tuple[SpeciesReviewed, Array]:
     """How each species did, and the index of each one's best member."""
     population, species, sign = state.population, state.species, state.setup.sign
     stream = new_stream(state.seed, state.generation, Purpose.REPRESENTATIVE)
-    rows = species["id"].searchsorted(population.species_id)
     sizes, leaders, representatives = np.zeros((3, len(species)), np.int64)
-    _review(stream, rows, population.fitness, sign, sizes, leaders, representatives)
-    best = population.fitness.take(leaders)
-    improved = (best == best) & ~(sign * best <= sign * species["record"])
-    reviewed = SpeciesReviewed(species["id"], best, improved, representatives + population.first_id)
-    return reviewed, leaders
+    review = _Review(sizes, leaders, representatives, np.empty(len(species), np.bool_))
+    _review(stream, species, population.species_id, population.fitness, sign, review)
+    best, chosen = population.fitness.take(leaders), representatives + population.first_id
+    return SpeciesReviewed(species["id"], best, review.improved, chosen), leaders
 
 
 @compiled
 def _review(
-    stream: Record,
-    rows: Array,
-    fitness: Array,
-    sign: float,
-    sizes: Array,
-    leaders: Array,
-    representatives: Array,
+    stream: Record, species: Array, members: Array, fitness: Array, sign: float, review: _Review
 ) -> None:
-    for index in range(len(rows)):
-        row, score = rows[index], sign * fitness[index]
+    sizes, leaders, representatives, improved = review
+    for index in range(len(members)):
+        row, score = species_row(species, members[index]), sign * fitness[index]
         sizes[row] += 1
         if sizes[row] == 1 or (score == score and not score <= sign * fitness[leaders[row]]):
             leaders[row] = index
         seek(stream, index)
         if below(stream, sizes[row]) == 0:
             representatives[row] = index
+    for row in range(len(species)):
+        best = sign * fitness[leaders[row]]
+        improved[row] = best == best and not best <= sign * species[row].record
 
 
 def steer_threshold(state: State, rules: Rules) -> ThresholdSet | None:
