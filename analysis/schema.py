@@ -14,24 +14,23 @@ class Table(NamedTuple):
     fields: tuple[Field, ...]
 
 
-def _table(about: str, text: str) -> Table:
+def table(about: str, text: str) -> Table:
     """Each line of `text` is a column's name, its type and what it means."""
     return Table(about, tuple(Field(*line.split(None, 2)) for line in text.strip().splitlines()))
 
 
 RUN = Field("run", "VARCHAR", "The tape's path.")
-_WHEN = """
+WHEN = """
     seq BIGINT The event's position on the tape, from 0.
     generation INTEGER Counted from 0."""
-_GENERATION = """
+GENERATION = """
     generation INTEGER Counted from 0."""
-_GENOME = """
+GENOME = """
     genome_id BIGINT Unique within a run. A genome lives for one generation."""
 
-TABLES = {
-    "runs": _table(
-        "A row for each tape.",
-        """
+RUNS = table(
+    "A row for each tape.",
+    """
         seed BIGINT The seed that the run started with.
         task VARCHAR The task's name.
         digest VARCHAR The SHA-256 chain over all events.
@@ -42,15 +41,29 @@ TABLES = {
         best_fitness DOUBLE The best ever evaluated.
         minimise BOOLEAN Whether lower fitness is better.
         champion_id BIGINT The genome_id of the last champion.
+        champion_nodes INTEGER Its node genes.
+        champion_connections INTEGER Its enabled connections.
+        folder VARCHAR The folder of the tape, which tells the runs of one sweep from another's.
         stopped VARCHAR Why the run ended. NULL if it was interrupted or is going on.
         settings JSON The flat settings that the run started with.
         """,
-    ),
-    "events": _table("A row for each event.", _WHEN + "\nkind VARCHAR The kind of event."),
-    "generations": _table(
-        "A row for each generation.",
-        _GENERATION
+)
+
+#: Filled generation by generation.
+TABLES = {
+    "batches": table(
+        "A row for each batch of events of one kind.",
+        WHEN
         + """
+        kind VARCHAR The kind of event.
+        size INTEGER How many events, from seq on.
+        """,
+    ),
+    "generations": table(
+        "A row for each generation.",
+        GENERATION
+        + """
+        size INTEGER Its genomes.
         best_fitness DOUBLE The best in this generation.
         mean_fitness DOUBLE The mean of those that are not NaN.
         nan_count INTEGER Genomes whose fitness is NaN.
@@ -60,10 +73,10 @@ TABLES = {
         evaluations BIGINT In the run so far.
         """,
     ),
-    "genomes": _table(
+    "genomes": table(
         "A row for each genome.",
-        _GENOME
-        + _GENERATION
+        GENOME
+        + GENERATION
         + """
         origin VARCHAR founder, elite, clone or crossover.
         parent_id BIGINT The parent whose structure it has. NULL for a founder.
@@ -71,14 +84,16 @@ TABLES = {
         species_id INTEGER The species that it joined.
         fitness DOUBLE That of its kept attempt. NULL stands for NaN.
         solved BOOLEAN Whether that attempt solved the task.
+        gain DOUBLE How much better its fitness is than its parent's, whichever way is better.
+        changes INTEGER What could have caused that: its operators, a crossover, and tuning.
         node_count INTEGER Node genes. Inputs have none.
         connection_count INTEGER Connection genes, disabled ones too.
         """,
     ),
-    "evaluations": _table(
+    "evaluations": table(
         "A row for each evaluation.",
-        _WHEN
-        + _GENOME
+        WHEN
+        + GENOME
         + """
         attempt INTEGER 0, or the number of a tuning attempt.
         seed INTEGER What the task was given for its episodes.
@@ -88,47 +103,47 @@ TABLES = {
         kept BOOLEAN Whether the attempt became the genome.
         """,
     ),
-    "metrics": _table(
+    "metrics": table(
         "A row for each extra number that an evaluation returned.",
-        _GENERATION
-        + _GENOME
+        GENERATION
+        + GENOME
         + """
         attempt INTEGER As in evaluations.
         name VARCHAR The name that the fitness function gave it.
         value DOUBLE NULL stands for NaN.
         """,
     ),
-    "tests": _table(
+    "tests": table(
         "A row for each uncounted test of a candidate for champion.",
-        _WHEN
-        + _GENOME
+        WHEN
+        + GENOME
         + """
         seed INTEGER What the task was given for its episodes.
         score DOUBLE As the task defines it.
         solved BOOLEAN Whether it passed.
         """,
     ),
-    "champions": _table(
+    "champions": table(
         "A row for each new champion.",
-        _WHEN
-        + _GENOME
+        WHEN
+        + GENOME
         + """
         merit VARCHAR evaluated, tested or solved.
         score DOUBLE Its test score if it was tested, or else its fitness.
         """,
     ),
-    "mutations": _table(
+    "mutations": table(
         "A row for each operator applied.",
-        _WHEN
-        + _GENOME
+        WHEN
+        + GENOME
         + """
         operator VARCHAR Its name. initialise builds the founders.
         edit_count INTEGER How many gene edits it made.
         """,
     ),
-    "innovations": _table(
+    "innovations": table(
         "A row for each innovation.",
-        _WHEN
+        WHEN
         + """
         innovation INTEGER Its number, which for a node is also the node_id.
         kind VARCHAR connection or node.
@@ -138,10 +153,10 @@ TABLES = {
         genome_id BIGINT The first genome to have it.
         """,
     ),
-    "speciations": _table(
+    "speciations": table(
         "A row for each assignment of a genome to a species.",
-        _WHEN
-        + _GENOME
+        WHEN
+        + GENOME
         + """
         species_id INTEGER The species that it joined or founded.
         representative_id BIGINT The genome that it was measured against.
@@ -149,9 +164,9 @@ TABLES = {
         threshold FLOAT The compatibility threshold in force.
         """,
     ),
-    "species": _table(
+    "species": table(
         "A row for each species in each generation.",
-        _GENERATION
+        GENERATION
         + """
         species_id INTEGER Unique within a run.
         parent_species_id INTEGER That of its founder's parent.
@@ -160,44 +175,99 @@ TABLES = {
         stagnation INTEGER Generations since it last beat its own record.
         """,
     ),
-    "allotments": _table(
+    "species_foundings": table(
+        "A row for each species that was founded.",
+        WHEN
+        + """
+        species_id INTEGER The new species.
+        parent_species_id INTEGER That of its founder's parent.
+        genome_id BIGINT Its founder.
+        """,
+    ),
+    "allotments": table(
         "A row for each species that breeds into a generation.",
-        _WHEN
+        WHEN
         + """
         species_id INTEGER The parents' species.
         offspring INTEGER Its children, elites included.
         elites INTEGER Its unchanged copies.
         """,
     ),
-    "species_endings": _table(
+    "species_endings": table(
         "A row for each species that ended.",
-        _WHEN
+        WHEN
         + """
         species_id INTEGER The species.
         reason VARCHAR stagnant, outcompeted, emptied or refocused.
         """,
     ),
-    "meta_actions": _table(
-        "A row for each rate that a controller set.",
-        _WHEN
+    "meta_actions": table(
+        "A row for each parameter that a controller set, and each allotment that its favour made.",
+        WHEN
         + """
         species_id INTEGER NULL for the global value.
-        parameter VARCHAR The rate's name.
-        value DOUBLE In force from the next generation. NULL unsets it.
+        parameter VARCHAR One of the eight rates, favour, or offspring for an allotment.
+        value DOUBLE A rate or favour holds from the next generation, and NULL unsets it.
         """,
     ),
-    "setting_changes": _table(
+    "controller_steps": table(
+        "A row for each number in a controller's step.",
+        WHEN
+        + """
+        species_id INTEGER NULL for the step of the whole population.
+        role VARCHAR input, hidden, time_constant, output or landmark.
+        name VARCHAR That of the input or output, or the neuron's number.
+        value DOUBLE An output is as the controller chose it, even if the rate is pinned.
+        reward DOUBLE The step's: progress for each 100 evaluations, less the price of waste.
+        """,
+    ),
+    "carriers": table(
+        "A row for each innovation in each generation that has it.",
+        GENERATION
+        + """
+        innovation INTEGER Its number.
+        genomes INTEGER How many have the gene, enabled or not.
+        """,
+    ),
+    "setting_changes": table(
         "A row for each setting changed on a resume or a fork.",
-        _WHEN
+        WHEN
         + """
         key VARCHAR The setting.
         value JSON Its new value.
         """,
     ),
-    "connections": _table(
+}
+
+#: Made from the whole of `genomes`. They follow parent_id, the parent whose structure a child has.
+ANCESTRY_TABLES = {
+    "champion_line": table(
+        "A row for the champion, and each of its ancestors.", GENERATION + GENOME
+    ),
+    "common_ancestors": table(
+        "A row for each generation, with the most recent ancestor of all its genomes.",
+        GENERATION
+        + """
+        ancestor_id BIGINT NULL while they stem from several founders.
+        ancestor_generation INTEGER When it lived.
+        """,
+    ),
+    "descendants": table(
+        "A row for each genome that has descendants ten generations on.",
+        GENERATION
+        + GENOME
+        + """
+        descendants INTEGER How many.
+        """,
+    ),
+}
+
+#: Read from the tape as a query runs, for just the genomes that it asks about.
+GENE_TABLES = {
+    "connections": table(
         "A row for each connection gene of each genome.",
-        _GENERATION
-        + _GENOME
+        GENERATION
+        + GENOME
         + """
         innovation INTEGER The gene's number.
         source INTEGER A node id. Inputs come first, from 0, and then outputs.
@@ -206,10 +276,10 @@ TABLES = {
         enabled BOOLEAN Whether the network uses it.
         """,
     ),
-    "nodes": _table(
+    "nodes": table(
         "A row for each node gene of each genome. Inputs have none.",
-        _GENERATION
-        + _GENOME
+        GENERATION
+        + GENOME
         + """
         node_id INTEGER The gene's number.
         kind VARCHAR output, hidden or ltc.
@@ -221,5 +291,21 @@ TABLES = {
         changed INTEGER The generation of the last change to its kind, functions or inputs.
         """,
     ),
+    "edits": table(
+        "A row for each change to a gene: by a mutation, a crossover or a tuning attempt.",
+        GENERATION
+        + GENOME
+        + """
+        seq BIGINT The position on the tape of the event that it is part of.
+        position INTEGER Its place among that event's edits, from 0.
+        operator VARCHAR As in mutations, or crossover, or tuning.
+        kept BOOLEAN False for a tuning attempt that was dropped.
+        edit VARCHAR Such as set_weight, add_connection or set_activation.
+        gene INTEGER An innovation, or a node_id.
+        old_value FLOAT NULL if there was none. A removed connection's is its weight.
+        new_value FLOAT NULL for a removal. An added connection's is its weight.
+        old_name VARCHAR The activation, aggregation or kind that old_value stands for.
+        new_name VARCHAR The one that new_value stands for.
+        """,
+    ),
 }
-GENE_TABLES = ("connections", "nodes")

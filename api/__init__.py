@@ -4,22 +4,25 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import neat as neat
     from . import replay as replay
     from .analysis.compare import Comparison as Comparison
     from .analysis.compare import compare as compare
     from .analysis.database import connect as connect
     from .analysis.database import sql as sql
+    from .analysis.report.page import report as report
     from .experiments.evolution import Evolution as Evolution
     from .experiments.gym_task import Policy as Policy
     from .experiments.launch import fork as fork
     from .experiments.launch import resume as resume
     from .experiments.launch import run as run
     from .experiments.launch import verify as verify
-    from .experiments.saved import export as export
     from .experiments.saved import load as load
     from .experiments.saved import predict as predict
     from .experiments.sweep import sweep as sweep
     from .experiments.training.trainer import train as train
+    from .explaining import explain as explain
+    from .exporting import export as export
     from .kernel.control.own import Action as Action
     from .kernel.control.own import View as View
     from .kernel.control.own import controller as controller
@@ -52,12 +55,15 @@ if TYPE_CHECKING:
 _NAMES = {
     "analysis.compare": "Comparison compare",
     "analysis.database": "connect sql",
+    "analysis.report.page": "report",
     "experiments.evolution": "Evolution",
     "experiments.gym_task": "Policy",
-    "experiments.saved": "export load predict",
+    "experiments.saved": "load predict",
     "experiments.launch": "fork resume run verify",
     "experiments.sweep": "sweep",
     "experiments.training.trainer": "train",
+    "explaining": "explain",
+    "exporting": "export",
     "kernel.control.own": "Action View controller",
     "kernel.decide.editor": "GenomeEditor",
     "kernel.decide.plugins": "operator",
@@ -76,12 +82,13 @@ _NAMES = {
     "replay.salvage": "salvage",
     "replay.tape": "Tape UnfinishedTapeWarning open",
 }
+_PACKAGES = ("neat", "replay")
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "replay":
-        return importlib.import_module(".replay", __name__)
+    if name in _PACKAGES:
+        return importlib.import_module(f".{name}", __name__)
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
@@ -90,4 +97,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, "replay"])
+    return sorted([*_HOMES, *_PACKAGES])

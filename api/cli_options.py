@@ -24,6 +24,7 @@ Out = Annotated[
     Path | None, typer.Option(metavar="F.tape", help="The tape. By default a fresh one in runs/.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the tape if it exists.")]
+Replace = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
 
 #: By the panel of the help: each option's name, type, flags or metavariable, and help.
 _SHARED: dict[str, list[tuple[str, Any, str, str]]] = {
@@ -36,7 +37,7 @@ _SHARED: dict[str, list[tuple[str, Any, str, str]]] = {
         ("seed", int, "N", "By default a random one, which is recorded."),
         ("population", int, "N", "Genomes in a generation."),
         ("preset", str, "NAME", "default, neat2002 or dxnn2."),
-        ("config", Path, "F.toml", "Settings from a file."),
+        ("config", Path, "FILE", "Settings from a .toml file, or from neat-python's INI file."),
         ("set", list[str], "KEY=VALUE", "One setting; see `evotape settings`. Repeatable."),
         (
             "controller",

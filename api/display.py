@@ -6,6 +6,7 @@ import logging
 import math
 import re
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ import evotape
 
 if TYPE_CHECKING:
     from evotape.analysis.compare import Comparison
+    from evotape.analysis.stories import Story
     from evotape.kernel.settings import Settings
     from evotape.kernel.state import State
     from evotape.kernel.task import Facts
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 STDERR = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _SPECIES_SHOWN = 20
+_PROSE_WIDTH = 90
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -265,6 +268,16 @@ def comparison(found: "Comparison") -> None:
     rows_table(("measure", "A", "B", "effect", "size", "95% interval", "p"), rows)
     verdicts = {"better": "B is better.", "worse": "B is worse."}
     print("\n" + verdicts.get(found.verdict, "No clear difference."))
+
+
+def story(told: "Story") -> None:
+    for nth, (title, words, rows) in enumerate(told.sections):
+        line(("\n" if nth else "") + title)
+        if words:
+            line(textwrap.fill(words, _PROSE_WIDTH, initial_indent="  ", subsequent_indent="  "))
+        if rows:
+            print()
+            rows_table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def tasks(facts: Mapping[str, "Facts"]) -> None:

@@ -12,20 +12,22 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from held_out import SETS
+from held_out import SETS as HELD_OUT
 
 import evotape
 from evotape.experiments.controller_file import Trained
 from evotape.experiments.training.designs import Space, started_from, untrained
+from evotape.experiments.training.families import TRAINING
 from evotape.experiments.training.trials import attempt
 from evotape.kernel import maths
 from evotape.kernel.codes import RATES
 from evotape.kernel.control.learned import BOUNDS
 from evotape.kernel.decide.rules import Rules
 
+SETS = {"training": list(dict.fromkeys(TRAINING)), **HELD_OUT}
 BASELINES = Path(__file__).with_name("baselines")
 FIRST_SEED = 1000
-FEWER_RUNS = {"mountain_car": 8, "cart_pole": 2}  # times fewer; they are slow, being in Python
+FEWER_RUNS = {"mountain_car": 8, "cart_pole": 4}  # times fewer, as Gymnasium is slow
 RESAMPLES = 2000
 
 
@@ -84,6 +86,7 @@ OF_LIQUID = [
     "liquid",
 ]
 CONTENDERS = {
+    "training": ["fixed", "liquid", "conglomerate"],
     "validation": ["fixed", *OF_LIQUID, "conglomerate"],
     "test": ["fixed", *OF_LIQUID],
     "species": ["liquid", "defaults", "fixed", "conglomerate", *ABLATIONS],

@@ -1,11 +1,13 @@
 """neat-python and genoxide, set up as their own documentation has it."""
 
+import functools
 import random
 import tempfile
 from pathlib import Path
 
 import genoxide
 import neat
+from genoxide.problems.control import SUCCESS_STEPS, DoublePole
 
 XOR = [((0.0, 0.0), 0.0), ((0.0, 1.0), 1.0), ((1.0, 0.0), 1.0), ((1.0, 1.0), 0.0)]
 
@@ -106,3 +108,18 @@ def run_genoxide(population, generations, seed, count_genes, **settings):
 
     search = genoxide.Neat(2, 1, population_size=population, sharing="raw", seed=seed, **settings)
     return search.run(fitness, generations=generations - 1).evaluations, sum(genes)
+
+
+def _balance(task, network, steps):
+    return task.run(network.feed_forward().policy(scale=2.0, offset=-1.0), steps)
+
+
+def solve_double_pole(seed):
+    """genoxide's result, with its own defaults."""
+    fitness = functools.partial(_balance, DoublePole(), steps=SUCCESS_STEPS)
+    return genoxide.Neat(6, 1, seed=seed).run(fitness, target=SUCCESS_STEPS, evaluations=100_000)
+
+
+def genoxide_balancer():
+    """A function from a number of steps to those that one of genoxide's solvers lasts."""
+    return functools.partial(_balance, DoublePole(), solve_double_pole(1).best_genome)

@@ -52,7 +52,7 @@ RANGES = {
     "weights.replace_range": (0.3, 4.0),
     "weights.blend_rate": (0.0, 1.0),
     "weights.difference_rate": (0.0, 0.9),
-    "weights.difference_scale": (0.3, 3.0),
+    "weights.difference_scale": (0.06, 0.6),
     "topology.change_neuron_rate": (0.01, 0.3),
     "topology.neuron_bias": (False, True),
     "breeding.crossover_rate": (0.1, 0.9),

@@ -9,11 +9,14 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from ..kernel.arrays import Array
+from ..kernel.decide.rules import Rules
 from ..kernel.errors import SettingError
 from ..kernel.networks.network import Network, Networks
+from ..kernel.settings import Settings
 from ..kernel.state import State
 from ..kernel.task import Question, Scores
 from ..replay.result import Result
+from ..replay.starting import change_settings
 from ..replay.tape import StrPath
 from .function_task import read_answer, with_goal
 from .launch import open_run
@@ -85,6 +88,20 @@ class Evolution:
         return self._live.state
 
     @property
+    def unfinished(self) -> State:
+        """The state of the generation being scored, whose genomes have no species yet."""
+        self._check_open()
+        return self._live.unfinished
+
+    @property
+    def rules(self) -> Rules:
+        return self._live.rules
+
+    @property
+    def settings(self) -> Settings:
+        return self._live.rules.settings
+
+    @property
     def result(self) -> Result:
         return self._live.result()
 
@@ -120,6 +137,14 @@ class Evolution:
             rows,
             with_goal(_read(answers, question.genome_ids[rows]), self._live.rules.facts),
         )
+
+    def change(self, settings: Mapping[str, Any]) -> None:
+        """Change settings, from the generation that has no score yet. Then ask again."""
+        self._check_open()
+        if self._live.has_scores_waiting:
+            raise SettingError("this generation has scores already; change settings after it")
+        self._live = change_settings(self._live, self.settings.changed(settings))
+        self._asked = None
 
     def close(self) -> None:
         """Let go of the tape. It can be resumed, with any scores already told."""

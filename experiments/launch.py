@@ -26,10 +26,12 @@ from ..replay.tape import StrPath, Tape, UnstartedTapeError
 from ..replay.writer import Writer, create_first
 from .controller_file import Trained, is_learned
 from .loading import TOLD, LoadedTask, TaskLike, load_task, load_told
+from .neat_python.meaning import check_ini
 from .options import (
     Options,
     TaskOptions,
     check_names,
+    ini_of,
     resolve_seed,
     resolve_settings,
     resolve_stops,
@@ -154,6 +156,8 @@ def make_plan(
     facts, (plugins, code) = loaded.task.facts, load_plugins(options)
     inherited = starting.recorded_settings(tape, last.settings) if tape and last else Settings()
     settings = with_plugins(resolve_settings(options, inherited, facts.name), plugins)
+    if ini := ini_of(options):
+        check_ini(ini, facts, is_told=loaded.code.name == TOLD)
     weights = None
     if trained := _trained(options, settings.controller, tape, last):
         settings, weights = settings.changed({"controller": trained.name}), trained.weights

@@ -17,7 +17,8 @@ from ..kernel.task import Actuator, Facts, Sensor, Task, as_json
 from ..replay.notes import BOUND_VALUES, Code, Start
 from . import gym_task, tasks
 from .function_task import FunctionTask
-from .options import Options, TaskOptions
+from .neat_python.meaning import task_options
+from .options import Options, TaskOptions, ini_of
 from .tables import reading
 from .tables.dataset import Request, load_dataset
 from .tables.task import TableTask
@@ -50,7 +51,9 @@ class _Given(NamedTuple):
         for key in sorted(TaskOptions.__annotations__.keys() - {*keys, "substrate"}):
             if self.options.get(key) is not None:
                 raise SettingError(f"{key} does not apply to {name}")
-        sources = (self.recorded.task_options if self.recorded else {}, self.options)
+        ini = ini_of(self.options)
+        recorded = self.recorded.task_options if self.recorded else {}
+        sources = (task_options(ini) if ini else {}, recorded, self.options)
         taken = {
             key: each.get(key) for each in sources for key in keys if each.get(key) is not None
         }

@@ -14,7 +14,7 @@ from ..kernel.arrays import Record
 from ..kernel.codes import Activation, Aggregation, NodeKind
 from ..kernel.networks.network import Network
 from ..kernel.networks.programs import UNUSED
-from ..kernel.networks.stepping import LTC_SUBSTEPS, STEEPNESS
+from ..kernel.networks.stepping import LEAK, LTC_SUBSTEPS, SELU_ALPHA, SELU_SCALE, STEEPNESS
 from .extras import import_extra
 
 # Runtimes lag behind onnx, and refuse its newest versions.
@@ -28,6 +28,14 @@ _PLAIN_ACTIVATIONS = {
     Activation.SIN: "Sin",
     Activation.COS: "Cos",
     Activation.ABS: "Abs",
+    Activation.ELU: "Elu",
+}
+#: An operator, and the factors before and after it.
+_SHARP_ACTIVATIONS = {
+    Activation.SHARP_SIGMOID: ("Sigmoid", 5.0, 1.0),
+    Activation.SHARP_TANH: ("Tanh", 2.5, 1.0),
+    Activation.SHARP_SIN: ("Sin", 5.0, 1.0),
+    Activation.SOFTPLUS: ("Softplus", 5.0, 0.2),
 }
 _REDUCTIONS = {
     Aggregation.PRODUCT: "ReduceProd",
@@ -99,7 +107,20 @@ class _Graph:
         weights = np.concatenate([sensed["weight"], inner["weight"]])
         if kind == Aggregation.SUM:
             return self.op("MatMul", gathered, weights[:, None])
-        return self.op(_REDUCTIONS[kind], self.op("Mul", gathered, weights), axes=[1])
+        terms, count = self.op("Mul", gathered, weights), len(links)
+        if kind == Aggregation.MAXABS:
+            return self.op(
+                "GatherElements", terms, self.op("ArgMax", self.op("Abs", terms), axis=1), axis=1
+            )
+        if kind == Aggregation.MEDIAN:
+            middle = self.columns(self._sorted(terms, count), [(count - 1) // 2, count // 2])
+            return self.op("ReduceMean", middle, axes=[1])
+        return self.op(_REDUCTIONS[kind], terms, axes=[1])
+
+    def _sorted(self, terms: str, count: int) -> str:
+        name = self.op("TopK", terms, np.array([count], np.int64), axis=1)
+        self.nodes[-1].output.append(f"{name}_positions")
+        return name
 
     def _activate(self, activation: Activation, x: str) -> str:
         match activation:
@@ -111,6 +132,29 @@ class _Graph:
                 return self.op("Relu", self.op("Sign", x))
             case Activation.CLAMPED:
                 return self.op("Clip", x, -1.0, 1.0)
+            case Activation.LEAKY_RELU:
+                return self.op("LeakyRelu", x, alpha=LEAK)
+            case Activation.SELU:
+                return self.op("Selu", x, alpha=SELU_ALPHA, gamma=SELU_SCALE)
+            case Activation.SHARP_GAUSSIAN:
+                square = self.op("Min", self.op("Mul", x, x), 3.4 * 3.4)
+                return self.op("Exp", self.op("Mul", square, -5.0))
+            case Activation.INVERSE:
+                return self.op("Where", self.op("Equal", x, 0.0), 0.0, self.op("Reciprocal", x))
+            case Activation.LOG:
+                return self.op("Log", self.op("Max", x, 1e-7))
+            case Activation.EXP:
+                return self.op("Exp", self.op("Clip", x, -60.0, 60.0))
+            case Activation.HAT:
+                return self.op("Relu", self.op("Sub", 1.0, self.op("Abs", x)))
+            case Activation.SQUARE:
+                return self.op("Mul", x, x)
+            case Activation.CUBE:
+                return self.op("Mul", self.op("Mul", x, x), x)
+        if activation in _SHARP_ACTIVATIONS:
+            name, before, after = _SHARP_ACTIVATIONS[activation]
+            bounded = self.op("Mul", self.op("Clip", x, -12.0, 12.0), before)
+            return self.op("Mul", self.op(name, bounded), after)
         return self.op(_PLAIN_ACTIVATIONS[activation], x)
 
 
@@ -123,7 +167,7 @@ def to_onnx(network: Network, context: dict[str, Any]) -> bytes:
     updated = {}
     for step in steps:
         updated[step["slot"]] = graph.neuron(step)
-        if not programs.synchronous:
+        if not programs.pending:
             graph.slots[step["slot"]] = updated[step["slot"]]
     pairs = zip(programs.output_slots[0], programs.output_defaults, strict=True)
     outputs = [

@@ -1,5 +1,6 @@
 """The options of a run, and the settings and stop conditions that they come to."""
 
+import os
 import secrets
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -22,6 +23,8 @@ from ..kernel.task import Actuator, Sensor
 from ..replay.notes import Stops
 from ..replay.tape import StrPath
 from .controller_file import Trained, is_learned
+from .neat_python.ini import Ini, read_ini
+from .neat_python.meaning import with_ini
 
 GENERATIONS_BY_DEFAULT = 1000
 
@@ -56,7 +59,7 @@ class Options(TaskOptions, total=False):
     keep_going: bool | None
     settings: Settings | None
     preset: str | None
-    config: StrPath | None
+    config: StrPath | Ini | None
     set: Mapping[str, Any] | Sequence[str] | None
     controller: StrPath | Controller | Trained | None
     plugin: StrPath | Plugin | Sequence[StrPath | Plugin] | None
@@ -76,6 +79,14 @@ def check_names(options: Iterable[str], known: Iterable[str] = Options.__annotat
             raise unknown("option", name, known)
 
 
+def ini_of(options: Options) -> Ini | None:
+    """The config, if it is one of neat-python's. Those go by any name."""
+    config = options.get("config")
+    if config is None or isinstance(config, Ini):
+        return config
+    return None if Path(config).suffix.lower() == ".toml" else read_ini(Path(config))
+
+
 def count_option(options: Mapping[str, Any], name: str, most: int = SEED_MAX) -> int | None:
     value = options.get(name)
     return None if value is None else int(setting_fields.whole(1, most)(name, value))
@@ -83,6 +94,8 @@ def count_option(options: Mapping[str, Any], name: str, most: int = SEED_MAX) ->
 
 def resolve_seed(options: Options, inherited: int | None = None) -> int:
     seed = options.get("seed")
+    if seed is None and inherited is None and (ini := ini_of(options)):
+        seed = ini.values["seed"]
     if seed is None:
         return secrets.randbelow(2**31) if inherited is None else inherited
     return int(setting_fields.whole(0, SEED_MAX)("seed", seed))
@@ -107,7 +120,9 @@ def resolve_settings(options: Options, inherited: Settings, task_name: str) -> S
     settings, named = options.get("settings") or inherited, dict[str, Any]()
     if preset := options.get("preset"):
         settings = with_preset(settings, preset, task_name)
-    if config := options.get("config"):
+    if ini := ini_of(options):
+        settings = with_ini(settings, ini)
+    elif isinstance(config := options.get("config"), str | os.PathLike):
         named = _read_toml(Path(config))
         try:
             settings = settings.changed(named)

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cattrs
 import numpy as np
@@ -16,6 +16,7 @@ from ..kernel.networks.substrate import Substrate
 from ..kernel.task import Facts
 from ..replay.result import Result
 from ..replay.tape import StrPath, Tape
+from .neat_python import network_json
 from .tables.encoding import Encoding
 from .tables.numbers import NumberReader
 from .tables.reading import Sheet, key_of, read_bytes, read_sheet
@@ -24,27 +25,20 @@ from .tables.task import rows_apart
 Source = StrPath | Network | Result  # a tape or a saved network, or what is in one
 
 
-def export(tape: Source, *, out: StrPath, overwrite: bool = False) -> Path:
-    """Save a champion, or any network, as .json or .onnx. `tape` may be a saved network too."""
-    out = Path(out)
-    blueprint = read_blueprint(tape)
-    if out.suffix.lower() == ".json":
-        data = blueprint.to_json().encode()
-    elif out.suffix.lower() == ".onnx":
+def network_bytes(source: Source, kind: str) -> bytes:
+    """A champion, or any network, as json, onnx, svg or neat-python's JSON."""
+    found = _found(source)
+    blueprint = Blueprint.of(found) if isinstance(found, Network) else found
+    if kind == "onnx":
         from .onnx_export import to_onnx
 
-        data = to_onnx(_network(blueprint), blueprint.context)
-    else:
-        raise SettingError(f"{out} must end in .json or .onnx")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with out.open("wb" if overwrite else "xb") as file:
-            file.write(data)
-    except FileExistsError:
-        raise SettingError(f"{out} exists; choose another name, or give --overwrite") from None
-    except OSError as error:
-        raise SettingError(f"cannot write {out}: {error.strerror}") from None
-    return out
+        return to_onnx(_network(blueprint), blueprint.context)
+    if kind == "svg":
+        drawn = found if isinstance(found, Network) else blueprint.network()
+        return cast(str, drawn._repr_svg_()).encode()
+    if kind == "neat-python":
+        return network_json.write(blueprint).encode()
+    return blueprint.to_json().encode()
 
 
 def load(path: StrPath) -> Network:
@@ -85,24 +79,29 @@ def _all_numbers(sheet: Sheet, decimal: str | None) -> Array:
 
 
 def read_blueprint(source: Source) -> Blueprint:
+    found = _found(source)
+    return Blueprint.of(found) if isinstance(found, Network) else found
+
+
+def _found(source: Source) -> Network | Blueprint:
     if isinstance(source, Network):
         if source.alone().lineage.is_painter:
             raise SettingError("a painted network has no genes of its own; give its painter")
-        return Blueprint.of(source)
+        return source
     if isinstance(source, Result):
         if source.champion is None:
             raise SettingError(
                 f"{source.path or 'the run'} has no champion, as no genome has a score"
             )
-        return Blueprint.of(source.champion)
+        return source.champion
     path = Path(source)
     if path.suffix.lower() == ".onnx":
         raise SettingError(f"{path} is for ONNX runtimes; give the tape, or its export as .json")
     if path.suffix.lower() != ".json":
-        return read_blueprint(Tape(path).result())
+        return _found(Tape(path).result())
     data = read_bytes(path)
     try:
-        return Blueprint.from_json(data)
+        return network_json.read(data) or Blueprint.from_json(data)
     except SettingError as error:
         raise SettingError(f"{path}: {error}") from None
 

@@ -12,11 +12,11 @@ Record: TypeAlias = Any
 
 def frozen(array: Array) -> Array:
     """Make `array` read-only. numba compiles for one or the other, so state is always frozen."""
-    array.setflags(False)
+    array.setflags(write=False)
     return array
 
 
-def record_type(*, align: bool = True, **fields: Any) -> np.dtype[Any]:
+def record_type(align: bool = True, /, **fields: Any) -> np.dtype[Any]:
     """A structured type with the given fields, in order."""
     return np.dtype(list(fields.items()), align=align)
 

@@ -28,14 +28,14 @@ def column(type_name: str, codes: type[Code] | None = None, *, listed: bool = Fa
 
     def convert(values: Any) -> Array:
         array = np.ascontiguousarray(values, dtype)
-        array.setflags(False)
+        array.setflags(write=False)
         return array
 
     def convert_score(values: Any) -> Array:
         # CPUs disagree on the bits of a computed NaN.
         scores = np.array(values, dtype)
         scores[scores != scores] = np.nan
-        scores.setflags(False)
+        scores.setflags(write=False)
         return scores
 
     return attrs.field(

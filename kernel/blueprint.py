@@ -29,7 +29,7 @@ class Blueprint:
 
     inputs: int
     output_defaults: Array
-    synchronous: bool
+    recurrence: Recurrence  # never NONE, which steps as ORDERED does
     genes: Genes
     #: How the task turns data into inputs and outputs into answers, and any substrate.
     context: dict[str, Any]
@@ -37,10 +37,9 @@ class Blueprint:
     @classmethod
     def of(cls, network: Network) -> "Blueprint":
         programs = network.alone().programs
-        plain = _plain(
-            network.genome, programs.inputs, programs.output_defaults, programs.synchronous
-        )
-        return cls._from_plain(plain | {"context": dict(network.context)})
+        recurrence = Recurrence(programs.recurrence) or Recurrence.ORDERED
+        plain = _plain(network.genome, programs.inputs, programs.output_defaults, recurrence)
+        return cls.from_plain(plain | {"context": dict(network.context)})
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Blueprint":
@@ -55,18 +54,17 @@ class Blueprint:
                 f"it has format {version}, and this release reads {VERSION}; upgrade evotape"
             )
         try:
-            return cls._from_plain(plain)
+            return cls.from_plain(plain)
         except KeyError as error:
             raise SettingError(f"the key {error} is missing") from None
 
     def to_json(self) -> str:
         genome = Genome.of(0, self.genes, 0)
-        plain = _plain(genome, self.inputs, self.output_defaults, self.synchronous)
+        plain = _plain(genome, self.inputs, self.output_defaults, self.recurrence)
         return json.dumps(plain | {"context": self.context}, indent=1, allow_nan=False)
 
     def network(self) -> Network:
-        recurrence = Recurrence.SYNCHRONOUS if self.synchronous else Recurrence.ORDERED
-        setup = Setup(self.inputs, len(self.output_defaults), False, recurrence)
+        setup = Setup(self.inputs, len(self.output_defaults), False, self.recurrence)
         lineage = Lineage(self.genes, np.zeros(1, np.int64), 0)
         network = Networks.build(lineage, setup, self.output_defaults)[0]
         network.context = self.context
@@ -80,10 +78,10 @@ class Blueprint:
                 f"the saved network has {sizes[0]} inputs and {sizes[1]} outputs, "
                 f"and the task has {setup.inputs} and {setup.outputs}"
             )
-        if self.synchronous != (setup.recurrence == Recurrence.SYNCHRONOUS) or (
+        if self.recurrence != (setup.recurrence or Recurrence.ORDERED) or (
             setup.recurrence == Recurrence.NONE and self._has_loop()
         ):
-            needed = "synchronous" if self.synchronous else "ordered"
+            needed = self.recurrence.name.lower()
             raise SettingError(f"the saved network needs --set constraints.recurrence={needed}")
 
     def _has_loop(self) -> bool:
@@ -97,7 +95,7 @@ class Blueprint:
         return False
 
     @classmethod
-    def _from_plain(cls, plain: dict[str, Any]) -> "Blueprint":
+    def from_plain(cls, plain: dict[str, Any]) -> "Blueprint":
         inputs = whole(1, PORTS_MAX)("inputs", plain["inputs"])
         read_defaults = list_of(number(-1e300, 1e300), 1, PORTS_MAX - inputs)
         defaults = np.array(read_defaults("output_defaults", plain["output_defaults"]))
@@ -105,10 +103,11 @@ class Blueprint:
         nodes, links = rows("nodes", plain["nodes"]), rows("connections", plain["connections"])
         genes = _genes(nodes, links, inputs, inputs + len(defaults))
         context = _table("context", plain.get("context", {}))
-        return cls(inputs, defaults, flag("synchronous", plain["synchronous"]), genes, context)
+        recurrence = Recurrence(_code(Recurrence, "recurrence", plain)) or Recurrence.ORDERED
+        return cls(inputs, defaults, recurrence, genes, context)
 
 
-def _plain(genome: Genome, inputs: int, defaults: Array, synchronous: bool) -> dict[str, Any]:
+def _plain(genome: Genome, inputs: int, defaults: Array, recurrence: Recurrence) -> dict[str, Any]:
     def fields(gene: Any) -> dict[str, Any]:
         return attrs.asdict(
             gene, filter=lambda field, _: field.name not in ("changed", "innovation")
@@ -119,7 +118,7 @@ def _plain(genome: Genome, inputs: int, defaults: Array, synchronous: bool) -> d
         "version": VERSION,
         "inputs": inputs,
         "output_defaults": defaults.tolist(),
-        "synchronous": synchronous,
+        "recurrence": recurrence.name.lower(),
         "nodes": list(map(fields, genome.nodes)),
         "connections": list(map(fields, genome.connections)),
     }

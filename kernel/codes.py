@@ -1,5 +1,6 @@
 """The numbers that stand for names on a tape. They last: add at the end, never reorder."""
 
+import functools
 from enum import IntEnum
 
 
@@ -7,6 +8,7 @@ class Code(IntEnum):
     """A name with a number. Users, settings and SQL see the name in lower case."""
 
     @classmethod
+    @functools.cache
     def labels(cls) -> tuple[str, ...]:
         return tuple(member.name.lower() for member in cls)
 
@@ -30,6 +32,21 @@ class Activation(Code):
     ABS = 8
     STEP = 9
     CLAMPED = 10
+    # The sharp ones are neat-python's, which scale their input.
+    SHARP_SIGMOID = 11
+    SHARP_TANH = 12
+    SHARP_SIN = 13
+    SHARP_GAUSSIAN = 14
+    ELU = 15
+    LEAKY_RELU = 16
+    SELU = 17
+    SOFTPLUS = 18
+    INVERSE = 19
+    LOG = 20
+    EXP = 21
+    HAT = 22
+    SQUARE = 23
+    CUBE = 24
 
 
 class Aggregation(Code):
@@ -38,12 +55,15 @@ class Aggregation(Code):
     MEAN = 2
     MAX = 3
     MIN = 4
+    MAXABS = 5
+    MEDIAN = 6
 
 
 class Recurrence(Code):
     NONE = 0
     ORDERED = 1  # only a link that closes a loop carries the step before
     SYNCHRONOUS = 2  # every link from a neuron does
+    DRIVEN = 3  # as synchronous, and a neuron with no enabled input stays 0
 
 
 class Origin(Code):

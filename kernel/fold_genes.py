@@ -26,7 +26,7 @@ class _Births(NamedTuple):
     inheritance: Array
 
 
-class _Edits(NamedTuple):
+class Edits(NamedTuple):
     genome_id: Array
     length: Array
     edit: Array
@@ -61,7 +61,7 @@ def edited_genes(state: State, batch: GenomeMutated | GenomeTuned) -> Genes:
     nodes, connections = len(genes.nodes) + new_nodes, len(genes.connections) + new_connections
     require(nodes + connections <= GENES_MAX, f"a generation has over {GENES_MAX:,} genes")
     edited = Genes.with_room(len(population), nodes, connections)
-    edits = _Edits(batch.genome_id, batch.length, batch.edit, batch.gene, batch.value)
+    edits = Edits(batch.genome_id, batch.length, batch.edit, batch.gene, batch.value)
     fault = _edit(genes, population.first_id, edits, state.registry.rows, new_extent(state), edited)
     _raise_on(fault, batch.kind)
     return edited.sealed()
@@ -172,7 +172,7 @@ def _count_additions(edit: Array) -> tuple[int, int]:
 
 @compiled
 def _edit(
-    genes: Genes, first_id: int, edits: _Edits, innovations: Array, extent: Record, edited: Genes
+    genes: Genes, first_id: int, edits: Edits, innovations: Array, extent: Record, edited: Genes
 ) -> Fault:
     row = listed = 0
     for index in range(len(genes.node_offsets) - 1):
@@ -181,7 +181,7 @@ def _edit(
         draft = Draft(nodes, edited.connections[edited.connection_offsets[index] :], extent)
         load(draft, genes, index)
         while row < len(edits.genome_id) and edits.genome_id[row] == first_id + index:
-            fault = _apply(draft, edits, listed, listed + edits.length[row], innovations)
+            fault = apply_edits(draft, edits, listed, listed + edits.length[row], innovations)
             if fault != Fault.NONE:
                 return fault
             listed += edits.length[row]
@@ -192,7 +192,7 @@ def _edit(
 
 
 @inlined
-def _apply(draft: Draft, edits: _Edits, start: int, stop: int, innovations: Array) -> Fault:
+def apply_edits(draft: Draft, edits: Edits, start: int, stop: int, innovations: Array) -> Fault:
     # Weights and biases mostly come in order, so a short scan beats a search.
     link = node = 0
     for at in range(start, stop):

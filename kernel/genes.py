@@ -9,9 +9,9 @@ from .arrays import Array, frozen, record_type
 from .codes import Activation, Aggregation, NodeKind
 from .jit import inlined
 
-# Packed, so that a gene's bytes are its value and nothing else.
+_PACKED = False  # not aligned, so that a gene's bytes are its value and nothing else
 NODE = record_type(
-    align=False,
+    _PACKED,
     id="<i4",
     bias="<f4",
     response="<f4",
@@ -23,7 +23,7 @@ NODE = record_type(
     has_bias="u1",
 )
 CONNECTION = record_type(
-    align=False, innovation="<i4", source="<i4", target="<i4", weight="<f4", enabled="u1"
+    _PACKED, innovation="<i4", source="<i4", target="<i4", weight="<f4", enabled="u1"
 )
 
 

@@ -113,10 +113,12 @@ def _cache_class() -> Any:
             self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, sources)
 
         def load_overload(self, signature: Any, context: Any) -> Any:
-            loaded = super().load_overload(signature, context)
-            if loaded is None:
-                logging.getLogger("evotape.compiling").info("compiling %s", self._name)
-            return loaded
+            # numba would first import all that it can compile, which takes a third of a small run.
+            with contextlib.suppress(OSError):
+                if loaded := self._load_overload(signature, context):
+                    return loaded
+            logging.getLogger("evotape.compiling").info("compiling %s", self._name)
+            return None
 
         def save_overload(self, signature: Any, result: Any) -> None:
             with contextlib.suppress(OSError):  # a full disk costs the next start, no more

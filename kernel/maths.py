@@ -15,10 +15,12 @@ _ROUNDER = 1.5 * 2**52
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _HALF_PI_HIGH, _HALF_PI_LOW = 1.5707963267341256, 6.077100506506192e-11
 LN2 = _LN2_HIGH + _LN2_LOW
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 # Taylor coefficients, highest power first.
 _EXP_EVEN = tuple(1 / math.factorial(n) for n in range(12, -1, -2))
 _EXP_ODD = tuple(1 / math.factorial(n) for n in range(13, 0, -2))
+_ATANH = tuple(1 / n for n in range(21, 0, -2))
 _SIN = tuple((-1) ** (n // 2) / math.factorial(n) for n in range(15, 0, -2))
 _COS = tuple((-1) ** (n // 2) / math.factorial(n) for n in range(16, -1, -2))
 
@@ -48,6 +50,17 @@ def exp(x: float) -> float:
     square = rest * rest
     scale = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
     return (_polynomial(square, _EXP_EVEN) + rest * _polynomial(square, _EXP_ODD)) * scale
+
+
+@inlined
+def log(x: float) -> float:
+    """For x from 1e-300 up. Infinity counts as the largest number, and NaN stays NaN."""
+    bits = np.float64(clip(x, 1e-300, 1e308)).view(np.int64)
+    twos = (bits - _ROOT_HALF_BITS) >> 52
+    rest = np.int64(bits - (twos << 52)).view(np.float64)  # within a factor of root 2 from 1
+    ratio = (rest - 1.0) / (rest + 1.0)
+    small = 2.0 * ratio * _polynomial(ratio * ratio, _ATANH) + twos * _LN2_LOW
+    return twos * _LN2_HIGH + small if x == x else x
 
 
 @inlined

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from . import maths
 from .arrays import Record, new_record, record_type
 from .jit import inlined
 
@@ -86,6 +87,13 @@ def below(stream: Record, count: int) -> int:
 @inlined
 def around_zero(stream: Record, reach: float) -> float:
     return (2.0 * uniform(stream) - 1.0) * reach
+
+
+@inlined
+def normal(stream: Record) -> float:
+    """Box and Muller's."""
+    radius = np.sqrt(abs(2.0 * maths.log(1.0 - uniform(stream))))
+    return radius * maths.cos(2.0 * np.pi * uniform(stream))  # type: ignore[no-any-return]
 
 
 class Random:

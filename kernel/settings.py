@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 import attrs
 
 from . import limits
-from .codes import PARAMETER_MAX, Activation, Aggregation, Parameter
+from .codes import PARAMETER_MAX, Activation, Aggregation, Parameter, Recurrence
 from .errors import unknown
+from .genewise_settings import Genewise, GenewiseBias, GenewiseResponse, GenewiseWeight
 from .setting_fields import (
     flag,
     list_of,
@@ -65,7 +66,7 @@ class Weights:
         0.85, probability, "Chance that a weight mutation is shift_weights, not mutate_weights."
     )
     difference_scale: float = setting(
-        1.2, _size, "shift_weights moves by up to this times the gap between two relatives."
+        0.245, _size, "shift_weights moves up to this many gaps for each unit of mutation_strength."
     )
 
 
@@ -98,6 +99,7 @@ class Breeding:
     )
     elites: int = setting(1, _count, "How many of a species' best are copied unchanged.")
     elite_min_size: int = setting(6, _count, "Smaller species get no elites, but for the best.")
+    min_offspring: int = setting(0, _count, "Each species has this many children, if they fit.")
     tournament: int = setting(1, whole(1, 100), "A parent is the best of this many draws.")
     sharing: str = setting(
         "rank",
@@ -117,6 +119,9 @@ class Species:
     weight: float = setting(1.6, _size, "Distance per unit of mean weight difference (c3).")
     normalise_from: int = setting(
         20, _count, "From this many genes, the two counts are divided by the larger genome's."
+    )
+    per_gene: bool = setting(
+        False, flag, "Use neat-python's distance: the mean over nodes plus that over connections."
     )
     threshold: float = setting(4.8, _size, "The compatibility threshold at the start.")
     target: int = setting(6, _count, "The species count to steer toward. 0 fixes the threshold.")
@@ -177,7 +182,7 @@ class Constraints:
     )
     recurrence: str = setting(
         "auto",
-        one_of(("auto", "none", "ordered", "synchronous")),
+        one_of(("auto", *Recurrence.labels())),
         "Whether loops may form, and how they step. auto is ordered if the task needs memory.",
     )
     max_hidden: int = setting(10_000, _count, "The most hidden neurons in a genome.")
@@ -209,7 +214,7 @@ class Settings:
         Parameter.MUTATION_RATE, 0.9, "Chance that a child's weights mutate."
     )
     mutation_strength: float = _rate(
-        Parameter.MUTATION_STRENGTH, 4.9, "A weight's step is uniform within this of 0."
+        Parameter.MUTATION_STRENGTH, 4.9, "The reach of a weight's step, by either operator."
     )
     selection_ratio: float = _rate(
         Parameter.SELECTION_RATIO, 0.3, "The share of a species that may breed."
@@ -242,6 +247,10 @@ class Settings:
     species: Species = Species()
     constraints: Constraints = Constraints()
     exoself: Exoself = Exoself()
+    genewise: Genewise = Genewise()
+    genewise_weight: GenewiseWeight = GenewiseWeight()
+    genewise_bias: GenewiseBias = GenewiseBias()
+    genewise_response: GenewiseResponse = GenewiseResponse()
 
     def flat(self) -> dict[str, Any]:
         """Every value under its dotted key, in the types that JSON has."""

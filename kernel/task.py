@@ -68,6 +68,16 @@ class Facts:
         return sum(actuator.size for actuator in self.actuators)
 
     @property
+    def port_names(self) -> tuple[str, ...]:
+        """For each input and then each output: its sensor's or actuator's name, numbered."""
+        ports: tuple[Sensor | Actuator, ...] = (*self.sensors, *self.actuators)
+        return tuple(
+            f"{port.name} {at}" if port.size > 1 else port.name
+            for port in ports
+            for at in range(port.size)
+        )
+
+    @property
     def output_defaults(self) -> Array:
         return np.array([port.default for port in self.actuators for _ in range(port.size)])
 

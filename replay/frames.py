@@ -1,5 +1,6 @@
 """The file's framing: a preamble, then frames whose headers and payloads have checksums."""
 
+import hashlib
 import os
 import struct
 import weakref
@@ -96,7 +97,8 @@ class FrameFile:
             raise TapeError(f"cannot read {path}: {error.strerror}") from None
         weakref.finalize(self, os.close, self._descriptor)
         self.path = path
-        self.size = os.fstat(self._descriptor).st_size
+        status = os.fstat(self._descriptor)
+        self.size, self.changed_ns = status.st_size, status.st_ctime_ns
 
     def read(self, offset: int, count: int) -> bytes:
         return os.pread(self._descriptor, max(0, min(count, self.size - offset)), offset)
@@ -127,6 +129,17 @@ class FrameFile:
         if zlib.crc32(payload) != checksum:
             raise BadFrameError(offset, "a frame's payload fails its checksum")
         return Frame(frame_type, offset, payload)
+
+    def checksum(self, stop: int, *, with_payloads: bool) -> str:
+        """Of every frame before `stop`, by their headers, which hold their payloads' checksums."""
+        hasher, offset = hashlib.sha256(), len(PREAMBLE)
+        while offset < stop:
+            header = self.read(offset, HEADER_BYTES)
+            if with_payloads or len(header) < HEADER_BYTES or not _is_header(header):
+                self.frame_at(offset)  # which raises for a bad one
+            hasher.update(header)
+            offset += HEADER_BYTES + _FIELDS.unpack_from(header)[3]
+        return hasher.hexdigest()
 
     def last_commit_header(self, before: int) -> int | None:
         """The offset of the last intact header of a commit that starts before `before`."""

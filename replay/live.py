@@ -4,7 +4,7 @@ import functools
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..kernel.decide.rules import Rules
 from ..kernel.fold import fold
 from ..kernel.state import State
 from ..kernel.task import Question, Scores
-from .notes import Metrics, SavedScores, Start, Stop, Stops, score_keys
+from .notes import Metrics, SavedScores, Start, Stop, score_keys
 from .recorder import Recorder
 from .result import Result
 
@@ -43,18 +43,18 @@ class LiveRun:
         self,
         recorder: Recorder,
         rules: Rules,
-        stops: Stops,
+        start: Start,
         given: Sequence[Batch],
         saved: Iterable[SavedScores] = (),
     ) -> None:
-        self.recorder, self.rules, self.stops = recorder, rules, stops
-        self._first_generation, self._given = self.state.generation + 1, given
+        self.recorder, self.rules, self.start = recorder, rules, start
+        self._given = given
         self._saved = {key: scores for batch in saved for key, scores in batch.by_key()}
         self._rounds: list[_Round] = []  # of the generation being made
         self._playing: tuple[Generation, Asking] | None = None
         self._is_recovering = False
-        #: Set for a run that is already done, whose file changes only if it goes on after all.
-        self.unwritten_start: Start | None = None
+        #: False for a run that is already done, whose file changes only if it goes on after all.
+        self.is_start_written = True
 
     @property
     def state(self) -> State:
@@ -62,12 +62,23 @@ class LiveRun:
         return self.recorder.head.state
 
     @property
+    def given(self) -> Sequence[Batch]:
+        """The events that the user brings to the generation being made."""
+        return self._given if self.state.generation < self.start.generation else ()
+
+    @property
+    def unfinished(self) -> State:
+        """That of the generation being scored, which is decided up to its evaluation."""
+        self.ask()
+        return cast(tuple[Generation, Asking], self._playing)[0].state
+
+    @property
     def path(self) -> Path | None:
         return self.recorder.writer.path if self.recorder.writer else None
 
     @property
     def stop_reason(self) -> str | None:
-        return self.stops.reason(self.state)
+        return self.start.stops.reason(self.state)
 
     def result(self) -> Result:
         digest, reason = self.recorder.head.mark.digest.hex(), self.stop_reason
@@ -144,7 +155,7 @@ class LiveRun:
 
     def finish(self, reason: str, report: dict[str, Any]) -> None:
         """Say on the tape why the run ends here, unless it says so already."""
-        if self.unwritten_start:
+        if not self.is_start_written:
             return
         self.recorder.recover()
         self.recorder.snapshot()
@@ -156,12 +167,12 @@ class LiveRun:
 
     def _begin(self) -> tuple[Generation, Asking]:
         """Start on the next generation, with the rounds that it had before any interrupt."""
-        if self.unwritten_start:
-            self.recorder.note(self.unwritten_start)
-            self.unwritten_start = None
+        if not self.is_start_written:
+            self.recorder.note(self.start)
+            self.is_start_written = True
         number = self.state.generation + 1
         generation = Generation(self.state, self.rules)
-        asking = generation.play(self._given if number == self._first_generation else ())
+        asking = generation.play(self.given)
         question = next(asking)
         if self._rounds and self._rounds[0].question.generation == number:
             for answered in self._rounds[:-1]:

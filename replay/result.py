@@ -1,6 +1,7 @@
 """What a run came to."""
 
 import functools
+import html
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ def network_of(genome_id: int, genes: Genes, state: State, facts: Facts) -> Netw
     """The network of one genome's genes."""
     lineage = Lineage(genes, np.zeros(1, np.int64), genome_id)
     network = Networks.build(lineage, state.setup, facts.output_defaults)[0]
-    network.context = facts.context
+    network.context, network.port_names = facts.context, facts.port_names
     return network
 
 
@@ -71,6 +72,20 @@ class Result:
     @functools.cached_property
     def state_digest(self) -> str:
         return snapshot.state_digest(self.state)
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        outcome = f"after {self.evaluations_to_solve:,} evaluations" if self.solved else "no"
+        facts = {"tape": self.path, "task": self.task, "seed": self.seed, "solved": outcome}
+        facts |= {"generations": f"{self.generations:,}", "evaluations": f"{self.evaluations:,}"}
+        facts |= {"best fitness": f"{self.best_fitness:.7g}", "digest": self.digest[:16]}
+        cell = '<td style="text-align:left">{}</td>'
+        rows = (
+            f"<tr><th>{k}</th>{cell.format(html.escape(str(v)))}</tr>" for k, v in facts.items()
+        )
+        picture = self.champion._repr_svg_() if self.champion else ""
+        layout = "display:flex;flex-wrap:wrap;gap:2em;align-items:center"
+        return f'<div style="{layout}"><table>{"".join(rows)}</table>{picture}</div>'
 
     def as_json(self) -> dict[str, Any]:
         shown = {

@@ -5,20 +5,23 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import attrs
+
 from ..kernel.batch import Batch
 from ..kernel.blueprint import Blueprint
 from ..kernel.decide.generation import given_events
 from ..kernel.decide.rules import Rules
 from ..kernel.errors import ImpossibleEventError, SettingError
+from ..kernel.events import SettingChanged
 from ..kernel.settings import Settings, differences
 from ..kernel.state import State
 from ..kernel.task import Facts
 from .frames import PREAMBLE
 from .live import LiveRun
-from .notes import BOUND_VALUES, Code, Fork, SavedScores, Start, Stops
+from .notes import BOUND_VALUES, Code, Fork, SavedScores, Start, Stops, now
 from .reader import Mark, Snapshot, blaming
 from .recorder import Head, Recorder
-from .tape import Tape
+from .tape import Tape, read_changes
 from .writer import Writer
 
 _log = logging.getLogger("evotape")
@@ -55,10 +58,8 @@ def closed_on_error(writer: Writer | None) -> Iterator[None]:
 def start(writer: Writer | None, plan: Plan) -> LiveRun:
     """A new run, on an empty file or none."""
     recorder = Recorder.blank(writer)
-    recorder.note(plan.note(0))
-    return LiveRun(
-        recorder, plan.rules, plan.stops, given_events(State(), plan.rules, plan.seed, {})
-    )
+    recorder.note(note := plan.note(0))
+    return LiveRun(recorder, plan.rules, note, given_events(State(), plan.rules, plan.seed, {}))
 
 
 def resume(writer: Writer, tape: Tape, plan: Plan) -> LiveRun:
@@ -68,9 +69,9 @@ def resume(writer: Writer, tape: Tape, plan: Plan) -> LiveRun:
     mark = tape.end._replace(offset=tape.intact_bytes, snapshot=tape.latest_snapshot)
     recorder = Recorder(writer, _head(tape, state, mark))
     note = plan.note(state.generation + 1)
-    live = LiveRun(recorder, plan.rules, plan.stops, given, _saved_scores(tape, plan))
+    live = LiveRun(recorder, plan.rules, note, given, _saved_scores(tape, plan))
     if plan.stops.reason(state) and tape.stop:
-        live.unwritten_start = note
+        live.is_start_written = False
         return live
     if aside := writer.set_aside(tape.intact_bytes):
         _log.info("%s ended inside a frame or generation; those bytes are in %s", tape.path, aside)
@@ -86,9 +87,9 @@ def fork(writer: Writer, tape: Tape, state: State, plan: Plan, given: Sequence[B
     # The first bytes go last, so a copy that is cut short cannot pass for its origin and be
     # resumed with the origin's settings.
     writer.copy(tape.file, 1, mark.offset, 1)
-    recorder.note(origin, plan.note(state.generation + 1))
+    recorder.note(origin, note := plan.note(state.generation + 1))
     writer.copy(tape.file, 0, 1, 0)
-    return LiveRun(recorder, plan.rules, plan.stops, given)
+    return LiveRun(recorder, plan.rules, note, given)
 
 
 def recorded_settings(tape: Tape, flat: dict[str, Any]) -> Settings:
@@ -125,17 +126,38 @@ def check_same_problem(tape: Tape, facts: Facts) -> None:
 def changes_to(tape: Tape, state: State, plan: Plan) -> Sequence[Batch]:
     """The events that lead from the tape's state to the plan. Refuses what cannot change."""
     check_same_problem(tape, plan.rules.facts)
-    was = recorded_settings(tape, tape.settings_at(state)).flat()
-    changed = differences(was, plan.rules.settings.flat())
+    was = recorded_settings(tape, tape.settings_at(state))
+    return given_events(state, plan.rules, plan.seed, _changes(was, plan.rules.settings, state))
+
+
+def change_settings(live: LiveRun, settings: Settings) -> LiveRun:
+    """The run under other settings, from the generation being made, which is decided anew."""
+    state, old = live.state, live.rules
+    if settings.controller != old.settings.controller:
+        raise SettingError("to change the controller, close the run and resume it")
+    rules = Rules(settings, old.facts, old.plugins, old.founder, old.weights)
+    changes: dict[str, Any] = {}
+    for batch in live.given:
+        if isinstance(batch, SettingChanged):
+            changes |= read_changes(zip(batch.key, batch.value, strict=True))
+    changes |= _changes(old.settings, settings, state)
+    given = given_events(state, rules, live.start.seed, changes)
+    fresh = {"generation": state.generation + 1, "settings": settings.flat(), "time": now()}
+    note = attrs.evolve(live.start, **fresh)  # type: ignore[arg-type]
+    live.recorder.note(note)
+    return LiveRun(live.recorder, rules, note, given)
+
+
+def _changes(was: Settings, wanted: Settings, state: State) -> dict[str, Any]:
     # Only an operator's weight can be absent, and then it is 0.
     changes = {
         key: 0.0 if new is None else new
-        for key, (old, new) in changed.items()
+        for key, (old, new) in differences(was.flat(), wanted.flat()).items()
         if old or new is not None
     }
     if state.generation >= 0 and (early := [key for key in changes if key.startswith("start.")]):
         raise SettingError(f"{early[0]} cannot change during a run: it describes generation 0")
-    return given_events(state, plan.rules, plan.seed, changes)
+    return changes
 
 
 def _head(tape: Tape, state: State, mark: Mark) -> Head:

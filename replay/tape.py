@@ -56,6 +56,12 @@ class Event:
     fields: dict[str, Any]
 
 
+class Passage(NamedTuple):
+    before: State
+    chapter: Chapter
+    after: State
+
+
 class Provenance(NamedTuple):
     """Each time that a process took up the run, and each fork in its ancestry."""
 
@@ -90,6 +96,9 @@ class Tape:
 
     def __repr__(self) -> str:
         return f"<Tape {self.path}: {self.start.facts.name}, {self.generations} generations>"
+
+    def _repr_html_(self) -> str:
+        return self.result()._repr_html_()
 
     @property
     def generations(self) -> int:
@@ -148,30 +157,22 @@ class Tape:
     def state(self, generation: int | None = None) -> State:
         """The state after a generation. By default the last; a negative one counts from the end."""
         wanted = self.generation_number(generation)
-        try:
-            state, mark = restore_before(self.file, self.latest_snapshot, wanted)
-            is_last = mark.generation == self.end.generation
-            require(not is_last or mark.digest == self.end.digest, "a snapshot is not true")
-        except (BadFrameError, ImpossibleEventError) as error:
-            self._explain_snapshot(error)
-        chapters = read_chapters(self.file, mark, self.end.offset)
+        state, mark = self._restore(wanted)
+        passages = self._fold_from(state, mark)
         while state.generation < wanted:
-            chapter = next(chapters, None) or self._explain_snapshot("a generation is missing")
-            state = fold_chapter(self.file, state, chapter)
-        self._check_setup(state)
+            state = (
+                next(passages, None) or self._explain_snapshot("a generation is missing")
+            ).after
         return state
 
     def states(self) -> Iterator[State]:
         """Every generation in turn, folded from the start."""
-        return (state for state, _ in self.history())
+        return (passage.after for passage in self.history())
 
-    def history(self) -> Iterator[tuple[State, Chapter]]:
-        """Every generation's events, with the state that they lead to."""
-        state = State()
-        for chapter in self.chapters():
-            state = fold_chapter(self.file, state, chapter)
-            self._check_setup(state)
-            yield state, chapter
+    def history(self, first: int = 0) -> Iterator[Passage]:
+        """Each generation's events from the `first` on, with the states before and after them."""
+        passages = self._fold_from(*(self._restore(first - 1) if first else (State(), Mark())))
+        return (passage for passage in passages if passage.after.generation >= first)
 
     def chapters(self) -> Iterator[Chapter]:
         return read_chapters(self.file, Mark(), self.end.offset)
@@ -230,6 +231,23 @@ class Tape:
             )
         return number % self.generations
 
+    def _restore(self, generation: int) -> tuple[State, Mark]:
+        try:
+            state, mark = restore_before(self.file, self.latest_snapshot, generation)
+            is_last = mark.generation == self.end.generation
+            require(not is_last or mark.digest == self.end.digest, "a snapshot is not true")
+        except (BadFrameError, ImpossibleEventError) as error:
+            self._explain_snapshot(error)
+        if state.generation >= 0:
+            self._check_setup(state)
+        return state, mark
+
+    def _fold_from(self, state: State, mark: Mark) -> Iterator[Passage]:
+        for chapter in read_chapters(self.file, mark, self.end.offset):
+            before, state = state, fold_chapter(self.file, state, chapter)
+            self._check_setup(state)
+            yield Passage(before, chapter, state)
+
     def _find_end(self) -> Mark:
         offset: int | None = self.file.size
         while offset is not None and (offset := self.file.last_commit_header(offset)) is not None:
@@ -240,6 +258,7 @@ class Tape:
             except BadFrameError:
                 continue  # torn as it was written
             try:
+                self.last_commit = frame
                 return read_commit(frame)
             except (BadFrameError, ImpossibleEventError) as error:
                 self._explain_end(offset, error)

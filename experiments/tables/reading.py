@@ -57,7 +57,7 @@ def read_bytes(path: Path) -> bytes:
     if not path.is_file():
         raise SettingError(f"cannot read {path}: there is no such file")
     if path.stat().st_size > BYTES_MAX:
-        raise SettingError(f"{path} is larger than the {BYTES_MAX // 10**6} MB that a table may be")
+        raise SettingError(f"{path} is larger than the {BYTES_MAX // 10**6} MB that evotape reads")
     try:
         return path.read_bytes()
     except OSError as error:
@@ -92,12 +92,16 @@ def _read_parquet(path: Path) -> Sheet:
         raise SettingError(f"cannot read {path} as Parquet: {error}") from None
 
 
-def _read_text(path: Path, data: bytes, wanted: Collection[str], has_notes: bool) -> Sheet:
+def decode(data: bytes, errors: str = "strict") -> str:
     import chardet
 
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    return data.decode(found["encoding"] or "utf-8", errors)
+
+
+def _read_text(path: Path, data: bytes, wanted: Collection[str], has_notes: bool) -> Sheet:
     try:
-        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-        text = data.decode(found["encoding"] or "utf-8")
+        text = decode(data)
     except UnicodeDecodeError:
         raise SettingError(f"{path} is not text that can be read; save it as CSV UTF-8") from None
     delimiter, header_at = _find_header(path, text, {key_of(name) for name in wanted})

@@ -1,7 +1,7 @@
 """A table as a task. Training rows select, validation rows are watched, test rows judge."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -10,8 +10,8 @@ from ...kernel import maths
 from ...kernel.arrays import Array, frozen
 from ...kernel.jit import compiled, inlined
 from ...kernel.networks.network import ROWS_AT_ONCE, Network, Networks
-from ...kernel.networks.programs import Programs
-from ...kernel.networks.stepping import lanes_for, output, respond
+from ...kernel.networks.programs import UNUSED, Programs
+from ...kernel.networks.stepping import lanes_for, respond
 from ...kernel.task import Actuator, Facts, Scores, Sensor, as_json
 from ..function_task import with_goal
 from .dataset import TEST, TRAINING, VALIDATION, Dataset
@@ -88,39 +88,51 @@ class _Part:
 
     def skill(self, programs: Programs, is_classes: bool) -> Array:
         errors = np.zeros(len(programs.output_slots))
-        for start in range(0, self._inputs.shape[1], ROWS_AT_ONCE):
-            inputs, wanted = (
-                each[:, start : start + ROWS_AT_ONCE] for each in (self._inputs, self._wanted)
-            )
-            scratch = *lanes_for(programs, inputs), np.empty(wanted.shape)
-            _add_errors(programs, *scratch, frozen(wanted.copy()), is_classes, errors)
+        values, sums = lanes_for(programs, self._inputs[:, :ROWS_AT_ONCE])
+        lanes = _Lanes(values, sums, np.empty((len(self._wanted), len(sums))))
+        _sum_errors(programs, lanes, frozen(self._inputs), frozen(self._wanted), is_classes, errors)
         return 1.0 - errors / self._trivial_error
 
 
+class _Lanes(NamedTuple):
+    """Room for some of the rows, side by side."""
+
+    values: Array
+    sums: Array
+    answers: Array
+
+
 @compiled
-def _add_errors(
-    programs: Programs,
-    values: Array,
-    sums: Array,
-    answers: Array,
-    wanted: Array,
-    is_classes: bool,
-    errors: Array,
+def _sum_errors(
+    programs: Programs, lanes: _Lanes, inputs: Array, wanted: Array, is_classes: bool, errors: Array
 ) -> None:
-    gain, rows = LOGIT_GAIN if is_classes else REGRESSION_GAIN, wanted.shape[1]
-    for network in range(len(errors)):
-        respond(programs, network, values, sums)
-        for which in range(len(answers)):
+    """All in one call, which other threads do not have to wait for."""
+    gain = LOGIT_GAIN if is_classes else REGRESSION_GAIN
+    for start in range(0, inputs.shape[1], ROWS_AT_ONCE):
+        rows = min(ROWS_AT_ONCE, inputs.shape[1] - start)
+        for slot in range(len(inputs)):
             for lane in range(rows):
-                answers[which, lane] = gain * output(programs, network, which, values, lane)
-        if is_classes:
-            _to_chances(answers, sums[:rows])
-        total = 0.0
-        for which in range(len(answers)):
-            for lane in range(rows):
-                error = answers[which, lane] - wanted[which, lane]
-                total += error * error
-        errors[network] += total
+                lanes.values[slot, lane] = inputs[slot, start + lane]
+        for network in range(len(errors)):
+            respond(programs, network, lanes.values, lanes.sums)
+            for which in range(len(wanted)):
+                _scale_output(programs, network, which, gain, lanes)
+            if is_classes:
+                _to_chances(lanes.answers, lanes.sums[:rows])
+            total = 0.0
+            for which in range(len(wanted)):
+                for lane in range(rows):
+                    error = lanes.answers[which, lane] - wanted[which, start + lane]
+                    total += error * error
+            errors[network] += total
+
+
+@inlined
+def _scale_output(programs: Programs, network: int, which: int, gain: float, lanes: _Lanes) -> None:
+    slot, answers = programs.output_slots[network, which], lanes.answers[which]
+    default, outputs = programs.output_defaults[which], lanes.values[max(slot, 0)]
+    for lane in range(len(answers)):
+        answers[lane] = gain * (default if slot == UNUSED else outputs[lane])
 
 
 @inlined

@@ -12,7 +12,7 @@ from ...kernel.arrays import Array, Record, record_type
 from ...kernel.jit import compiled, inlined
 from ...kernel.networks.network import Networks
 from ...kernel.networks.programs import Programs
-from ...kernel.networks.stepping import forget, output, step_lane
+from ...kernel.networks.stepping import forget, output, step_lane, step_lanes
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 from .pole_physics import (
     LANES,
@@ -33,7 +33,7 @@ START = (0.0, 0.0, 0.07, 0.0)  # x, its velocity, the long pole's angle and its 
 
 _TRACK_LIMIT, _ANGLE_LIMIT = 2.4, 36 * math.pi / 180
 _WINDOW = 100  # the last steps, over which Gruau's fitness sums the wobble
-_IDLE = -1
+_TOGETHER_FROM = 5  # lanes; fewer do not repay whole vectors of sigmoids
 _EPISODE = record_type(network=np.int64, start=(np.float64, 4), steps=np.int64, wobble=np.float64)
 _FORCE = (Actuator("force", default=0.5),)
 _GENERALISATION_STARTS = np.array(
@@ -94,12 +94,14 @@ class DoublePoleNoVelocity:
 
 
 class _Rig(NamedTuple):
-    """Lanes in which episodes run side by side. A lane whose episode ends takes the next."""
+    """Lanes in which episodes run side by side. Those in use are always the first."""
 
     episode: Array
+    network: Array
     carts: Array
     forces: Array
     scratch: Array
+    drives: Array  # scratch for the networks
     values: Array
     wobbles: Array  # a ring of the last steps, for each lane
 
@@ -110,10 +112,12 @@ def run_episodes(
     episodes = np.zeros(len(which), _EPISODE)
     episodes["network"], episodes["start"] = which, starts
     rig = _Rig(
-        episode=np.full(LANES, _IDLE),
+        episode=np.empty(LANES, np.int64),
+        network=np.empty(LANES, np.int64),
         carts=np.zeros(SIZE),
         forces=np.zeros(LANES),
         scratch=np.empty((3, SIZE)),
+        drives=np.zeros((2, LANES)),
         values=networks.programs.new_values(LANES),
         wobbles=np.zeros((LANES, _WINDOW)),
     )
@@ -123,44 +127,62 @@ def run_episodes(
 
 @compiled
 def _run(programs: Programs, episodes: Array, limit: int, rig: _Rig) -> None:
-    started = finished = 0
-    while finished < len(episodes):
-        for lane in range(LANES):
-            if rig.episode[lane] == _IDLE and started < len(episodes):
-                rig.episode[lane] = started
-                for variable in range(4):
-                    rig.carts[variable * LANES + lane] = episodes[started].start[variable]
-                forget(programs, episodes[started].network, rig.values, lane)
-                started += 1
-            if rig.episode[lane] != _IDLE:
-                _act(programs, episodes[rig.episode[lane]].network, rig, lane)
-        push_carts(rig.carts, rig.forces, rig.scratch)
-        for lane in range(LANES):
-            if rig.episode[lane] != _IDLE and _is_over(
-                episodes[rig.episode[lane]], limit, rig, lane
-            ):
-                rig.episode[lane], rig.forces[lane] = _IDLE, 0.0
-                for variable in range(0, SIZE, LANES):
-                    rig.carts[variable + lane] = 0.0
-                finished += 1
+    started = used = 0
+    while used or started < len(episodes):
+        while used < LANES and started < len(episodes):
+            rig.episode[used], rig.network[used] = started, episodes[started].network
+            for variable in range(4):
+                rig.carts[variable * LANES + used] = episodes[started].start[variable]
+            rig.carts[SHORT_ANGLE + used] = rig.carts[SHORT_SPIN + used] = 0.0
+            forget(programs, rig.network[used], rig.values, used)
+            started, used = started + 1, used + 1
+        _act(programs, rig, used)
+        push_carts(rig.carts, rig.forces, rig.scratch, used)
+        for lane in range(used - 1, -1, -1):
+            if _is_over(episodes[rig.episode[lane]], limit, rig, lane):
+                used -= 1
+                _move(rig, used, lane)
 
 
 @inlined
-def _act(programs: Programs, network: int, rig: _Rig, lane: int) -> None:
+def _move(rig: _Rig, source: int, lane: int) -> None:
+    """The source is left at rest, so that its numbers stay cheap to compute with."""
+    rig.episode[lane], rig.network[lane], rig.forces[source] = (
+        rig.episode[source],
+        rig.network[source],
+        0.0,
+    )
+    for variable in range(0, SIZE, LANES):
+        rig.carts[variable + lane] = rig.carts[variable + source]
+        rig.carts[variable + source] = 0.0
+    for slot in range(len(rig.values)):
+        rig.values[slot, lane] = rig.values[slot, source]
+    for at in range(_WINDOW):
+        rig.wobbles[lane, at] = rig.wobbles[source, at]
+
+
+@inlined
+def _act(programs: Programs, rig: _Rig, used: int) -> None:
     carts, values = rig.carts, rig.values
-    values[0, lane] = carts[X + lane] / 4.8
-    if programs.inputs == 3:
-        values[1, lane] = carts[LONG_ANGLE + lane] / 0.52
-        values[2, lane] = carts[SHORT_ANGLE + lane] / 0.52
+    for lane in range(used):
+        values[0, lane] = carts[X + lane] / 4.8
+        if programs.inputs == 3:
+            values[1, lane] = carts[LONG_ANGLE + lane] / 0.52
+            values[2, lane] = carts[SHORT_ANGLE + lane] / 0.52
+        else:
+            values[1, lane] = carts[VELOCITY + lane] / 2.0
+            values[2, lane] = carts[LONG_ANGLE + lane] / 0.52
+            values[3, lane] = carts[LONG_SPIN + lane] / 2.0
+            values[4, lane] = carts[SHORT_ANGLE + lane] / 0.52
+            values[5, lane] = carts[SHORT_SPIN + lane] / 2.0
+    if used >= _TOGETHER_FROM and not programs.pending:
+        step_lanes(programs, rig.network[:used], values, rig.drives)
     else:
-        values[1, lane] = carts[VELOCITY + lane] / 2.0
-        values[2, lane] = carts[LONG_ANGLE + lane] / 0.52
-        values[3, lane] = carts[LONG_SPIN + lane] / 2.0
-        values[4, lane] = carts[SHORT_ANGLE + lane] / 0.52
-        values[5, lane] = carts[SHORT_SPIN + lane] / 2.0
-    step_lane(programs, network, values, lane)
-    action = maths.clip(output(programs, network, 0, values, lane), 0.0, 1.0)
-    rig.forces[lane] = 20.0 * (action - 0.5)
+        for lane in range(used):
+            step_lane(programs, rig.network[lane], values, lane)
+    for lane in range(used):
+        action = maths.clip(output(programs, rig.network[lane], 0, values, lane), 0.0, 1.0)
+        rig.forces[lane] = 20.0 * (action - 0.5)
 
 
 @inlined

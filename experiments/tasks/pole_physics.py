@@ -29,9 +29,9 @@ def _pole(angle: float, spin: float, mass: float, half: float) -> tuple[float, f
     return cosine, pull, force, mass * (1.0 - 0.75 * cosine * cosine)
 
 
-@compiled
-def _differentiate(carts: Array, forces: Array, slopes: Array) -> None:
-    for lane in range(LANES):
+@inlined
+def _differentiate(carts: Array, forces: Array, slopes: Array, lanes: int) -> None:
+    for lane in range(lanes):
         long_spin, short_spin = carts[LONG_SPIN + lane], carts[SHORT_SPIN + lane]
         long_cosine, long_pull, long_force, long_mass = _pole(
             carts[LONG_ANGLE + lane], long_spin, _LONG_MASS, _LONG_HALF_LENGTH
@@ -46,17 +46,32 @@ def _differentiate(carts: Array, forces: Array, slopes: Array) -> None:
         slopes[SHORT_SPIN + lane] = -0.75 / _SHORT_HALF_LENGTH * (push * short_cosine + short_pull)
 
 
-@compiled
-def push_carts(carts: Array, forces: Array, scratch: Array) -> None:
-    """One action of 0.02 s, in two Runge-Kutta steps. `scratch` has three rows of SIZE."""
+@inlined
+def _push(carts: Array, forces: Array, scratch: Array, lanes: int) -> None:
     slopes, probe, total = scratch[0], scratch[1], scratch[2]
     for _ in range(_SUBSTEPS):
-        for at in range(SIZE):
-            probe[at], total[at] = carts[at], 0.0
+        for variable in range(0, SIZE, LANES):
+            for lane in range(lanes):
+                probe[variable + lane], total[variable + lane] = carts[variable + lane], 0.0
         for weight, reach in ((1.0, 0.5), (2.0, 0.5), (2.0, 1.0), (1.0, 0.0)):
-            _differentiate(probe, forces, slopes)
-            for at in range(SIZE):
-                total[at] += weight * slopes[at]
-                probe[at] = carts[at] + reach * _SUBSTEP_SECONDS * slopes[at]
-        for at in range(SIZE):
-            carts[at] += _SUBSTEP_SECONDS / 6.0 * total[at]
+            _differentiate(probe, forces, slopes, lanes)
+            for variable in range(0, SIZE, LANES):
+                for lane in range(lanes):
+                    at = variable + lane
+                    total[at] += weight * slopes[at]
+                    probe[at] = carts[at] + reach * _SUBSTEP_SECONDS * slopes[at]
+        for variable in range(0, SIZE, LANES):
+            for lane in range(lanes):
+                carts[variable + lane] += _SUBSTEP_SECONDS / 6.0 * total[variable + lane]
+
+
+@compiled
+def push_carts(carts: Array, forces: Array, scratch: Array, used: int) -> None:
+    """One action of 0.02 s, in two Runge-Kutta steps. `scratch` has three rows of SIZE.
+
+    A long episode ends up alone, and then a single lane is faster than any vector.
+    """
+    if used == 1:
+        _push(carts, forces, scratch, 1)
+    else:
+        _push(carts, forces, scratch, LANES)

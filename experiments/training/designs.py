@@ -19,20 +19,22 @@ Rows = dict[str, list[float]]
 #: value at which that input is neutral. Training changes them, but a search from noise is too slow.
 Neuron = tuple[float, Mapping[str, tuple[float, float]]]
 
-_STAGNATION: Neuron = (6.0, {"stagnation": (7.0, 0.35)})
-_LONG_STAGNATION: Neuron = (16.0, {"stagnation": (14.0, 0.7)})
-_AGE: Neuron = (6.0, {"age": (8.0, 0.3)})
+_STAGNATION: Neuron = (5.0, {"stagnation": (7.0, 0.27)})
+_LONG_STAGNATION: Neuron = (8.0, {"stagnation": (12.0, 0.62)})
+_AGE: Neuron = (5.0, {"age": (7.0, 0.35)})
 _NEURONS: tuple[Neuron, ...] = (
     _STAGNATION,
     _LONG_STAGNATION,
     _AGE,
-    (8.0, {"compute": (12.0, 0.42)}),
-    (12.0, {"success": (12.0, 0.2), "neutrality": (-6.0, 0.2)}),
-    (24.0, {"waste": (5.0, 0.0), "validation_gap": (8.0, 0.05), "size_payoff": (-5.0, 0.0)}),
+    (8.0, {"compute": (12.0, 0.46)}),
+    (6.0, {"success": (22.0, 0.1)}),
+    (6.0, {"mean": (6.0, 0.62)}),
+    (8.0, {"weight_diversity": (22.0, 0.16)}),
+    (20.0, {"waste": (5.0, 0.15), "validation_gap": (10.0, 0.02), "size_payoff": (-6.0, 0.0)}),
 )
 _SPECIES_NEURONS: tuple[Neuron, ...] = (
-    (2.0, {"rank": (4.0, 0.5)}),
-    (3.0, {"stagnation": (7.0, 0.25)}),
+    (1.5, {"rank": (8.0, 0.75)}),
+    (3.0, {"stagnation": (10.0, 0.15)}),
     (2.0, {"complexity": (5.0, 0.0)}),
 )
 #: The range of each level's time constants, in generations. The population's is the slower.
@@ -42,7 +44,7 @@ DESIGNS = ("liquid", "conglomerate", "fixed", "schedule", "rule", "memoryless")
 # The deviation of the search's noise, for each kind of weight.
 _STEPS = {"time_constant": 0.25, "bias": 0.3, "input": 0.3, "neuron": 0.15, "output": 0.45}
 # A rate that lies near a bound needs longer steps to show, and one with wide bounds shorter ones.
-_OUTPUT_STEPS = dict(zip(RATES, (0.9, 0.6, 0.4, 0.9, 0.4, 0.7, 0.4, 0.3), strict=True))
+_OUTPUT_STEPS = dict(zip(RATES, (0.7, 0.3, 0.35, 0.7, 0.35, 0.6, 0.4, 0.3), strict=True))
 _AT_REST = -math.log(5)  # the drive that holds a neuron in the middle of its range
 
 
@@ -117,6 +119,8 @@ class Space:
             level, kind, *name = key.split(".")
             step = _OUTPUT_STEPS.get(name[0], _STEPS[kind]) if kind == "output" else _STEPS[kind]
             steps, at = step * point[at : at + len(row)], at + len(row)
+            if kind == "output" and name[0] in TASTES:  # a taste itself, far more than its swings
+                steps *= np.append(2.5, np.full(len(row) - 1, 0.4))
             if kind == "time_constant":
                 moved = np.clip(row * np.exp(steps), *TIME_CONSTANTS[level]) * np.sign(row)
             else:

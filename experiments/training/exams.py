@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...kernel.arrays import Array, frozen
 from ...kernel.jit import compiled
@@ -20,12 +21,16 @@ def facts_of(name: str, inputs: int, outputs: int = 1, **others: bool) -> Facts:
     return Facts(name, (Sensor("question", inputs),), (Actuator("answer", outputs),), **others)  # type: ignore[arg-type]
 
 
+def _as_inputs(given: ArrayLike) -> Array:
+    return frozen(np.array(given, float, order="C", ndmin=2))
+
+
 @attrs.frozen(eq=False)
 class Exam:
     """If the task needs memory, the cases are sequences of `length` steps, end to end."""
 
     facts: Facts
-    inputs: Array = attrs.field(converter=lambda x: frozen(np.array(x, float, order="C", ndmin=2)))
+    inputs: Array = attrs.field(converter=_as_inputs)  # a row for each input
     marker: Marker
     length: int = 1
 

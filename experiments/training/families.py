@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernel.arrays import Array
+from ...kernel.networks.network import Networks
+from ...kernel.rng import Random
 from ...kernel.task import Scores, Task
 from ..tasks import truth_tables
 from ..tasks.double_pole import DoublePole, DoublePoleNoVelocity
@@ -40,7 +42,7 @@ def decoys(random: np.random.Generator) -> Trial:
 def boolean(random: np.random.Generator) -> Trial:
     """Any function of four bits that is true in half its cases."""
     targets = random.permutation(16) % 2
-    return Trial(truth_table(facts_of("boolean", 4), all_cases(4), targets), 12_000)
+    return Trial(truth_table(facts_of("boolean", 4), all_cases(4), targets), 10_000)
 
 
 def trap(random: np.random.Generator) -> Trial:
@@ -53,7 +55,7 @@ def trap(random: np.random.Generator) -> Trial:
         worth = np.where(is_right, 1.0, 0.8 * (1.0 - rightness.mean(axis=2)))
         return marked(worth.sum(axis=1), is_right.all(axis=1))
 
-    return Trial(Exam(facts_of("trap", 3), all_cases(3), mark), 12_000)
+    return Trial(Exam(facts_of("trap", 3), all_cases(3), mark), 8000)
 
 
 def regression(random: np.random.Generator) -> Trial:
@@ -64,7 +66,7 @@ def regression(random: np.random.Generator) -> Trial:
     clean = bumps.sum(axis=0) + random.uniform(-0.2, 0.2, 2) @ points[:2]
     targets = (clean - clean.mean()) / clean.std() + random.normal(0, 0.15, 48)
     facts = facts_of("regression", 3, linear_outputs=True)
-    return Trial(Exam(facts, points, close_fit(targets, 0.8)), 10_000)
+    return Trial(Exam(facts, points, close_fit(targets, 0.8)), 9000)
 
 
 def recall(random: np.random.Generator) -> Trial:
@@ -72,12 +74,12 @@ def recall(random: np.random.Generator) -> Trial:
     delay, bits = int(random.integers(2, 4)), random.permutation(16) % 2
     targets = np.concatenate([np.full(delay, np.nan), bits[:-delay]])
     facts = facts_of("recall", 1, needs_memory=True)
-    return Trial(Exam(facts, bits, all_right(targets), len(bits)), 10_000)
+    return Trial(Exam(facts, bits, all_right(targets), len(bits)), 8000)
 
 
 def t_maze(random: np.random.Generator) -> Trial:
     """A short T-maze. Deceptive: always taking one arm earns most of the reward."""
-    return Trial(TMaze(6, range(2, 5)), 12_000)
+    return Trial(TMaze(6, range(2, 5)), 8000)
 
 
 def double_pole(random: np.random.Generator) -> Trial:
@@ -86,13 +88,28 @@ def double_pole(random: np.random.Generator) -> Trial:
     return Trial(DoublePole(start, 2000), 6000)
 
 
+class _Unsteady:
+    """The double pole, from a start that each generation draws anew. So its fitness is noisy."""
+
+    facts = DoublePole.facts
+
+    def evaluate(self, networks: Networks, seed: int) -> Scores:
+        random = Random(seed)
+        angle = random.choice((-1, 1)) * random.uniform(0.06, 0.1)
+        return DoublePole((random.uniform(-1, 1), 0.0, angle, 0.0), 2000).evaluate(networks, seed)
+
+
+def unsteady_pole(random: np.random.Generator) -> Trial:
+    return Trial(_Unsteady(), 6000)
+
+
 def no_velocity(random: np.random.Generator) -> Trial:
     """From other starts. The test is 2,000 steps, and then the 625 starts."""
     return Trial(DoublePoleNoVelocity((0.0, 0.0, random.uniform(0.05, 0.08), 0.0), 2000), 10_000)
 
 
-#: Rounds take these in turn. The costly ones come half as often.
-TRAINING: tuple[Family, ...] = (
-    *(parity, boolean, trap, regression, recall, double_pole, decoys, multiplexer),
-    *(parity, boolean, trap, regression, recall, double_pole, t_maze, no_velocity),
+_CHEAP = (parity, boolean, trap, regression, recall, double_pole, unsteady_pole)
+#: Rounds take these in turn. The costly ones come a quarter as often.
+TRAINING: tuple[Family, ...] = tuple(
+    family for costly in (decoys, multiplexer, t_maze, no_velocity) for family in (*_CHEAP, costly)
 )

@@ -1,4 +1,4 @@
-"""What a training has found so far. The search is seeded, so its rewards are enough to resume it."""
+"""What a training has found so far. The search is seeded, so its rewards suffice to resume it."""
 
 import fcntl
 import json

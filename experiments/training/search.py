@@ -8,7 +8,7 @@ from ...kernel.arrays import Array
 from ..extras import import_extra
 
 _PACE = 2.0  # of the mean; ranks of noisy rewards move it too little otherwise
-_DECAY = 0.015  # of the distance from the start, each round, so that noise does not add up
+_PULL = 0.035  # toward the start, each round, so that only a weight with a steady effect moves
 
 
 class Search:
@@ -42,7 +42,7 @@ class Search:
 
     def tell(self, points: list[Array], rewards: list[float]) -> None:
         self._strategy.tell(points, [-reward for reward in rewards])
-        self._strategy.mean *= 1.0 - _DECAY
+        self._strategy.mean -= self._strategy.mean.clip(-_PULL, _PULL)
         self._means.append(self._strategy.mean.copy())
 
     @property

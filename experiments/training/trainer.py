@@ -2,10 +2,10 @@
 
 import contextlib
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, cast
 
 import attrs
 import numpy as np
@@ -17,6 +17,7 @@ from ...kernel.limits import SEED_MAX
 from ...kernel.setting_fields import whole
 from ...kernel.settings import Settings
 from ...replay.notes import current_versions
+from ...replay.output import drafting
 from ...replay.tape import StrPath
 from ..controller_file import FROM_A_FILE, SHIPPED, Trained, to_json
 from ..loading import TaskLike, load_task
@@ -58,7 +59,7 @@ class _Job(NamedTuple):
     own: Parcel[Trial] | None  # the user's task
     seed: int
     number: int  # of the trial, in the whole training
-    candidates: list[Weights]
+    candidates: Sequence[Weights]
 
 
 def train(
@@ -73,13 +74,15 @@ def train(
     seed: int = 1,
     overwrite: bool = False,
     on_round: Callable[[Round], object] | None = None,
-    **options: Unpack[Options],
+    **given: Any,
 ) -> Training:
     """Train a controller into the file `out`. Called again, it does only the missing rounds.
 
-    With a `task`, it fine-tunes the controller that ships, on runs of `evaluations` each.
+    With a `task`, it fine-tunes the controller that ships, on runs of `evaluations` each. It takes
+    the options of `run` that describe a task, and `workers`, `executor` or `scheduler`.
     """
-    check_names(options, _OPTIONS)
+    check_names(given, _OPTIONS)
+    options = cast(Options, given)
     out, rounds = Path(out), whole(1, 1_000_000)("rounds", rounds)
     runs, seed = whole(1, 10_000)("runs", runs), whole(0, SEED_MAX)("seed", seed)
     if (candidates := whole(4, 10_000)("candidates", candidates)) % 2:
@@ -92,8 +95,8 @@ def train(
     space = Space(started_from(untrained(design), earlier.weights))
     own, about_task = _own_trial(task, options)
     search = Search(space.size, candidates, seed)
-    given = {"design": design, "runs": runs, "candidates": candidates, "seed": seed}
-    experiment = given | about_task | {"start_sha256": earlier.sha256}
+    search_flags = {"design": design, "runs": runs, "candidates": candidates, "seed": seed}
+    experiment = search_flags | about_task | {"start_sha256": earlier.sha256}
     with (
         _executor(options) as executor,
         contextlib.closing(Journal(out, experiment, overwrite)) as journal,
@@ -109,12 +112,11 @@ def train(
                 on_round(journal.rounds[number])
         spent = sum(each.evaluations for each in journal.rounds[:rounds])
         done = Training(out, rounds, rounds * runs * candidates, spent)
-        flags = {"out": out.name, **given, "rounds": rounds, "start-from": start_from}
+        flags = {"out": out.name, **search_flags, "rounds": rounds, "start-from": start_from}
         about = {"command": _command(flags | _task_flags(about_task, options)), "runs": done.runs}
         about |= {"evaluations": spent, "evotape": current_versions()["evotape"]}
-        draft = out.with_name(f"{out.name}.new")
-        draft.write_text(to_json(space.weights(search.answer), about))
-        draft.replace(out)
+        with drafting(out, overwrite=True) as draft:
+            draft.write_text(to_json(space.weights(search.answer), about))
     return done
 
 

@@ -50,11 +50,11 @@ def attempt(trial: Trial, rules: Rules, seed: int) -> Attempt:
 def rewards(attempts: Sequence[Attempt]) -> Array:
     """Of rival controllers on one task and seed: progress per evaluation, less the price of waste.
 
-    A solution is full progress. A failure is part of it, by its rank among the rivals. The cost of
-    that progress is taken relative to the rivals' mean, so every task weighs alike.
+    A solution is full progress. A failure is part of it, by its rank among the rivals. The rate is
+    taken as a logarithm, less the rivals' mean, so every task weighs alike.
     """
     solved, spent, scores, _, waste = np.array(attempts, float).T
     scores[solved > 0] = np.inf
     beaten = (scores[:, None] < scores).mean(axis=1) + (scores[:, None] == scores).mean(axis=1) / 2
     costs = spent * np.where(solved, 1.0, 1.0 + (_WORST_FAILURE - 1.0) * beaten)
-    return -costs / costs.mean() - WASTE_PRICE * waste  # type: ignore[no-any-return]
+    return np.log(costs).mean() - np.log(costs) - WASTE_PRICE * waste  # type: ignore[no-any-return]

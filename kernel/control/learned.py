@@ -164,7 +164,7 @@ def _step_population(
 
 @compiled
 def _step_species(layer: Layer, seen: Array, above: Array, inputs: Array, rows: Array) -> None:
-    """`above` is the signal for each rate, and then the taste for each input. `inputs` is scratch."""
+    """`above` is the signal for each rate, then the taste for each input. `inputs` is scratch."""
     for row in range(len(rows)):
         hidden, times, own, outputs = _parts(layer, rows[row], len(SPECIES_LANDMARKS), _FEATURES)
         appeal = 0.0

@@ -50,7 +50,7 @@ def layer_of(weights: Weights, level: str, inputs: Sequence[str], outputs: Seque
 
 @inlined
 def step_layer(layer: Layer, inputs: Array, hidden: Array, times: Array, outputs: Array) -> None:
-    """One generation. `times` gets the effective time constants. NaN in `hidden` is a fresh start."""
+    """One generation. `times` gets the effective time constants. NaN in `hidden` starts afresh."""
     count, first_neuron = len(hidden), 1 + len(inputs)
     for neuron in range(count):
         hidden[neuron] = maths.clip(hidden[neuron], 0.0, 1.0) if hidden[neuron] >= 0 else REST

@@ -1,6 +1,6 @@
 """What a controller sees of a generation. No input depends on the scale of fitness, or on a clock.
 
-Fitness is measured as a position: 0 at the median of the first generation seen, and 1 at the record.
+Fitness is taken as a position: 0 at the median of the first generation seen, and 1 at the record.
 """
 
 from typing import NamedTuple

@@ -84,7 +84,8 @@ class Own:
         species_values = np.hstack([seen.species_landmarks, seen.species_inputs])
         batches = [*named, stepped(seen.reward, numbers, values, ids, species_values)]
         if free := {key: value for key, value in actions.items() if is_free[key[1]]}:
-            return [*batches, ParameterSet(*np.array(list(free)).T, np.array(list(free.values())))]
+            owners, parameters = np.array(list(free)).T
+            return [*batches, ParameterSet(owners, parameters, np.array(list(free.values())))]
         return batches
 
     def _consult(self, view: View) -> tuple[dict[tuple[int, int], float], dict[str, float]]:

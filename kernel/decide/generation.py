@@ -15,7 +15,7 @@ from ..genes import Genes
 from ..rng import Purpose, derive_key
 from ..state import Phase, Setup, State, Tuning
 from ..task import Question, Scores
-from . import births, champion, editor, mutation, selection, speciation, tuning
+from . import births, champion, editor, genewise, mutation, selection, speciation, tuning
 from .bench import bench_events
 from .rules import Rules
 
@@ -90,16 +90,19 @@ class Generation:
                 self.batches.append(batch)
 
     def _reproduce(self) -> None:
-        rules = self._rules
+        rules, is_genewise = self._rules, self._rules.settings.genewise.enabled
         if self.state.generation < 0:
             self._emit(births.found(rules))
-            bench = mutation.mutate_founders(self.state, rules)
+            is_plain = not is_genewise or rules.founder
+            bench = (mutation if is_plain else genewise).mutate_founders(self.state, rules)
         else:
             ranking = selection.rank(self.state, rules)
             ended, allotted, ranking = selection.allot(self.state, rules, ranking)
             self._emit(ended, allotted)
             self._emit(births.breed(self.state, rules, ranking))
-            bench = mutation.mutate_children(self.state, rules, ranking)
+            bench = (genewise if is_genewise else mutation).mutate_children(
+                self.state, rules, ranking
+            )
         self._emit(*bench_events(self.state, rules, bench))
         if rules.own_operators:
             bench = editor.apply_own_operators(self.state, rules, bench)

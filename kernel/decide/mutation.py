@@ -23,7 +23,7 @@ from .weights import mutate_weights, shift_weights
 FIRST_OWN_OPERATOR = len(BUILT_IN)
 
 
-class _Brood(NamedTuple):
+class Brood(NamedTuple):
     genes: Genes
     first_id: int
     origin: Array
@@ -55,8 +55,13 @@ def mutate_founders(state: State, rules: Rules) -> Bench:
 
 def mutate_children(state: State, rules: Rules, ranking: Ranking) -> Bench:
     """A user's operator that is drawn is filed without edits, to be applied afterwards."""
+    brood, parents = brood_of(state, rules), state.parents.genes
+    return on_bench(state, rules, lambda b: _mutate(b, brood, parents, ranking, rules.tickets))
+
+
+def brood_of(state: State, rules: Rules) -> Brood:
     children, parents, tickets = state.population, state.parents, rules.tickets
-    brood = _Brood(
+    return Brood(
         children.genes,
         children.first_id,
         children.origin,
@@ -64,7 +69,6 @@ def mutate_children(state: State, rules: Rules, ranking: Ranking) -> Bench:
         state.species,
         np.empty((len(state.species) + 1, len(tickets.weight))),
     )
-    return on_bench(state, rules, lambda b: _mutate(b, brood, parents.genes, ranking, tickets))
 
 
 @inlined
@@ -78,9 +82,7 @@ def _sum_chances(rates: Array, tickets: Tickets, running_chances: Array) -> None
 
 
 @compiled
-def _mutate(
-    bench: Bench, brood: _Brood, parents: Genes, ranking: Ranking, tickets: Tickets
-) -> None:
+def _mutate(bench: Bench, brood: Brood, parents: Genes, ranking: Ranking, tickets: Tickets) -> None:
     draft, log, stream, weights = bench.draft, bench.log, bench.stream, bench.knobs.weights
     _sum_chances(ranking.rates, tickets, brood.chances)
     scratch = brood.chances[len(brood.species)]
@@ -98,13 +100,13 @@ def _mutate(
                 continue
         if not chance(stream, rates[Parameter.MUTATION_RATE.value]):
             continue
+        strength = rates[Parameter.MUTATION_STRENGTH.value]
         if chance(stream, weights.difference_rate):
-            scale = weights.difference_scale * uniform(stream)
+            scale = strength * weights.difference_scale * uniform(stream)
             relatives = _relatives(stream, ranking, row)
             shift_weights(draft, log, bench.gaps, parents, relatives, scale, weights.limit)
             if file_mutation(log, Op.SHIFT_WEIGHTS.value, False):
                 continue
-        strength = rates[Parameter.MUTATION_STRENGTH.value]
         mutate_weights(draft, log, stream, weights, strength)
         file_mutation(log, Op.MUTATE_WEIGHTS.value, False)
 

@@ -44,15 +44,14 @@ class Tickets(NamedTuple):
     weight: Array
 
 
-def _numeric_fields(section: Any) -> dict[str, Any]:
+def numeric_fields(section: Any) -> dict[str, Any]:
     types = {bool: np.bool_, int: np.int64, float: np.float64}
     return {f.name: types[f.type] for f in attrs.fields(type(section)) if f.type in types}
 
 
 #: The settings as one record, so compiled code can say `knobs.weights.limit`.
 KNOBS = record_type(
-    align=True,
-    **{name: record_type(**_numeric_fields(getattr(Settings(), name))) for name in _SECTIONS},
+    **{name: record_type(**numeric_fields(getattr(Settings(), name))) for name in _SECTIONS},
     hidden_activations=_CHOICES,
     output_activations=_CHOICES,
     aggregations=_CHOICES,
@@ -86,7 +85,7 @@ class Rules:
         self.setup = Setup(facts.inputs, facts.outputs, facts.minimise, self._recurrence())
         self.output_defaults = facts.output_defaults
         self.controller = _controller(settings.controller, plugins, weights)
-        self.weights = weights
+        self.plugins, self.weights = plugins, weights
         self.installed = installation(settings.controller, weights or {})
         own = sorted((p for p in plugins if isinstance(p, Operator)), key=lambda p: p.name)
         self.own_operators = dict(enumerate(own, len(BUILT_IN)))
@@ -148,6 +147,13 @@ class Rules:
         hidden = sum(start.hidden) + start.random_hidden
         connections = sum(a * b for a, b in itertools.pairwise((inputs, *start.hidden, outputs)))
         connections += start.random_hidden * (inputs + 1)
+        if self.settings.genewise.enabled:
+            if start.sensors or start.actuators or start.random_hidden or start.hidden[1:]:
+                raise SettingError(
+                    "gene-wise founders use all sensors and actuators, and at most one layer"
+                )
+            # At most: through the layer, directly, and from each neuron to itself.
+            connections = hidden * (inputs + outputs + 1) + (inputs + 1) * outputs
         if self.founder:
             self.founder.check_fits(self.setup)
             outputs = int((self.founder.genes.nodes["kind"] == NodeKind.OUTPUT).sum())

@@ -195,7 +195,7 @@ def _allot(
 ) -> int:
     """Returns how many species end."""
     _choose_endings(species, ranking.groups, generation, unimproved, rules, shares.endings)
-    _guarantee(ranking, species, generation, population, shares.endings, shares.offspring)
+    _guarantee(ranking, species, generation, population, breeding.min_offspring, shares)
     _share_out(ranking.groups, population, breeding, shares)
     ended = 0
     for row in range(len(species)):
@@ -225,23 +225,28 @@ def _choose_endings(
 
 @inlined
 def _guarantee(
-    ranking: Ranking, species: Array, generation: int, population: int, endings: Array, sure: Array
+    ranking: Ranking, species: Array, generation: int, population: int, least: int, shares: _Shares
 ) -> None:
-    """The children that each species has whatever its share. The best always has one.
+    """The children that each species has whatever its share, as far as the population goes.
 
-    Favour could starve any species, so under it the best and the young have floors.
+    The best always has one. Favour could starve any species, so under it the best and the young
+    have floors, which take no more than half of the population.
     """
-    spare = population // 2
+    is_steered = False
     for row in range(len(species)):
-        favour = ranking.rates[row, Parameter.FAVOUR.value]
-        is_young = generation - species[row].founded < YOUTH and endings[row] == _LIVES
+        is_steered |= not np.isnan(ranking.rates[row, Parameter.FAVOUR.value])
+    of_best = min(max(1, least, is_steered * (population // BEST_FLOOR)), population)
+    spare, floors = population - of_best, population // 2
+    for row in range(len(species)):
+        is_young = is_steered and generation - species[row].founded < YOUTH
+        sure = 0
         if ranking.groups[row].best_place == 0:
-            sure[row] = max(1, population // BEST_FLOOR) if favour == favour else 1
-        elif is_young and favour == favour:
-            sure[row] = min(max(1, population // YOUNG_FLOOR), spare)
-            spare -= sure[row]
-        else:
-            sure[row] = 0
+            sure = of_best
+        elif shares.endings[row] == _LIVES:
+            floor = min(max(1, population // YOUNG_FLOOR), floors) if is_young else 0
+            sure = min(max(least, floor), spare)
+            spare, floors = spare - sure, floors - floor
+        shares.offspring[row] = sure
 
 
 @inlined
@@ -257,10 +262,8 @@ def _share_out(groups: Array, population: int, breeding: Record, shares: _Shares
             continue
         group, is_best = groups[row], groups[row].best_place == 0
         running += group.share
-        if total > 0.0:
-            due = int(running / total * rest + 0.5)
-        else:
-            due = rest if is_best else given
+        without_shares = rest if is_best else given
+        due = int(running / total * rest + 0.5) if total > 0.0 else without_shares
         offspring[row], given = offspring[row] + due - given, due
         if offspring[row] == 0:
             endings[row] = Ending.OUTCOMPETED

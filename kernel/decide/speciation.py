@@ -1,4 +1,4 @@
-"""Compatibility distance, and sorting a generation into species by it."""
+"""Sorting a generation into species, and reviewing them."""
 
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from ..genes import Genes
 from ..jit import compiled, inlined
 from ..rng import Purpose, below, new_stream, seek
 from ..state import State, species_row
+from .distance import distance, distance_per_gene
 from .rules import Rules
 
 _THRESHOLD_MIN, _THRESHOLD_MAX = 1e-3, 1e6
@@ -51,44 +52,6 @@ class _Review(NamedTuple):
     leader: Array
     representative: Array
     improved: Array
-
-
-@inlined
-def distance(genes: Genes, index: int, others: Genes, other: int, species: Record) -> float:
-    """NEAT's delta. A bias counts as a connection from a bias input would, but is never excess."""
-    a, a_stop = genes.connection_offsets[index], genes.connection_offsets[index + 1]
-    b, b_stop = others.connection_offsets[other], others.connection_offsets[other + 1]
-    a_size, b_size = a_stop - a, b_stop - b
-    matching, gap = 0, 0.0
-    while a < a_stop and b < b_stop:
-        left, right = genes.connections[a], others.connections[b]
-        matches = left.innovation == right.innovation  # as a factor, since a branch would be random
-        gap += matches * abs(np.float64(left.weight) - right.weight)
-        matching += matches
-        a += left.innovation <= right.innovation
-        b += left.innovation >= right.innovation
-    excess = a_stop - a + b_stop - b
-
-    b, b_stop = others.node_offsets[other], others.node_offsets[other + 1]
-    for at in range(b, b_stop):
-        b_size += others.nodes[at].has_bias
-    for at in range(genes.node_offsets[index], genes.node_offsets[index + 1]):
-        node = genes.nodes[at]
-        a_size += node.has_bias
-        while b < b_stop and others.nodes[b].id < node.id:
-            b += 1
-        if (
-            b < b_stop
-            and others.nodes[b].id == node.id
-            and node.has_bias & others.nodes[b].has_bias
-        ):
-            gap += abs(np.float64(node.bias) - others.nodes[b].bias)
-            matching += 1
-
-    disjoint, larger = a_size + b_size - 2 * matching - excess, max(a_size, b_size)
-    divisor = larger if larger >= max(species.normalise_from, 1) else 1
-    structure = (species.excess * excess + species.disjoint * disjoint) / divisor
-    return structure + species.weight * gap / max(matching, 1)  # type: ignore[no-any-return]
 
 
 def speciate(state: State, rules: Rules) -> list[Batch]:
@@ -186,6 +149,8 @@ def _distance_to(
     """Rounded as the tape holds it, so that the tape explains the decision."""
     its = now if niche.representative_id >= now.first_id else before
     other = niche.representative_id - its.first_id
+    if settings.per_gene:
+        return float(np.float32(distance_per_gene(now.genes, index, its.genes, other, settings)))
     return float(np.float32(distance(now.genes, index, its.genes, other, settings)))
 
 

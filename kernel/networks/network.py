@@ -13,6 +13,7 @@ from ..errors import SettingError
 from ..genes import Genes, Genome
 from ..jit import compiled, inlined, unchecked
 from ..state import Setup
+from .drawing import draw_genome
 from .programs import Programs, lay_out
 from .stepping import output, respond, step_lane
 
@@ -33,6 +34,8 @@ class Network:
 
     #: Of a champion or a saved network: what its task says it needs in order to be used.
     context: Mapping[str, Any] = MappingProxyType({})
+    #: Of a champion: what the task calls its inputs and outputs.
+    port_names: Sequence[str] = ()
 
     def __init__(self, networks: "Networks", index: int) -> None:
         self._networks, self._index = networks, index
@@ -96,6 +99,12 @@ class Network:
             f"<Network of genome {genome.id}: {self.inputs} inputs, {self.outputs} outputs, "
             f"{len(genome.nodes)} neurons, {len(genome.connections)} connections>"
         )
+
+    def _repr_svg_(self) -> str | None:
+        """For notebooks. A painted network has no genes to draw."""
+        if self._networks.lineage.is_painter:
+            return None
+        return draw_genome(self.genome, self.inputs, self.outputs, self.port_names)
 
     def _activate_rows(self, inputs: ArrayLike) -> Array:
         rows = _as_rows(inputs, self.inputs)

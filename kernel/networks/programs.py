@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, frozen, record_type
-from ..codes import NodeKind, Recurrence
+from ..codes import Activation, Aggregation, NodeKind, Recurrence
 from ..genes import Genes
 from ..jit import as_int, compiled, inlined
 from ..state import Setup
@@ -40,11 +40,12 @@ class Programs(NamedTuple):
     output_defaults: Array
     inputs: int
     slots: int  # enough for the largest network
-    synchronous: bool
+    pending: int  # the first of the slots where new values wait; 0 unless all update at once
+    recurrence: int
 
     def new_values(self, lanes: int) -> Array:
         """Room to run `lanes` networks, or rows, side by side, with memory cleared."""
-        return np.zeros((self.slots * (2 if self.synchronous else 1), lanes))
+        return np.zeros((self.slots + self.pending, lanes))
 
     def sealed(self) -> "Programs":
         for array in self[:6]:
@@ -64,7 +65,8 @@ def lay_out(genes: Genes, indices: Array, setup: Setup, output_defaults: Array) 
         output_defaults=output_defaults.copy(),
         inputs=setup.inputs,
         slots=setup.inputs + largest,
-        synchronous=setup.recurrence == Recurrence.SYNCHRONOUS,
+        pending=setup.inputs + largest if setup.recurrence >= Recurrence.SYNCHRONOUS else 0,
+        recurrence=int(setup.recurrence),
     )
     _lay_out(genes, indices, np.empty(id_stop, np.int32), np.empty(largest, _VISIT), programs)
     return programs.sealed()
@@ -143,7 +145,7 @@ def _add_steps(
             visit.next_link += 1
             if source >= 0:
                 is_waiting = visits[source].caller >= _ROOT
-                programs.remembers[network] |= is_waiting | programs.synchronous
+                programs.remembers[network] |= is_waiting | (programs.pending > 0)
                 if visits[source].caller == _UNSEEN:
                     visits[source].caller = at
                     at = source
@@ -153,6 +155,9 @@ def _add_steps(
         new.stop_link, new.bias, new.response = visit.stop_link, node.bias, node.response
         new.time_constant, new.kind = node.time_constant, node.kind
         new.activation, new.aggregation = node.activation, node.aggregation
+        if programs.recurrence == Recurrence.DRIVEN.value and new.first_link == new.stop_link:
+            new.kind, new.activation = NodeKind.HIDDEN, Activation.IDENTITY
+            new.aggregation, new.bias = Aggregation.SUM, 0.0
         step += 1
         programs.remembers[network] |= node.kind == NodeKind.LTC
         at, visit.caller = visit.caller, _DONE

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import maths
 from ..arrays import Array, frozen
-from ..codes import Activation, Aggregation, NodeKind
+from ..codes import Activation, Aggregation, NodeKind, Recurrence
 from ..errors import SettingError
 from ..jit import compiled
 from ..limits import GENES_MAX
@@ -113,7 +113,8 @@ class Substrate:
             output_defaults=np.zeros(sizes[-1]),
             inputs=sizes[0],
             slots=sum(sizes),
-            synchronous=False,
+            pending=0,
+            recurrence=Recurrence.NONE.value,
         )
         return Networks(painted.sealed(), alone.lineage._replace(is_painter=True))[0]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import evotape
-from evotape.analysis import database
-from evotape.analysis.schema import TABLES
+from evotape.analysis import store
+from evotape.analysis.catalogue import CATALOGUE, is_macro
 from support.runs import ROOT, SMALL
 
 GOLDEN = ROOT / "fixtures" / "everything.tape"
@@ -43,7 +43,12 @@ def test_events_are_those_of_a_walk(ask):
             "genome_speciated",
             "genome_id species_id representative_id distance threshold",
         ),
-        ("meta_actions", "parameter_set", "species_id parameter value"),
+        (
+            "(from meta_actions where parameter <> 'offspring')",
+            "parameter_set",
+            "species_id parameter value",
+        ),
+        ("species_foundings", "species_founded", "species_id parent_species_id genome_id"),
         ("allotments", "offspring_allotted", "species_id offspring elites"),
         ("species_endings", "species_ended", "species_id reason"),
         ("champions", "champion_crowned", "genome_id merit score"),
@@ -108,7 +113,7 @@ def test_runs_and_settings(xor_tape):
 
 
 def test_many_tapes_by_pattern_folder_or_name_each_count_once(xor_tape, monkeypatch):
-    monkeypatch.setattr(database, "_ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(store, "_ROWS_AT_ONCE", 100)
     names = ["it's; drop table runs --.tape", "[b].tape"]
     for name in names:
         shutil.copy(xor_tape, name)
@@ -130,7 +135,9 @@ def test_nan_is_null_and_counted_and_infinity_is_itself():
 
 
 def test_every_table_is_there_and_a_wrong_query_is_an_error_of_ours(xor_tape):
-    assert {row["name"] for row in evotape.sql("show tables", xor_tape)} >= TABLES.keys()
+    assert {row["name"] for row in evotape.sql("show tables", xor_tape)} == {
+        n for n in CATALOGUE if not is_macro(n)
+    }
     with pytest.raises(evotape.EvotapeError, match="fitnes"):
         evotape.sql("select fitnes from genomes", xor_tape)
     assert evotape.sql("select 1 as a, 2 as a", xor_tape) == [{"a": 1, "a_1": 2}]

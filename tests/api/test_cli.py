@@ -2,14 +2,16 @@ import json
 import os
 import pty
 import select
+import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 import evotape
-from evotape import cli
+from evotape import cli, commands
 from support.runs import COMMAND, SMALL, command
 
 
@@ -54,6 +56,28 @@ def test_resume_fork_diff_and_salvage(call, xor_tape):
     assert status == 1 and "0.25 in B" in out and "generation 4" in out
     assert "forked" in call("info", "b.tape")[1]
     assert json.loads(call("salvage", "a.tape", "--out=c.tape", "--json")[1])["generations"] == 12
+
+
+def test_explain_report_export_and_the_list_of_tables(call, xor_tape):
+    assert "worth" in call("explain", xor_tape)[1]
+    assert json.loads(call("explain", xor_tape, "--species=0", "--json")[1])["sections"]
+    assert call("report", xor_tape, "--out=a.html")[:2] == (0, "a.html\n")
+    assert call("export", xor_tape, "--out=a.csv", "--first-parent")[0] == 0
+    assert "operator_yield(phases := 2)" in call("sql", "--list")[1]
+    assert "The other parent" in call("sql", "--list", "genomes")[1]
+    assert call("sql", "from runs")[0] == 2
+
+
+def test_a_trained_controller_says_the_command_that_makes_it_again(call):
+    if not find_spec("cma"):
+        pytest.skip("the train extra is not installed")
+    brief = ["--rounds=1", "--runs=1", "--candidates=4", "--workers=1"]
+    assert call("train", "--out=a.json", "--task=xor", "--evaluations=300", *brief)[0] == 0
+    made = Path("a.json").read_text()
+    words = shlex.split(json.loads(made)["training"]["command"])
+    assert call(*words[1:], "--overwrite", "--workers=1")[0] == 0
+    assert Path("a.json").read_text() == made
+    assert call("run", "xor", "--controller=a.json", "--seed=1")[0] == 0
 
 
 def test_sweep_and_compare(call):
@@ -162,11 +186,11 @@ def test_a_terminal_gets_a_progress_bar_on_stderr():
 
 
 def test_every_command_is_a_python_function_and_every_public_name_loads():
-    commands = {each.callback.__name__ for each in cli.app.registered_commands} - {
+    names = {each.callback.__name__ for each in commands.app.registered_commands} - {
         "tasks",
         "settings",
     }
-    assert all(callable(getattr(evotape, name)) for name in commands)
+    assert all(callable(getattr(evotape, name)) for name in names)
     assert all(getattr(evotape, name) for name in dir(evotape))
     hidden = subprocess.run([sys.executable, "-c", "import kernel"], capture_output=True)
     assert b"ModuleNotFoundError" in hidden.stderr

@@ -5,8 +5,9 @@ import re
 import pytest
 
 import evotape
-from evotape.analysis.schema import TABLES
+from evotape.analysis.catalogue import CATALOGUE
 from evotape.kernel import codes, snapshot
+from evotape.kernel.control.observing import INPUTS, SPECIES_INPUTS
 from evotape.kernel.decide.names import BUILT_IN
 from evotape.kernel.events import KINDS
 from support.runs import ROOT
@@ -33,9 +34,17 @@ def test_python_runs_and_leaves_a_tape(code, tmp_path):
     assert evotape.info(next(tmp_path.rglob("*.tape"))).generations
 
 
+@pytest.fixture(scope="module")
+def solved_runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    evotape.sweep("parity-3", seeds="1..2", controller="conglomerate", workers=1, out=folder)
+    with evotape.connect(folder) as connection:
+        yield connection
+
+
 @pytest.mark.parametrize("query", blocks("sql"))
-def test_sql_finds_rows(query, xor_tape):
-    assert evotape.sql(query, xor_tape)
+def test_sql_finds_rows(query, solved_runs):
+    assert solved_runs.sql(query).fetchall()
 
 
 def test_links_lead_somewhere():
@@ -48,8 +57,8 @@ def test_links_lead_somewhere():
 
 
 def test_every_sql_column_is_listed():
-    for name, table in TABLES.items():
-        section = page("sql.md").split(f"### {name}\n")[1].split("###")[0]
+    for name, table in CATALOGUE.items():
+        section = page("tables.md").split(f"### {name}\n")[1].split("###")[0]
         assert sorted(re.findall(r"`(\w+)`", section)) == sorted(f.name for f in table.fields)
 
 
@@ -61,3 +70,8 @@ def test_every_column_code_and_operator_is_listed():
         is_on_tapes = code.__module__ == codes.__name__
         assert not is_on_tapes or f"| {', '.join(code.labels())} |" in page("tape-format.md")
     assert all(f"`{name}`" in page("algorithm.md") for name in BUILT_IN)
+
+
+def test_every_input_of_a_controller_is_listed():
+    for name, meaning in (*INPUTS.items(), *SPECIES_INPUTS.items()):
+        assert f"| `{name}` | {meaning.rstrip('.')} |" in page("controllers.md")

@@ -12,6 +12,8 @@ EXPECTED = {
     "decoy_sensors": "solved: True",
     "fitness_function": "solved: True; f(1) = 0.",
     "game_loop": "solved: True",
+    "neat_python_xor": "solved: True",
+    "own_controller": "solved: True",
     "table": "test: accuracy",
     "workers": "same digest: True",
 }

@@ -21,6 +21,8 @@ tasks = "xor single-pole double-pole double-pole-no-velocity parity-5 multiplexe
 options = {"settings": wild, "seed": 5, "generations": 8, "keep_going": True, "record": False}
 digests = {task: evotape.run(task, **options).digest for task in tasks.split()}
 digests["table"] = evotape.run(sys.argv[-1], target="variety", **options).digest
+for name in ("liquid", "conglomerate"):
+    digests[name] = evotape.run("parity-4", controller=name, **options).digest
 digests["tuned"] = evotape.run("xor", preset="dxnn2", seed=5, generations=3, record=False).digest
 """
 

@@ -189,3 +189,18 @@ def test_a_told_run_can_be_forked_and_taken_up_again():
         for networks in evolution:
             all_at_once(evolution, networks)
     assert evolution.result.digest == expected()
+
+
+def test_settings_can_change_between_generations():
+    with evotape.Evolution(inputs=1, outputs=1, seed=1, population=4, out="a.tape") as evolution:
+        for size in (4, 6, 5):
+            evolution.change({"population": 9, "mutation_rate": 1 / size})
+            evolution.ask()
+            evolution.change({"population": size})
+            networks = evolution.ask()
+            evolution.tell(networks[0], 1.0)
+            with pytest.raises(evotape.SettingError, match="has scores already"):
+                evolution.change({"population": 2})
+            evolution.tell([0.0] * len(evolution.ask()))
+    assert [len(state.population) for state in evotape.open("a.tape").states()] == [4, 6, 5]
+    assert evotape.verify("a.tape") and evotape.info("a.tape").settings["mutation_rate"] == 0.2

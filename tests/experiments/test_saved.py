@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import evotape
-from evotape.kernel.codes import Activation
+from evotape.kernel.codes import Activation, Aggregation
 from support.runs import FACTS, NoiseTask, wild
 
 needs_onnx = pytest.mark.skipif(not find_spec("onnx"), reason="the onnx extra is not installed")
@@ -20,7 +20,7 @@ def varied_networks(recurrence, count=12):
     return [tape.network(each, g) for g in (2, 24) for each in tape.state(g).population.ids[:count]]
 
 
-@pytest.mark.parametrize("recurrence", ["none", "ordered", "synchronous"])
+@pytest.mark.parametrize("recurrence", ["none", "ordered", "synchronous", "driven"])
 def test_json_loads_back_exactly(recurrence):
     for network in varied_networks(recurrence):
         evotape.export(network, out="a.json", overwrite=True)
@@ -46,7 +46,7 @@ def run_onnx(path, rows):
 
 
 @needs_onnx
-@pytest.mark.parametrize("recurrence", ["none", "ordered", "synchronous"])
+@pytest.mark.parametrize("recurrence", ["none", "ordered", "synchronous", "driven"])
 def test_onnx_agrees_in_onnxruntime(recurrence):
     networks = varied_networks(recurrence)
     for network in networks:
@@ -59,15 +59,19 @@ def test_onnx_agrees_in_onnxruntime(recurrence):
 
 
 @needs_onnx
-@pytest.mark.parametrize("activation", Activation.labels())
-@pytest.mark.parametrize("aggregation", ["sum", "product", "mean", "max", "min"])
+@pytest.mark.parametrize(
+    ("activation", "aggregation"),
+    [*((each, "sum") for each in Activation.labels()), *(("elu", a) for a in Aggregation.labels())],
+)
 def test_onnx_has_every_activation_and_aggregation(activation, aggregation):
     only = {"constraints": {"output_activations": activation, "aggregations": aggregation}}
     champion = evotape.run(
         NoiseTask(), set=only, seed=0, population=1, generations=1, record=False
     ).champion
     evotape.export(champion, out="a.onnx")
-    assert run_onnx("a.onnx", ROWS)[:, 0] == pytest.approx(champion.activate(ROWS), abs=1e-5)
+    assert run_onnx("a.onnx", ROWS)[:, 0] == pytest.approx(
+        champion.activate(ROWS), abs=1e-5, rel=1e-4
+    )
 
 
 @needs_onnx

@@ -56,7 +56,7 @@ def slow_episode(network, limit, start=(0, 0, 0.07, 0)):
 def test_the_double_poles_test_vector():
     carts = np.zeros((6, physics.LANES))
     carts[2] = 0.07
-    physics.push_carts(carts.ravel(), np.full(physics.LANES, 10.0), np.empty((3, physics.SIZE)))
+    physics.push_carts(carts.ravel(), np.full(physics.LANES, 10.0), np.empty((3, physics.SIZE)), 2)
     expected = [0.001936, 0.193608, 0.067307, -0.269419, -0.029169, -2.930648]
     assert pytest.approx(np.tile(expected, (physics.LANES, 1)), abs=5e-7) == carts.T
 

@@ -20,6 +20,16 @@ def test_the_others_match_libm(name):
         assert getattr(maths, name)(x) == pytest.approx(getattr(math, name)(x), abs=2e-15)
 
 
+@given(st.floats(1e-300, 1e300) | st.floats(0.5, 2))
+def test_log_is_within_a_few_units_of_libm(x):
+    assert maths.log(x) == pytest.approx(math.log(x), rel=1e-15, abs=0)
+
+
+def test_normal_draws_are_normal():
+    stream = rng.new_stream(4)
+    assert stats.kstest([rng.normal(stream) for _ in range(5000)], "norm").pvalue > 0.01
+
+
 def test_extremes_saturate_and_nan_passes_through():
     assert maths.sigmoid(0.0) == 0.5
     assert (maths.tanh(math.inf), maths.tanh(-math.inf)) == (1.0, -1.0)

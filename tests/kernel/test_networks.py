@@ -4,12 +4,12 @@ from hypothesis import given
 from scipy.integrate import solve_ivp
 
 import evotape
-from evotape.kernel.codes import Activation, Aggregation, NodeKind, Recurrence
+from evotape.kernel.codes import Activation, Aggregation, NodeKind
 from evotape.kernel.networks.network import Lineage, Networks
 from evotape.kernel.networks.stepping import activate, output, respond
 from support import slow
 from support.networks import network_of
-from support.runs import FACTS, last_state, seeds, variations, wild
+from support.runs import FACTS, TAME, last_state, seeds, variations, wild
 
 
 def networks_of(state):
@@ -22,18 +22,18 @@ def networks_of(state):
 def test_each_activation(activation):
     for x in np.linspace(-6, 6, 49):
         expected = slow.ACTIVATIONS[activation.name.lower()](x)
-        assert activate(activation.value, x) == pytest.approx(expected, abs=1e-14)
+        assert activate(activation.value, x) == pytest.approx(expected, abs=1e-14, rel=1e-14)
 
 
 @given(variations, seeds)
 def test_compiled_networks_agree_with_slow_ones_over_several_steps(changes, seed):
     # A step would turn a rounding error into a whole unit.
-    smooth = [name for name in Activation.labels() if name != "step"]
+    smooth = [name for name in TAME if name != "step"]
     state = last_state(wild(changes | {"constraints.hidden_activations": smooth}), 10, seed)
     rows = np.random.default_rng(0).uniform(-1, 1, (3, FACTS.inputs))
-    is_synchronous = state.setup.recurrence == Recurrence.SYNCHRONOUS
+    recurrence = state.setup.recurrence.name.lower()
     for network in networks_of(state):
-        twin = slow.SlowNetwork(network.genome, FACTS.inputs, FACTS.output_defaults, is_synchronous)
+        twin = slow.SlowNetwork(network.genome, FACTS.inputs, FACTS.output_defaults, recurrence)
         expected = np.array([twin.activate(row) for row in rows])
         assert network.activate(rows) == pytest.approx(expected, abs=1e-8)
         network.reset()

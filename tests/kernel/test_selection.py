@@ -11,9 +11,9 @@ from scipy import stats
 
 import evotape
 from evotape import Action, Scores
-from evotape.kernel.codes import Merit, Parameter
+from evotape.kernel.codes import RATES, Merit
+from evotape.kernel.decide.distance import distance
 from evotape.kernel.decide.rules import Rules
-from evotape.kernel.decide.speciation import distance
 from support import slow
 from support.runs import FACTS, evolve, last_state, rows_of, seeds, variations, wild
 
@@ -188,8 +188,8 @@ def test_the_best_tested_beats_the_best_evaluated_and_tests_are_not_counted():
 
 def controlled(actions, changes, generations=2):
     @evotape.controller
-    def steer(state):
-        return actions(state)
+    def steer(view):
+        return actions(view.state)
 
     settings = wild({"controller": "steer", "population": 200} | changes)
     return settings, [steer], list(evolve(settings, generations, plugins=[steer]))
@@ -201,7 +201,7 @@ def test_a_pin_beats_the_species_which_beats_the_global_which_beats_the_setting(
         yield from (Action(name, 0.3, state.species["id"][0]) for name in names)
         yield from (Action(name, 0.2) for name in (*names, "add_neuron_rate"))
 
-    changes = dict.fromkeys(Parameter.labels(), 0.1) | {
+    changes = dict.fromkeys(RATES, 0.1) | {
         "pinned": ["mutation_rate"],
         "species.threshold": 0.3,
     }

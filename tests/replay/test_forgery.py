@@ -164,7 +164,9 @@ def test_an_impossible_event_is_named(genuine, generation, kind, column, value, 
 def test_a_forged_snapshot_is_found_by_verify(genuine):
     frames = copy.deepcopy(genuine)
     tables = next(content["tables"] for kind, content in frames if kind == b"S")
-    raw_tape.set_value(tables[10][1], "weight", 0, 0.125)
+    raw_tape.set_value(
+        next(columns for kind, columns in tables if kind == "connections"), "weight", 0, 0.125
+    )
     Path("a.tape").write_bytes(raw_tape.write(frames))
     with pytest.raises(evotape.TapeError, match="a snapshot is not true"):
         evotape.verify("a.tape")

@@ -69,10 +69,10 @@ def test_a_crossover_that_never_takes_from_the_mate_is_caught(monkeypatch):
 def test_a_distance_that_is_a_little_off_is_caught(monkeypatch):
     place = speciation._place
 
-    def planted(now, before, knobs, *rest):
-        knobs = knobs.copy()
-        knobs["species"]["disjoint"] = knobs["species"]["excess"] = 1.001
-        return place(now, before, knobs, *rest)
+    def planted(now, before, settings, *rest):
+        settings = settings.copy()
+        settings["disjoint"] = settings["excess"] = 1.001
+        return place(now, before, settings, *rest)
 
     monkeypatch.setattr(speciation, "_place", planted)
     tape = evotape.open(NEAT)

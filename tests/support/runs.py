@@ -1,5 +1,6 @@
 """Ways to make runs, and Hypothesis strategies for their settings."""
 
+import functools
 import subprocess
 import sys
 import zlib
@@ -9,6 +10,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from evotape import Actuator, Facts, Scores, Sensor, Settings
+from evotape.experiments.training.designs import Space, untrained
 from evotape.kernel.codes import Activation, Aggregation
 from evotape.kernel.decide.generation import Generation, given_events
 from evotape.kernel.decide.rules import Rules
@@ -24,10 +26,15 @@ FACTS = Facts(
     (Actuator("x"), Actuator("y", 2, default=0.25)),
 )
 OPERATORS = list(Settings().constraints.operators)
+#: The activations that do not blow a rounding error up.
+TAME = [
+    name for name in Activation.labels() if name not in ("inverse", "log", "exp", "square", "cube")
+]
 
 #: Every operator, often, with nothing holding growth back.
 WILD = {
     "population": 24,
+    "controller": "none",
     "topology_mutation_rate": 1.0,
     "add_neuron_rate": 0.6,
     "add_connection_rate": 1.0,
@@ -45,7 +52,7 @@ WILD = {
     "breeding": {"interspecies_rate": 0.2, "crossover_rate": 0.6, "disabled_rate": 0.75},
     "constraints": {
         "operators": dict.fromkeys(OPERATORS, 1.0),
-        "hidden_activations": Activation.labels(),
+        "hidden_activations": TAME,
         "output_activations": ["sigmoid", "tanh"],
         "aggregations": ["sum", *Aggregation.labels()],
     },
@@ -69,7 +76,10 @@ variations = st.fixed_dictionaries(
         "species.limit": st.sampled_from([50, 1, 3]),
         "species.patience": st.sampled_from([15, 1, 2]),
         "species.refocus_after": st.sampled_from([0, 2]),
-        "constraints.recurrence": st.sampled_from(["none", "ordered", "synchronous"]),
+        "constraints.recurrence": st.sampled_from(["none", "ordered", "synchronous", "driven"]),
+        "controller": st.sampled_from(["none", "none", "trained"]),
+        "breeding.min_offspring": st.sampled_from([0, 0, 3]),
+        "species.per_gene": st.sampled_from([False, False, True]),
         "exoself.enabled": st.sampled_from([False, False, True]),
         "exoself.max_attempts": st.just(3),
     }
@@ -100,9 +110,17 @@ def wild(changes=()):
     return Settings().changed(WILD).changed(dict(changes))
 
 
-def evolve(settings, generations, seed=0, judge=noise, facts=FACTS, plugins=()):
+@functools.cache
+def lively(design="conglomerate", seed=0):
+    """The weights of a controller that heeds everything, at random."""
+    space = Space(untrained(design))
+    return space.weights(np.random.default_rng(seed).standard_normal(space.size))
+
+
+def evolve(settings, generations, seed=0, judge=noise, facts=FACTS, plugins=(), weights=None):
     """Each generation's state before, its batches, and its state after, with no tape."""
-    rules, state = Rules(settings, facts, plugins), State()
+    weights = weights or (lively() if settings.controller == "trained" else None)
+    rules, state = Rules(settings, facts, plugins, None, weights), State()
     for _ in range(generations):
         generation, before = Generation(state, rules), state
         state = generation.finish(judge, given_events(state, rules, seed, {}))

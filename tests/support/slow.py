@@ -1,6 +1,7 @@
 """Networks, distance and the fold as their definitions read, in plain Python."""
 
 import math
+import statistics
 
 import attrs
 import numpy as np
@@ -25,6 +26,20 @@ ACTIVATIONS = {
     "abs": abs,
     "step": lambda x: float(x > 0),
     "clamped": lambda x: min(max(x, -1.0), 1.0),
+    "sharp_sigmoid": lambda x: _sigmoid(5 * x),
+    "sharp_tanh": lambda x: math.tanh(2.5 * x),
+    "sharp_sin": lambda x: math.sin(5 * min(max(x, -12), 12)),
+    "sharp_gaussian": lambda x: math.exp(-5 * min(abs(x), 3.4) ** 2),
+    "elu": lambda x: x if x > 0 else math.expm1(x),
+    "leaky_relu": lambda x: max(x, 0.005 * x),
+    "selu": lambda x: 1.0507009873554805 * (x if x > 0 else 1.6732632423543772 * math.expm1(x)),
+    "softplus": lambda x: math.log1p(math.exp(5 * min(x, 12))) / 5,
+    "inverse": lambda x: 1 / x if x else 0.0,
+    "log": lambda x: math.log(max(x, 1e-7)),
+    "exp": lambda x: math.exp(min(max(x, -60), 60)),
+    "hat": lambda x: max(1 - abs(x), 0.0),
+    "square": lambda x: x * x,
+    "cube": lambda x: x * x * x,
 }
 AGGREGATIONS = {
     "sum": sum,
@@ -32,13 +47,15 @@ AGGREGATIONS = {
     "mean": lambda terms: sum(terms) / len(terms) if terms else 0.0,
     "max": lambda terms: max(terms, default=0.0),
     "min": lambda terms: min(terms, default=0.0),
+    "maxabs": lambda terms: max(terms, key=abs, default=0.0),
+    "median": lambda terms: statistics.median(terms or [0.0]),
 }
 
 
 class SlowNetwork:
-    def __init__(self, genome, inputs, defaults, synchronous=False):
+    def __init__(self, genome, inputs, defaults, recurrence="ordered"):
         self.genome, self.inputs, self.defaults = genome, inputs, defaults
-        self.synchronous = synchronous
+        self.recurrence = recurrence
         self.nodes = {node.id: node for node in genome.nodes}
         self.values = dict.fromkeys(self.nodes, 0.0)
 
@@ -62,8 +79,11 @@ class SlowNetwork:
     def activate(self, row):
         self.values |= dict(enumerate(row))
         outputs = range(self.inputs, self.inputs + len(self.defaults))
-        if self.synchronous:
-            self.values |= {n.id: self.next_value(n, self.values) for n in self.genome.nodes}
+        if self.recurrence in ("synchronous", "driven"):
+            due = [
+                n for n in self.genome.nodes if self.recurrence != "driven" or self.links_into(n.id)
+            ]
+            self.values |= {n.id: self.next_value(n, self.values) for n in due}
         else:
             started = set()
 

@@ -1,0 +1,59 @@
+"""A tape's history in the formats of other tools."""
+
+from pathlib import Path
+
+from ..kernel.errors import SettingError
+from ..replay.tape import StrPath
+from .catalogue import CATALOGUE, comments, definition, is_macro, with_needs
+from .database import connect, refusing
+from .schema import GENE_TABLES
+from .store import literal
+from .views import VIEWS
+
+Span = tuple[int, int]  # of generations, both included
+
+
+def to_duckdb(tape: StrPath, out: Path, span: Span | None) -> None:
+    """Every table, view, macro and comment. The span narrows the gene tables."""
+    with connect(tape) as connection, refusing():
+        connection.execute(f"ATTACH {literal(str(out))} AS copy")
+        for name in CATALOGUE.keys() - VIEWS.keys():
+            rows = _rows(name, span if name in GENE_TABLES else None)
+            connection.execute(f"CREATE TABLE copy.{name} AS {rows}")
+        connection.execute("USE copy")
+        for name in CATALOGUE:
+            made = [definition(name, VIEWS[name].query)] if name in VIEWS else []
+            connection.execute(";".join([*made, *comments(name, "VIEW" if made else "TABLE")]))
+        connection.execute("USE memory; DETACH copy")
+
+
+def to_parquet(tape: StrPath, out: Path, table: str, span: Span | None) -> None:
+    with_needs([table])
+    if is_macro(table):
+        raise SettingError(f"{table} takes arguments; write its rows with COPY in `evotape sql`")
+    _copy(tape, table, _rows(table, span), out, "FORMAT parquet")
+
+
+def to_phylogeny(tape: StrPath, out: Path, first_parent: bool) -> None:
+    """The ALife community's standard. A genome lives from its generation until the next."""
+    parents = "parent_id" if first_parent else "parent_id, mate_id"
+    query = f"""
+        SELECT genome_id AS id,
+            '[' || if(parent_id IS NULL, 'none', concat_ws(',', {parents})) || ']' AS ancestor_list,
+            generation AS origin_time,
+            if(generation = (SELECT max(generation) FROM genomes), 'inf', (generation + 1)::TEXT)
+                AS destruction_time,
+            species_id, fitness, node_count, connection_count
+        FROM genomes ORDER BY id"""
+    _copy(tape, "genomes", query, out, "FORMAT csv")
+
+
+def _rows(table: str, span: Span | None) -> str:
+    if span and "generation" not in (field.name for field in CATALOGUE[table].fields):
+        raise SettingError(f"{table} has no generations to choose from")
+    return f"FROM {table}" + (f" WHERE generation BETWEEN {span[0]} AND {span[1]}" if span else "")
+
+
+def _copy(tape: StrPath, table: str, query: str, out: Path, form: str) -> None:
+    with connect(tape, tables=table) as connection, refusing():
+        connection.execute(f"COPY ({query}) TO {literal(str(out))} ({form})")

@@ -1,0 +1,262 @@
+"""The story of a genome, an innovation or a species: a few sentences, and tables to back them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import duckdb
+
+from ..kernel.errors import SettingError
+from ..kernel.genes import Genome
+from ..replay.tape import Tape
+from .ancestry import line_of
+from .database import connect
+
+ROWS_SHOWN = 10
+Row = dict[str, Any]
+_PLACEMENTS = {
+    "founded": "It was not within the threshold, {threshold:.3g}, of any species, so it founded "
+    "species {species_id}.",
+    "stayed": "It stayed in its parent's species, {species_id}: its distance to genome "
+    "{representative_id}, which stood for that, was {distance:.3g}, under the threshold of "
+    "{threshold:.3g}.",
+    "moved": "It was too far from its parent's species, {parent_species_id}, and joined "
+    "{species_id}, the first within the threshold of {threshold:.3g}: its distance to genome "
+    "{representative_id} was {distance:.3g}.",
+    "joined": "It joined species {species_id}, the first within the threshold of {threshold:.3g}: "
+    "its distance to genome {representative_id} was {distance:.3g}.",
+    "nearest": "No species was within the threshold of {threshold:.3g}, and no more were allowed, "
+    "so it joined the nearest, {species_id}, at a distance of {distance:.3g}.",
+}
+_ENDINGS = {
+    "stagnant": "it had not beaten its own record since generation {improved}",
+    "outcompeted": "its members ranked so low that its share of the offspring came to none",
+    "emptied": "none of that generation's genomes joined it",
+    "refocused": "the whole population had stagnated, and it was not among the best two species",
+}
+
+
+class Section(NamedTuple):
+    title: str
+    words: str
+    rows: Sequence[Row] = ()
+
+
+@attrs.frozen
+class Story:
+    """`str` gives the words, and `evotape explain` shows the tables too."""
+
+    sections: list[Section]
+
+    def __str__(self) -> str:
+        return "\n\n".join(f"{each.title}\n{each.words}" for each in self.sections)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"sections": [section._asdict() for section in self.sections]}
+
+
+def _rows(connection: duckdb.DuckDBPyConnection, query: str) -> list[Row]:
+    relation = connection.sql(query)
+    return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+
+
+def _number(value: float | None) -> str:
+    return "NaN" if value is None else f"{value:.6g}"
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def node_name(tape: Tape, node_id: int | None) -> str:
+    facts = tape.start.facts
+    if node_id is None:
+        return "nothing"
+    return (
+        facts.port_names[node_id] if node_id < facts.inputs + facts.outputs else f"node {node_id}"
+    )
+
+
+def genome_story(
+    tape: Tape, genome_id: int, worth: Mapping[int, float] | None = None, remark: str = ""
+) -> Story:
+    """`worth` is the fitness lost without each connection. `remark` says how that was found."""
+    with connect(tape.path, tables=["champion_gains", "placements", "innovations", "runs"]) as db:
+        parents = db.sql("SELECT coalesce(parent_id, -1) AS id FROM genomes").fetchnumpy()["id"]
+        if not 0 <= genome_id < len(parents):
+            raise SettingError(f"{tape.path} has genomes 0 to {len(parents) - 1}, not {genome_id}")
+        # The views of the champion's line serve any genome's.
+        line = line_of(parents, genome_id)
+        db.execute(
+            "CREATE OR REPLACE VIEW champion_line AS "
+            f"FROM runs SELECT run, unnest({line}) genome_id"
+        )
+        own = _rows(db, f"FROM genomes, runs WHERE genome_id = {genome_id}")[0]
+        place = _rows(db, f"FROM placements WHERE genome_id = {genome_id}")[0]
+        births = _rows(db, "SELECT * EXCLUDE (run) FROM champion_gains ORDER BY generation")
+        genome = tape.state(own["generation"]).population.genome(genome_id)
+        numbers = [link.innovation for link in genome.connections]
+        arose = db.sql(
+            f"SELECT innovation, generation FROM innovations WHERE innovation IN {numbers}"
+        )
+        genes = _connections(tape, genome, dict(arose.fetchall()), worth)
+    who = "The champion, genome" if genome_id == own["champion_id"] else "Genome"
+    return Story(
+        [
+            Section(f"{who} {genome_id}", _birth(own, births, genome)),
+            Section("Its species", _PLACEMENTS[place["reason"]].format(**place)),
+            _line(line[0], births),
+            Section("Its connections", remark, genes),
+        ]
+    )
+
+
+def _birth(own: Row, births: list[Row], genome: Genome) -> str:
+    origins = {
+        "founder": "as a founder",
+        "elite": "as an unchanged copy of genome {parent_id}",
+        "clone": "of genome {parent_id}",
+        "crossover": "of genomes {parent_id} and {mate_id}",
+    }
+    enabled = sum(link.enabled for link in genome.connections)
+    causes = [each for each in births[-1]["causes"] if each != "crossover"] if births else []
+    return (
+        f"It was born in generation {own['generation']} {origins[own['origin']].format(**own)}"
+        + (f", with {', '.join(causes)}" if causes else "")
+        + f". Its fitness is {_number(own['fitness'])}"
+        + (", which solves the task" if own["solved"] else "")
+        + f". It has {_count(len(genome.nodes), 'neuron')} and "
+        + f"{_count(enabled, 'enabled connection')}."
+    )
+
+
+def _line(founder: int, births: list[Row]) -> Section:
+    if not births:
+        return Section("Its line", "It has no ancestors.")
+    gains = sorted((row for row in births if (row["gain"] or 0) > 0), key=lambda row: -row["gain"])
+    shown = sorted(gains[:ROWS_SHOWN], key=lambda row: row["generation"])
+    words = (
+        f"It stems from founder {founder} through {_count(len(births), 'birth')}, of which "
+        f"{len(gains):,} beat their parent."
+    )
+    if shown:
+        words += (
+            " These gained most. A shared gain had several causes, and no one of them is proven."
+        )
+    return Section("Its line", words, [row | {"causes": ", ".join(row["causes"])} for row in shown])
+
+
+def _connections(
+    tape: Tape, genome: Genome, arose: Mapping[int, int], worth: Mapping[int, float] | None
+) -> list[Row]:
+    rows = [
+        {
+            "innovation": link.innovation,
+            "from": node_name(tape, link.source),
+            "to": node_name(tape, link.target),
+            "weight": link.weight,
+            "arose": arose[link.innovation],
+            **({} if worth is None else {"worth": worth[link.innovation]}),
+        }
+        for link in genome.connections
+        if link.enabled
+    ]
+    return sorted(rows, key=lambda row: -row.get("worth", 0.0))
+
+
+def innovation_story(tape: Tape, innovation: int) -> Story:
+    with connect(tape.path, tables=["innovation_history", "mutations", "edits"]) as db:
+        found = _rows(db, f"FROM innovation_history WHERE innovation = {innovation}")
+        if not found:
+            low, high = db.sql(
+                "SELECT min(innovation), max(innovation) FROM innovations"
+            ).fetchall()[0]
+            span = (
+                "no innovations"
+                if low is None
+                else f"innovations {low} to {high}, not {innovation}"
+            )
+            raise SettingError(f"{tape.path} has {span}")
+        own = found[0]
+        mine = f"WHERE genome_id = {own['genome_id']}"
+        first = _rows(db, f"SELECT species_id, gain, changes FROM genomes {mine}")[0]
+        by = _rows(db, f"SELECT operator FROM edits {mine} AND gene = {innovation} ORDER BY seq")
+        spread = _rows(
+            db,
+            f"""SELECT generation, "genomes", "genomes" / size AS share
+            FROM carriers JOIN generations USING (generation) WHERE innovation = {innovation}
+            ORDER BY generation""",
+        )
+    ends = f"from {node_name(tape, own['source'])} to {node_name(tape, own['target'])}"
+    what = (
+        f"the connection {ends}" if own["kind"] == "connection" else f"a neuron on the way {ends}"
+    )
+    what = "a hidden neuron of the founders" if own["source"] is None else what
+    birth = (
+        f"It is {what}. It arose in generation {own['arose']}, by {by[0]['operator']}, in genome "
+        f"{own['genome_id']} of species {first['species_id']}."
+    )
+    if first["gain"] is not None:
+        cause = "that alone" if first["changes"] == 1 else _count(first["changes"], "change")
+        birth += f" That genome gained {_number(first['gain'])} on its parent, from {cause}."
+    sections = [Section(f"Innovation {innovation}", birth)]
+    return Story([*sections, Section("Its spread", _fate(own, tape), _thinned(spread))])
+
+
+def _fate(own: Row, tape: Tape) -> str:
+    if own["fixed"] is not None:
+        words = f"It fixed in generation {own['fixed']}, when every genome had it."
+    elif own["peaked"] is not None:
+        words = f"It never fixed: it peaked at {own['peak_share']:.1%} "
+        words += f"in generation {own['peaked']}."
+    else:
+        words = "It was gone again before its genome was scored."
+    if own["died"] is not None:
+        return f"{words} From generation {own['died']} on, no genome has it."
+    champion = tape.state().champion
+    genes = champion and {*champion.genes.nodes["id"], *champion.genes.connections["innovation"]}
+    has = "has it too" if own["innovation"] in (genes or ()) else "does not have it"
+    return f"{words} It lives on in the last generation, and the champion {has}."
+
+
+def _thinned(rows: list[Row]) -> list[Row]:
+    """Evenly spaced, from the first to the last."""
+    last = len(rows) - 1
+    return [
+        rows[at] for at in sorted({last * n // ROWS_SHOWN for n in range(ROWS_SHOWN + 1)}) if rows
+    ]
+
+
+def species_story(tape: Tape, species_id: int) -> Story:
+    with connect(tape.path, tables=["species_history", "allotments", "lineage"]) as db:
+        mine = f"WHERE species_id = {species_id}"
+        if not (found := _rows(db, f"FROM species_history {mine}")):
+            last = db.sql("SELECT max(species_id) FROM species").fetchall()[0][0]
+            raise SettingError(f"{tape.path} has species 0 to {last}, not {species_id}")
+        own = found[0]
+        life = _rows(
+            db,
+            f"""SELECT species.generation, size, best_fitness, stagnation,
+                coalesce(offspring, 0) AS offspring
+            FROM (FROM species {mine}) species LEFT JOIN (FROM allotments {mine}) later
+            ON later.generation = species.generation + 1 ORDER BY 1""",
+        )
+        heirs = _rows(db, f"FROM species_foundings WHERE parent_species_id = {species_id}")
+        ancestors = len(_rows(db, f"FROM lineage {mine}"))
+    if own["ended"] is None:
+        life[-1]["offspring"] = None  # not allotted yet
+    parent = own["parent_species_id"]
+    birth = (
+        f"Genome {own['founder_id']} founded it in generation {own['founded']}"
+        + ("" if parent is None else f", being too far from its parent's species, {parent}")
+        + f". It had at most {_count(own['peak_size'], 'member')}, and its record is "
+        f"{_number(own['record'])}, from generation {own['improved']}. It gave rise to "
+        f"{len(heirs):,} species, and held {ancestors:,} of the genomes on the champion's line."
+    )
+    end = "It lives in the last generation."
+    if own["ended"] is not None:
+        why = _ENDINGS[own["reason"]].format(**own)
+        end = f"It ended in generation {own['ended']}, as {own['reason']}: {why}."
+    return Story(
+        [Section(f"Species {species_id}", birth), Section("Its course", end, _thinned(life))]
+    )

@@ -1,0 +1,243 @@
+"""The views and macros that answer the usual questions. Each has `run`, unless it has `folder`."""
+
+from typing import NamedTuple
+
+from .schema import GENERATION, GENOME, WHEN, Table, table
+
+
+class View(NamedTuple):
+    table: Table
+    query: str
+    parameters: str = ""  # which make it a table macro
+
+
+def _view(about: str, columns: str, query: str, parameters: str = "") -> View:
+    return View(table(about, columns), query, parameters)
+
+
+_BIRTH = (
+    GENERATION
+    + GENOME
+    + """
+    origin VARCHAR founder, elite, clone or crossover.
+    parent_id BIGINT The ancestor before it.
+    mate_id BIGINT The other parent of a crossover.
+    species_id INTEGER The species that it joined.
+    fitness DOUBLE That of its kept attempt.
+    gain DOUBLE How much better that is than its parent's.
+    changes INTEGER Its operators, a crossover, and tuning.
+    node_count INTEGER Node genes.
+    connection_count INTEGER Connection genes, disabled ones too."""
+)
+_BIRTH_COLUMNS = """run, generation, genome_id, origin, parent_id, mate_id, species_id, fitness,
+    gain, changes, node_count, connection_count"""
+
+#: In an order in which each uses only earlier ones.
+VIEWS = {
+    "events": _view(
+        "A row for each event.",
+        WHEN + "\nkind VARCHAR The kind of event.",
+        "SELECT run, unnest(range(seq, seq + size)) AS seq, generation, kind FROM batches",
+    ),
+    "lineage": _view(
+        "A row for the champion and each of its ancestors, by first parents.",
+        _BIRTH,
+        f"SELECT {_BIRTH_COLUMNS} FROM genomes SEMI JOIN champion_line USING (run, genome_id)",
+    ),
+    "ancestry": _view(
+        "The same for any genome. It takes a pass over genomes for each generation.",
+        _BIRTH,
+        f"""WITH RECURSIVE line AS (
+            SELECT {_BIRTH_COLUMNS} FROM genomes WHERE genome_id = genome
+            UNION ALL
+            SELECT {_BIRTH_COLUMNS} FROM genomes
+            SEMI JOIN (SELECT run, parent_id AS genome_id FROM line) USING (run, genome_id)
+        ) FROM line""",
+        "genome",
+    ),
+    "champion_gains": _view(
+        "A row for each birth along the champion's line, with what could have caused its gain.",
+        GENERATION
+        + GENOME
+        + """
+        fitness DOUBLE That of its kept attempt.
+        gain DOUBLE How much better that is than its parent's.
+        causes VARCHAR[] Its crossover, its operators in order, and its tuning.
+        credit VARCHAR alone, shared among several causes, or luck if nothing changed.
+        """,
+        """SELECT run, generation, genome_id, fitness, gain,
+            if(changes > len(known), known || ['tuning'], known) AS causes,
+            CASE changes WHEN 0 THEN 'luck' WHEN 1 THEN 'alone' ELSE 'shared' END AS credit
+        FROM (
+            SELECT *, if(origin = 'crossover', ['crossover'], []) || coalesce(applied, []) AS known
+            FROM lineage LEFT JOIN (
+                SELECT run, genome_id, list(operator ORDER BY seq) AS applied
+                FROM mutations SEMI JOIN champion_line USING (run, genome_id) GROUP BY ALL
+            ) USING (run, genome_id)
+        ) WHERE origin <> 'founder'""",
+    ),
+    "innovation_history": _view(
+        "A row for each innovation: where it arose, how far it spread, and what became of it.",
+        """
+        innovation INTEGER Its number.
+        kind VARCHAR connection or node.
+        source INTEGER The node that the connection, or the one that was split, leads from.
+        target INTEGER The node that it leads to.
+        arose INTEGER The generation in which it first did. It may have arisen again since.
+        genome_id BIGINT The first genome to have it.
+        peak_share DOUBLE The greatest share of a generation that had it.
+        peaked INTEGER The first generation with that share.
+        fixed INTEGER The first generation in which every genome had it.
+        died INTEGER The first generation from which on none has. NULL if the last one has it.
+        """,
+        """SELECT run, innovation, kind, source, target, innovations.generation AS arose, genome_id,
+            coalesce(peak_share, 0) AS peak_share, peaked, fixed,
+            nullif(coalesce(last + 1, innovations.generation), runs.generations) AS died
+        FROM innovations JOIN runs USING (run) LEFT JOIN (
+            SELECT run, innovation, max("genomes" / size) AS peak_share,
+                arg_min(generation, (-"genomes" / size, generation)) AS peaked,
+                min(generation) FILTER ("genomes" = size) AS fixed, max(generation) AS last
+            FROM carriers JOIN generations USING (run, generation) GROUP BY ALL
+        ) USING (run, innovation)""",
+    ),
+    "placements": _view(
+        "A row for each genome, with why it was put in its species.",
+        GENERATION
+        + GENOME
+        + """
+        species_id INTEGER The species that it joined or founded.
+        parent_species_id INTEGER Its parent's, which it was measured against first.
+        representative_id BIGINT The genome that stood for its species.
+        distance FLOAT To that genome.
+        threshold FLOAT The compatibility threshold in force.
+        reason VARCHAR stayed, moved, joined (a founder), founded, or nearest (at the limit).
+        """,
+        """SELECT run, generation, genome_id, placed.species_id,
+            parent.species_id AS parent_species_id, representative_id, distance, threshold,
+            CASE WHEN representative_id = genome_id THEN 'founded'
+                WHEN distance >= threshold THEN 'nearest'
+                WHEN parent.species_id IS NULL THEN 'joined'
+                WHEN parent.species_id = placed.species_id THEN 'stayed' ELSE 'moved' END AS reason
+        FROM speciations placed JOIN genomes USING (run, generation, genome_id)
+        LEFT JOIN (SELECT run, genome_id AS parent_id, species_id FROM genomes) parent
+            USING (run, parent_id)""",
+    ),
+    "species_history": _view(
+        "A row for each species: its founding, its best days, and its end.",
+        """
+        species_id INTEGER Unique within a run.
+        parent_species_id INTEGER That of its founder's parent.
+        founded INTEGER The generation of its founding.
+        founder_id BIGINT The genome that founded it.
+        peak_size INTEGER Its most members.
+        record DOUBLE Its best fitness.
+        improved INTEGER The generation of that record.
+        last_size INTEGER Its members in the last generation that it had any.
+        ended INTEGER The first generation without it. NULL while it lives.
+        reason VARCHAR stagnant, outcompeted, emptied or refocused.
+        """,
+        """SELECT run, species_id, parent_species_id, founding.generation AS founded,
+            genome_id AS founder_id, peak_size, record, improved, last_size,
+            ending.generation AS ended, reason
+        FROM species_foundings founding JOIN (
+            SELECT run, species_id, max(size) AS peak_size,
+                arg_max(best_fitness, generation) FILTER (stagnation = 0) AS record,
+                max(generation - stagnation) AS improved, arg_max(size, generation) AS last_size
+            FROM species GROUP BY ALL
+        ) USING (run, species_id) LEFT JOIN species_endings ending USING (run, species_id)""",
+    ),
+    "operator_yield": _view(
+        "A row for each operator in each of some equal phases of a run, with what it brought.",
+        """
+        phase INTEGER From 1.
+        operator VARCHAR As in mutations, or crossover.
+        births BIGINT Children that it was applied to.
+        improved DOUBLE The share of those that beat their parent, by whatever cause.
+        mean_gain DOUBLE Their mean gain over the parent.
+        births_alone BIGINT Those in which it was the only change, and so the cause.
+        improved_alone DOUBLE The share of those that beat their parent.
+        mean_descendants DOUBLE Ten generations on, of births that far from the run's end.
+        """,
+        """SELECT run, (1 + generation * phases // runs.generations)::INTEGER AS phase, operator,
+            count(*) AS births, avg((gain > 0)::INTEGER) AS improved, avg(gain) AS mean_gain,
+            count(*) FILTER (changes = 1) AS births_alone,
+            avg((gain > 0)::INTEGER) FILTER (changes = 1) AS improved_alone,
+            avg(coalesce(heirs.descendants, 0)) FILTER (generation + 10 < runs.generations)
+                AS mean_descendants
+        FROM (
+            SELECT run, genome_id, operator FROM mutations
+            UNION SELECT run, genome_id, 'crossover' FROM genomes WHERE origin = 'crossover'
+        ) JOIN genomes USING (run, genome_id) JOIN runs USING (run)
+        LEFT JOIN descendants heirs USING (run, generation, genome_id)
+        WHERE origin <> 'founder' GROUP BY ALL""",
+        "phases := 2",
+    ),
+    "breakthroughs": _view(
+        "A row for each generation that beat the record of all before it.",
+        GENERATION
+        + """
+        fitness DOUBLE The new record.
+        gain DOUBLE How much better it is than the old one.
+        waited INTEGER Generations since the old one.
+        rank BIGINT 1 for the run's greatest gain.
+        """,
+        """SELECT *, row_number() OVER (PARTITION BY run ORDER BY gain DESC, generation) AS rank
+        FROM (
+            SELECT run, generation, best_fitness AS fitness, score - record AS gain,
+                generation - lag(generation) OVER (PARTITION BY run ORDER BY generation) AS waited
+            FROM (
+                SELECT run, generation, generations.best_fitness,
+                    if(minimise, -1, 1) * generations.best_fitness AS score,
+                    max(score) OVER (PARTITION BY run ORDER BY generation
+                        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS record
+                FROM generations JOIN runs USING (run)
+            ) WHERE score > record OR record IS NULL AND score IS NOT NULL
+        ) WHERE gain IS NOT NULL""",
+    ),
+    "before_breakthrough": _view(
+        "What the controller saw and chose in the generations before the nth greatest gain.",
+        GENERATION
+        + """
+        ahead INTEGER Generations until the breakthrough. The outputs at 1 made it.
+        species_id INTEGER NULL for the step of the whole population.
+        role VARCHAR input or output.
+        name VARCHAR Its name.
+        value DOUBLE Its value.
+        """,
+        """SELECT run, step.generation, leap.generation - step.generation AS ahead, species_id,
+            role, name, value
+        FROM controller_steps step JOIN breakthroughs leap USING (run)
+        WHERE rank = nth AND ahead BETWEEN 1 AND span AND role IN ('input', 'output')""",
+        "span := 5, nth := 1",
+    ),
+    "success_by_budget": _view(
+        "A row for each folder of runs and each budget at which one of them was solved.",
+        """
+        folder VARCHAR As in runs.
+        budget BIGINT Evaluations.
+        solved BIGINT Runs solved within it.
+        share DOUBLE Those, as a share of all runs in the folder.
+        """,
+        """SELECT folder, budget, solved, solved / total AS share FROM (
+            SELECT DISTINCT folder, evaluations_to_solve AS budget,
+                count(evaluations_to_solve) OVER (PARTITION BY folder ORDER BY budget) AS solved,
+                count(*) OVER (PARTITION BY folder) AS total
+            FROM runs
+        ) WHERE budget IS NOT NULL""",
+    ),
+    "operators_behind": _view(
+        "A row for each folder of runs and each cause of births on the lines of its solutions.",
+        """
+        folder VARCHAR As in runs.
+        operator VARCHAR As in mutations, or crossover, or tuning.
+        uses DOUBLE For each solution.
+        gain DOUBLE For each solution. A birth's gain is split evenly among its causes.
+        """,
+        """SELECT folder, operator, count(*) / solutions AS uses, sum(part) / solutions AS gain
+        FROM (SELECT run, unnest(causes) AS operator, gain / len(causes) AS part
+            FROM champion_gains)
+        JOIN (SELECT run, folder, count(*) OVER (PARTITION BY folder) AS solutions
+            FROM runs WHERE solved) USING (run)
+        GROUP BY folder, operator, solutions""",
+    ),
+}

@@ -1,0 +1,51 @@
+"""`explain`: stories from the tape, and for the champion some trials on the task."""
+
+from typing import Unpack
+
+from evotape.analysis import stories
+from evotape.experiments.knockout import knock_out
+from evotape.experiments.loading import TaskLike
+from evotape.experiments.options import Options, check_names
+from evotape.kernel.errors import EvotapeError, SettingError
+from evotape.kernel.setting_fields import whole
+from evotape.replay.tape import StrPath, Tape
+
+_id = whole(0, 2**62)
+
+
+def explain(
+    tape: StrPath,
+    *,
+    genome: int | None = None,
+    innovation: int | None = None,
+    species: int | None = None,
+    task: TaskLike | None = None,
+    **options: Unpack[Options],
+) -> stories.Story:
+    """The story of the champion, or of one genome, innovation or species."""
+    check_names(options, {"workers", "executor", "scheduler", "time_limit"})
+    if sum(each is not None for each in (genome, innovation, species)) > 1:
+        raise SettingError("explain one thing at a time: a genome, an innovation or a species")
+    opened = Tape(tape, quiet=True)
+    state = opened.state()
+    if innovation is not None:
+        return stories.innovation_story(opened, _id("innovation", innovation))
+    if species is not None:
+        return stories.species_story(opened, _id("species", species))
+    if genome is not None and not (state.champion and genome == state.champion.genome_id):
+        return stories.genome_story(opened, _id("genome", genome))
+    if (champion := state.champion) is None:
+        raise SettingError(f"{opened.path} has no champion, as no genome has a score")
+    try:
+        whole_fitness, without = knock_out(opened, champion, task, options)
+    except EvotapeError as error:
+        if task is not None:
+            raise
+        remark = f"What each is worth was not measured: {error}."
+        return stories.genome_story(opened, champion.genome_id, None, remark)
+    worth = {key: state.setup.sign * (whole_fitness - each) + 0.0 for key, each in without.items()}
+    remark = (
+        f"Scored again, its fitness is {whole_fitness:.6g}. A connection's worth is how much of "
+        "that is lost when it alone is disabled."
+    )
+    return stories.genome_story(opened, champion.genome_id, worth, remark)

@@ -1,0 +1,75 @@
+"""`export`: a tape's champion or its history, in the format that the file's ending names."""
+
+import re
+from pathlib import Path
+
+from evotape.experiments.saved import Source, network_bytes
+from evotape.kernel.errors import SettingError
+from evotape.kernel.networks.network import Network
+from evotape.replay.output import drafting
+from evotape.replay.result import Result
+from evotape.replay.tape import StrPath, Tape
+
+#: For each ending, the options that apply to it.
+_FORMATS = {
+    ".json": {"neat_python"},
+    ".onnx": set(),
+    ".svg": set(),
+    ".duckdb": {"generations"},
+    ".parquet": {"generations", "table"},
+    ".csv": {"first_parent"},
+}
+
+
+def export(
+    tape: Source,
+    *,
+    out: StrPath,
+    overwrite: bool = False,
+    neat_python: bool = False,
+    table: str | None = None,
+    generations: int | str | None = None,
+    first_parent: bool = False,
+) -> Path:
+    """A network as .json, .onnx or .svg; or a history as .duckdb, .parquet or a .csv phylogeny.
+
+    For a network, `tape` may also be a saved one, a result or any Network.
+    """
+    out = Path(out)
+    if (ending := out.suffix.lower()) not in _FORMATS:
+        raise SettingError(f"{out} must end in one of {', '.join(_FORMATS)}")
+    given = {"neat_python": neat_python, "table": table, "first_parent": first_parent}
+    for name, value in (given | {"generations": generations is not None}).items():
+        if value and name not in _FORMATS[ending]:
+            raise SettingError(f"{name} does not apply to a {ending} file")
+    with drafting(out, overwrite) as draft:
+        if ending in (".json", ".onnx", ".svg"):
+            draft.write_bytes(network_bytes(tape, "neat-python" if neat_python else ending[1:]))
+            return out
+        from evotape.analysis import exports
+
+        opened = _tape_of(tape, ending)
+        span = None if generations is None else _span(opened, generations)
+        if ending == ".duckdb":
+            exports.to_duckdb(opened.path, draft, span)
+        elif ending == ".parquet":
+            exports.to_parquet(opened.path, draft, table or "genomes", span)
+        else:
+            exports.to_phylogeny(opened.path, draft, first_parent)
+    return out
+
+
+def _tape_of(source: Source, ending: str) -> Tape:
+    path = source.path if isinstance(source, Result) else source
+    if path is None or isinstance(path, Network):
+        raise SettingError(f"a {ending} file holds a history, so it needs a tape")
+    return Tape(path, quiet=True)
+
+
+def _span(tape: Tape, given: int | str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"\s*(-?\d+)(?:\.\.(-?\d+))?\s*", str(given))):
+        raise SettingError(f"generations are written as 40 or 10..20, not {given!r}")
+    first, last = (tape.generation_number(int(each or found[1])) for each in found.groups())
+    if first > last:
+        raise SettingError(f"the generations {given} run backward")
+    return first, last

@@ -1,0 +1,160 @@
+"""How cost grows with the size of a run, and what starting and querying cost.
+
+    uv run python benchmarks/scale.py [PART]...
+
+The parts are at the end of this file. `sql` needs 3 GB of disk.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+from timing import in_turns, main, on_one_core, row, timed
+
+import evotape
+
+COMMAND = [sys.executable, "-m", "evotape"]
+
+
+def process(*words, **environment):
+    """Its seconds, its peak memory in bytes, and what it printed."""
+    started = time.perf_counter()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, words)), env=os.environ | environment, **pipes) as child:
+        printed = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, words
+    return time.perf_counter() - started, 1024 * usage.ru_maxrss, printed
+
+
+def per_gene(tape, **options):
+    """Nanoseconds of an XOR run for each gene of each genome."""
+
+    def measure(seed):
+        genes = []
+
+        def count(state):
+            genes.append(
+                len(state.population.genes.nodes) + len(state.population.genes.connections)
+            )
+
+        tape.unlink(missing_ok=True)
+        shared = {"seed": seed, "out": tape, "keep_going": True, "on_generation": count}
+        return [1e9 * timed(evotape.run, "xor", **shared, **options)[1] / sum(genes)]
+
+    return measure
+
+
+@on_one_core()
+def genes(tape):
+    def layer(hidden):  # of four genes a neuron
+        return {"set": {"start.hidden": [hidden]}, "population": 1000, "generations": 15}
+
+    for what, small, large in (
+        (
+            "population 100,000 against 10,000",
+            *({"population": n, "generations": 15} for n in (10_000, 100_000)),
+        ),
+        ("genomes of 1,000 genes against 100", layer(25), layer(250)),
+    ):
+        (a,), (b,) = in_turns({0: per_gene(tape, **small), 1: per_gene(tape, **large)}, 3).values()
+        row(
+            f"Cost per gene, {what} ({b:.0f} and {a:.0f} ns)",
+            b / a,
+            "at most 1.5",
+            1,
+            "misses of the caches",
+        )
+
+
+def memory(tape):
+    found = []
+    for generations in (1000, 10_000):
+        words = ["run", "xor", "--seed=1", "--keep-going", "--overwrite", f"--out={tape}"]
+        peak = process(*COMMAND, *words, f"--generations={generations}")[1]
+        state = evotape.replay(tape)
+        query = "select avg(mean_nodes + mean_connections) as genes from generations where "
+        size = evotape.sql(f"{query} generation >= {generations // 2}", tape)[0]["genes"]
+        found.append((peak - state.registry.rows.nbytes, size))
+    (few, small), (many, large) = found
+    what = f"Memory beyond the registry, 10,000 generations against 1,000 ({many / 1e6:.0f} and {few / 1e6:.0f} MB)"
+    row(what, many / few, "at most 1.2", 1, "the registry's index")
+    row(
+        f"Genes in a genome, the same ({large:.1f} and {small:.1f})",
+        large / small,
+        "no bloat",
+        1,
+        "",
+    )
+
+    whole = timed(lambda: sum(1 for _ in evotape.open(tape).states()))[1]
+    # These are the furthest that a generation can be from its snapshot.
+    worst = max(timed(evotape.replay, tape, at)[1] for at in (126, 5054, 9982))
+    what = f"Opening one of those generations, % of a replay ({1000 * worst:.0f} ms)"
+    row(what, 100 * worst / whole, "at most 2", 100 * 63 / 10_000, "folding from the snapshot")
+
+
+def start(tape):
+    small = [*COMMAND, "run", "xor", "--seed=1", "--generations=2", "--overwrite", f"--out={tape}"]
+    contestants = {
+        "evotape": small,
+        "numba": [sys.executable, "-c", "import numba"],
+        "ready": [
+            sys.executable,
+            "-c",
+            "import numba; numba.core.registry.cpu_target.target_context.refresh()",
+        ],
+    }
+    found = in_turns(
+        {name: lambda _, w=words: process(*w)[:1] for name, words in contestants.items()}
+    )
+    (ours,), (numba,), (ready,) = found.values()
+    what = f"A small run, against importing numba ({ours:.2f} and {numba:.2f} s)"
+    row(
+        what,
+        ours / numba,
+        "at most 3",
+        1,
+        f"imports, and loading compiled code; numba's own set-up is {ready:.2f} s",
+    )
+    words = ["run", "double-pole", "--seed=1", "--overwrite", f"--out={tape}"]
+    first = process(*COMMAND, *words, NUMBA_CACHE_DIR=str(tape.with_name("empty")))[0]
+    row("A first run of `double-pole`, in seconds", first, "about 30", None, "compiling")
+
+
+def sql(tape):
+    words = ["run", "xor", "--seed=1", "--keep-going", "--population=1000", f"--out={tape}"]
+    recording = process(*COMMAND, *words, "--generations=10000")[0]
+    cache = {"EVOTAPE_CACHE": str(tape.with_name("cache"))}
+    for what, query, target in (
+        ("First query on 10,000,000 genomes", "select count(*), max(fitness) from genomes", 1),
+        ("A later aggregate", "select generation, avg(fitness) from genomes group by 1", 0.1),
+        ("The champion's lineage", "from lineage", 0.1),
+        ("One generation's connections", "from connections where generation = 5054", None),
+        ("First query on the mutations", "from operator_yield()", None),
+    ):
+        seconds, peak, printed = process(*COMMAND, "sql", query, tape, "--format=json", **cache)
+        assert json.loads(printed)
+        figures = f"{seconds:.1f} of {recording:.1f} s; {peak / 1e9:.2f} GB"
+        row(
+            f"{what}, over the recording ({figures})",
+            seconds / recording,
+            f"at most {target}" if target else "",
+            None,
+            "",
+        )
+    seconds, peak, _ = process(*COMMAND, "report", tape, f"--out={tape}.html", **cache)
+    megabytes = tape.with_name(f"{tape.name}.html").stat().st_size / 1e6
+    row(
+        f"Its report, in MB ({seconds:.0f} s; {peak / 1e9:.2f} GB)",
+        megabytes,
+        "under 15",
+        4.8,
+        "Plotly's code",
+    )
+
+
+if __name__ == "__main__":
+    main({"genes": genes, "memory": memory, "start": start, "sql": sql})

@@ -1,0 +1,57 @@
+"""What each connection of a champion is worth: its fitness with that one disabled."""
+
+import contextlib
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernel.arrays import offsets_of
+from ..kernel.events import GenomeEvaluated
+from ..kernel.genes import Genes
+from ..kernel.state import Champion
+from ..kernel.task import Question
+from ..replay.starting import check_same_problem
+from ..replay.tape import Tape
+from .loading import TaskLike, load_task
+from .options import Options
+from .pools import outside_executor
+from .workers import Workers
+
+_AT_ONCE = 256  # copies of the champion
+
+
+class Knockouts(NamedTuple):
+    whole: float  # the champion's fitness, scored again
+    without: dict[int, float]  # by the innovation of each enabled connection
+
+
+def knock_out(tape: Tape, champion: Champion, task: TaskLike | None, options: Options) -> Knockouts:
+    """All are scored on the episodes that the champion had."""
+    loaded = load_task(task, options, tape.provenance.start_of(champion.generation))
+    check_same_problem(tape, loaded.task.facts)
+    passage = next(tape.history(champion.generation))
+    seed = next(int(b.seed[0]) for b in passage.chapter.batches if isinstance(b, GenomeEvaluated))
+    links = champion.genes.connections
+    positions, fitness = [None, *np.flatnonzero(links["enabled"]).tolist()], list[float]()
+    with (
+        outside_executor(options) as outside,
+        contextlib.closing(Workers(loaded, options, *outside)) as workers,
+    ):
+        for start in range(0, len(positions), _AT_ONCE):
+            part = positions[start : start + _AT_ONCE]
+            copies = _copies(champion.genes, part), np.arange(len(part)), champion.genome_id
+            ports = passage.after.setup, loaded.task.facts.output_defaults
+            question = Question(champion.generation, 0, False, seed, *copies, *ports)
+            fitness += workers.judge(question).fitness.tolist()
+    innovations = links["innovation"][links["enabled"] != 0].tolist()
+    return Knockouts(fitness[0], dict(zip(innovations, fitness[1:], strict=True)))
+
+
+def _copies(genes: Genes, disabled: list[int | None]) -> Genes:
+    count, links = len(disabled), np.tile(genes.connections, (len(disabled), 1))
+    for copy, position in enumerate(disabled):
+        if position is not None:
+            links["enabled"][copy, position] = 0
+    node_offsets = offsets_of(genes.node_counts.repeat(count))
+    link_offsets = offsets_of(genes.connection_counts.repeat(count))
+    return Genes(np.tile(genes.nodes, count), node_offsets, links.ravel(), link_offsets).sealed()

@@ -1,0 +1,1 @@
+"""The files of neat-python: its INI configuration, and its networks as JSON."""

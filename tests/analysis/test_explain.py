@@ -1,0 +1,83 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import evotape
+from support.runs import SMALL, NoiseTask
+from support.walk import Walk
+
+
+def test_a_connections_worth_is_what_the_champion_loses_without_it():
+    result = evotape.run("xor", seed=1, out="a.tape")
+    rows = evotape.explain("a.tape").sections[-1].rows
+    evotape.export(result, out="a.json")
+    saved = json.loads(Path("a.json").read_text())
+
+    def fitness(plain):
+        Path("b.json").write_text(json.dumps(plain))
+        outputs = evotape.load("b.json").activate([[0, 0], [0, 1], [1, 0], [1, 1]])[:, 0]
+        return (4 - abs(outputs - [0, 1, 1, 0]).sum()) ** 2
+
+    lost = {}
+    for link, gene in zip(saved["connections"], result.champion.genome.connections, strict=True):
+        if link["enabled"]:
+            others = [each for each in saved["connections"] if each is not link]
+            lost[gene.innovation] = fitness(saved) - fitness(saved | {"connections": others})
+    assert {row["innovation"]: row["worth"] for row in rows} == pytest.approx(lost)
+    assert rows[0]["worth"] == max(row["worth"] for row in rows) > 1
+
+
+def test_knocking_out_uses_the_champions_own_episodes_and_needs_the_users_task():
+    def fitness(network, seed):
+        return float(network.activate([1.0])[0]) + seed % 100
+
+    result = evotape.run(fitness, inputs=1, outputs=1, minimise=True, out="a.tape", **SMALL)
+    untried = evotape.explain("a.tape").sections[-1]
+    assert "--task" in untried.words and "worth" not in untried.rows[0]
+    tried = evotape.explain("a.tape", task=fitness).sections[-1]
+    assert f"{result.best_fitness:.6g}" in tried.words and tried.rows[0]["worth"] > 0
+
+
+def test_the_story_of_any_genome(busy_tape):
+    walk = Walk(busy_tape)
+    for genome_id in (0, 100, 959):
+        birth, species, line, genes = evotape.explain(busy_tape, genome=genome_id).sections
+        ancestors = walk.line(genome_id)
+        assert f"generation {genome_id // 12}" in birth.words
+        assert str(walk.species[genome_id]) in species.words
+        assert (
+            not genome_id or f"founder {ancestors[0]} through {len(ancestors) - 1} " in line.words
+        )
+        gains = sorted((walk.gain(g) for g in ancestors[1:] if walk.gain(g) > 0), reverse=True)
+        assert sorted((row["gain"] for row in line.rows), reverse=True) == gains[:10]
+        assert len(genes.rows) == sum(c.enabled for c in walk.genes[genome_id].connections)
+    assert "worth" in evotape.explain(busy_tape, task=NoiseTask()).sections[-1].rows[0]
+
+
+def test_the_story_of_each_fate_of_an_innovation_and_of_a_species(busy_tape):
+    query = "select distinct on (fixed is null, died is null, kind) * from innovation_history"
+    for row in evotape.sql(query, busy_tape):
+        words = str(evotape.explain(busy_tape, innovation=row["innovation"]))
+        assert f"arose in generation {row['arose']}" in words
+        assert ("It fixed" in words) == (row["fixed"] is not None)
+        assert ("no genome has it" in words) == (row["died"] is not None)
+    for row in evotape.sql("select distinct on (reason) * from species_history", busy_tape):
+        words = str(evotape.explain(busy_tape, species=row["species_id"]))
+        assert (f"as {row['reason']}" if row["reason"] else "It lives") in words
+
+
+@pytest.mark.parametrize(
+    ("which", "message"),
+    [
+        ({"genome": 360}, "genomes 0 to 359"),
+        ({"innovation": 0}, "innovations 3 to"),
+        ({"species": 999}, "species 0 to"),
+        ({"genome": "1; drop"}, "whole number"),
+        ({"genome": 1, "species": 1}, "one thing at a time"),
+        ({"task": "parity-3"}, "a run of xor"),
+    ],
+)
+def test_what_is_not_there_is_named(xor_tape, which, message):
+    with pytest.raises(evotape.SettingError, match=message):
+        evotape.explain(xor_tape, **which)

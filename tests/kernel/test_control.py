@@ -1,0 +1,326 @@
+"""What controllers see, how the LTC layers step, and what their choices do."""
+
+import collections
+import math
+import statistics
+
+import attrs
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.integrate import solve_ivp
+
+import evotape
+from evotape import Action, Scores
+from evotape.experiments.training.designs import untrained
+from evotape.kernel.codes import RATES, Parameter
+from evotape.kernel.control import learned, liquid
+from evotape.kernel.control.observing import INPUTS, SPECIES_INPUTS
+from evotape.kernel.decide import selection
+from support.runs import FACTS, evolve, lively, noise, rows_of, seeds, variations, wild
+
+TRAINED = {"controller": "trained", "population": 60, "species.threshold": 1.0}
+
+
+def steps_of(state):
+    """By species, or None for the population: the values of each role, by name."""
+    found = {}
+    for row in rows_of([state.last_step], "controller_stepped"):
+        own = found[None if row["species_id"] < 0 else row["species_id"]] = collections.defaultdict(
+            dict
+        )
+        for channel, value in zip(row["channel"], row["value"], strict=True):
+            role, name = state.channels[channel]
+            own[role.name.lower()][name] = value
+    return found
+
+
+def climbing(scale=1.0, shift=0.0):
+    """Whole numbers that rise for a while, with a validation score that lags."""
+
+    def judge(question):
+        scores = Scores.blank(len(question.indices))
+        raw = question.genome_ids * 7919 % 23 + 3 * min(question.generation, 4)
+        scores.fitness[:] = scale * raw + shift
+        scores.validation[:] = scale * (raw - 2) + shift
+        return scores
+
+    return judge
+
+
+def test_the_inputs_are_what_their_definitions_say():
+    history = list(evolve(wild(TRAINED), 9, judge=climbing()))
+    anchor = sorted(history[0][2].population.fitness)[30]
+    record = max(state.population.fitness.max() for *_, state in history)
+    before, batches, state = history[-1]
+    genomes, fitness = list(state.population), state.population.fitness
+    positions = (fitness - anchor) / (record - anchor)
+    sizes = [len(g.nodes) + len(g.connections) for g in genomes]
+    inherited = before.population.fitness[state.population.parent_id - before.population.first_id]
+    is_new = state.population.origin >= 2
+    wirings = {tuple(c.innovation for c in g.connections if c.enabled) for g in genomes}
+
+    def squashed(amount, half):
+        return amount / (abs(amount) + half)
+
+    def mean(count):
+        return statistics.mean(map(count, genomes))
+
+    expected = {
+        "best": positions.max(),
+        "mean": positions.mean(),
+        "worst": squashed(positions.min(), 1),
+        "improvement": 0,
+        "stagnation": squashed(4, 10),
+        "age": squashed(8, 30),
+        "success": (fitness > inherited)[is_new].mean(),
+        "neutrality": (fitness == inherited)[is_new].mean(),
+        "neurons": squashed(mean(lambda g: sum(n.kind != "output" for n in g.nodes)), 4),
+        "connections": squashed(mean(lambda g: len(g.connections)), 20),
+        "complexity_variance": squashed(np.std(sizes) / np.mean(sizes), 0.2),
+        "unique_topologies": len(wirings) / 60,
+        "innovation": squashed(len(rows_of(batches, "innovation_assigned")) / 60, 0.2),
+        "species": squashed(len(state.species), 6),
+        "validation_gap": 2 / (record - anchor),
+        "compute": squashed(
+            mean(lambda g: len(g.nodes) + sum(c.enabled for c in g.connections)), 20
+        ),
+    }
+    seen = steps_of(state)
+    assert {name: seen[None]["input"][name] for name in expected} == pytest.approx(expected)
+    for row in state.species:
+        members = state.population.species_id == row["id"]
+        own = seen[row["id"]]["input"]
+        assert own["size"] == members.mean() and own["best"] == pytest.approx(
+            positions[members].max()
+        )
+        assert own["age"] == squashed(8 - row["founded"], 10)
+        assert (own["rank"] == 1) == (fitness[members].max() == fitness.max())
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(2.0**400, 0), (2.0**-400, 0), (4, 1024), (-1, 0)])
+def test_nothing_depends_on_the_scale_of_fitness(scale, shift):
+    facts = attrs.evolve(FACTS, minimise=scale < 0)
+    plain = evolve(wild(TRAINED), 8, judge=climbing())
+    scaled = evolve(wild(TRAINED), 8, judge=climbing(scale, shift), facts=facts)
+    for (*_, a), (*_, b) in zip(plain, scaled, strict=True):
+        assert steps_of(a)[None]["input"] == steps_of(b)[None]["input"]
+        assert list(a.population) == list(b.population)
+
+
+odd = st.sampled_from([0.0, 1.0, 1e-320, 1e308, -1e308, math.inf, -math.inf, math.nan])
+
+
+@given(
+    variations,
+    seeds,
+    st.lists(odd, min_size=1, max_size=4),
+    st.sampled_from(["liquid", "conglomerate"]),
+)
+def test_inputs_and_outputs_stay_within_bounds_whatever_the_scores(changes, seed, values, design):
+    def judge(question):
+        scores, random = Scores.blank(len(question.indices)), np.random.default_rng(question.seed)
+        scores.fitness[:], scores.validation[:] = random.choice(values, (2, len(question.indices)))
+        return scores
+
+    settings = wild(changes | {"controller": "trained"})
+    for _, batches, state in evolve(settings, 5, seed, judge, weights=lively(design)):
+        assert np.isfinite(state.last_step.reward).all()
+        for step in steps_of(state).values():
+            assert all(-1 <= value <= 1 for value in step["input"].values())
+            assert all(0 <= value <= 0.8 for value in step["hidden"].values())
+        for action in rows_of(batches, "parameter_set"):
+            most, depth = learned.BOUNDS[Parameter[action["parameter"].upper()]]
+            assert most * math.exp(-depth) <= action["value"] <= most
+
+
+def test_a_layer_follows_the_ltc_equation_and_its_time_constants_follow_the_input():
+    layer = liquid.layer_of(lively("liquid"), "population", list(INPUTS), RATES)
+    taus, times_seen = layer.time_constants, []
+
+    def pulls(x, inputs):
+        drive = np.concatenate([[1], inputs, x / liquid.REST - 1]) @ layer.drive
+        return liquid.GAIN / taus / (1 + np.exp(-drive))
+
+    ours, exact = np.full(len(taus), np.nan), np.full(len(taus), liquid.REST)
+    for inputs in np.random.default_rng(0).uniform(0, 0.6, (4, len(INPUTS))).repeat(8, axis=0):
+        times, outputs = np.empty(len(taus)), np.empty(len(RATES))
+        liquid.step_layer(layer, inputs, ours, times, outputs)
+        slope = lambda _, x, u=inputs: -(1 / taus + pulls(x, u)) * x + pulls(x, u)  # noqa: E731
+        exact = solve_ivp(slope, (0, 1), exact, rtol=1e-8).y[:, -1]
+        assert ours == pytest.approx(exact, abs=0.04)
+        assert times == pytest.approx(taus / (1 + taus * pulls(ours, inputs)), rel=0.1)
+        assert outputs == pytest.approx(layer.readout @ np.append(1, ours / liquid.REST - 1))
+        times_seen.append(times)
+    assert (np.max(times_seen, axis=0) / np.min(times_seen, axis=0)).max() > 2
+
+
+@pytest.mark.parametrize(("design", "remembers"), [("liquid", True), ("memoryless", False)])
+def test_only_a_design_with_memory_depends_on_its_hidden_state(design, remembers):
+    layer = liquid.layer_of(lively(design), "population", list(INPUTS), RATES)
+    count, outputs = len(layer.time_constants), np.empty((2, len(RATES)))
+    for start, row in zip((0.1, 0.7), outputs, strict=True):
+        liquid.step_layer(
+            layer, np.full(len(INPUTS), 0.3), np.full(count, start), np.empty(count), row
+        )
+    assert np.array_equal(*outputs) != remembers
+
+
+def measure(rate, history):
+    """What a rate should move."""
+    (_, batches, state), names = history[-1], history[-1][2].operators
+    mutations = rows_of(batches, "genome_mutated")
+    count = collections.Counter(names[row["operator"]] for row in mutations)
+    sizes = state.population.genes.node_counts + state.population.genes.connection_counts
+    return {
+        "mutation_rate": count["mutate_weights"] + count["shift_weights"],
+        "mutation_strength": np.abs(state.population.genes.connections["weight"]).mean(),
+        "selection_ratio": len(set(state.population.parent_id)),
+        "topology_mutation_rate": count.total() - count["mutate_weights"] - count["shift_weights"],
+        "add_neuron_rate": count["add_neuron"],
+        "add_connection_rate": count["add_inlink"],
+        "remove_connection_rate": count["remove_connection"],
+        "complexity_penalty": -sizes.mean(),
+    }[rate]
+
+
+@pytest.mark.parametrize("design", ["liquid", "conglomerate"])
+@pytest.mark.parametrize("rate", RATES)
+def test_each_output_changes_evolution_unless_it_is_pinned(design, rate):
+    def history(level, **changes):
+        rows = untrained(design)
+        key = f"{'species' if design == 'conglomerate' else 'population'}.output.{rate}"
+        rows[key] = [level, *rows[key][1:]]
+        settings = evotape.Settings(controller="trained", population=300, **changes)
+        return list(evolve(settings, 10, weights=rows))
+
+    low, high = measure(rate, history(-12.0)), measure(rate, history(12.0))
+    assert high - low > 0.1 * abs(low)
+    pinned = [history(level, pinned=[rate]) for level in (-12.0, 12.0)]
+    assert list(pinned[0][-1][2].population) == list(pinned[1][-1][2].population)
+    assert rate not in {row["parameter"] for row in rows_of(pinned[0][-1][1], "parameter_set")}
+
+
+def test_the_penalty_leaves_reported_fitness_raw():
+    rows = untrained("liquid")
+    rows["population.output.complexity_penalty"][0] = 12.0
+    told = []
+    judge = lambda question: told.append(noise(question)) or told[-1]  # noqa: E731
+    for *_, state in evolve(wild(TRAINED), 4, judge=judge, weights=rows):
+        assert np.array_equal(state.population.fitness, told[-1].fitness)
+
+
+def test_the_reward_is_progress_less_the_price_of_growth_that_bought_nothing():
+    for before, _, state in list(evolve(wild(TRAINED), 9, judge=climbing()))[1:]:
+        seen, reward = steps_of(state)[None]["input"], state.last_step.reward[0]
+        was, now = (
+            len(s.population.genes.nodes) + len(s.population.genes.connections)
+            for s in (before, state)
+        )
+        waste = (now - was) / max(was, now) if state.generation > 4 else 0
+        assert (seen["improvement"] > 0) == (state.generation <= 4)
+        assert reward == pytest.approx(seen["improvement"] ** 2 * 100 / 60 - 0.15 * waste)
+
+
+def test_a_species_has_a_hidden_state_of_its_own_from_its_parent_until_its_end():
+    layer = liquid.layer_of(lively(), "species", (*SPECIES_INPUTS, *learned.SIGNALS), RATES)
+    founded = ended = 0
+    for before, _, state in list(evolve(wild(TRAINED), 14, judge=climbing()))[1:]:
+        was, now = steps_of(before), steps_of(state)
+        assert now.keys() - {None} == set(state.species["id"])
+        ended += len(was.keys() - now.keys())
+        signals = [math.tanh(now[None]["output"][name] / 2) for name in learned.SIGNALS]
+        for row in state.species:
+            founded += row["id"] not in was
+            hidden = np.array(
+                [*was[row["id"] if row["id"] in was else row["parent_id"]]["hidden"].values()]
+            )
+            inputs = np.array([*now[row["id"]]["input"].values(), *signals])
+            liquid.step_layer(layer, inputs, hidden, np.empty(len(hidden)), np.empty(len(RATES)))
+            assert hidden == pytest.approx([*now[row["id"]]["hidden"].values()])
+    assert founded and ended
+
+
+@pytest.mark.parametrize("count", [1, 2, 9])
+def test_the_upper_level_takes_species_in_any_number_and_order(count):
+    controller, random = learned.Learned(lively()), np.random.default_rng(count)
+    inputs, species = random.random(len(INPUTS)), random.random((count, len(SPECIES_INPUTS)))
+
+    def think(order):
+        seen = learned.Observation(inputs, np.zeros(7), species[order], np.zeros((count, 1)), 0.0)
+        return controller._think(seen, np.full(15, np.nan), np.full((count, 4), np.nan))
+
+    order = random.permutation(count)
+    (upper, rows), (same_upper, same_rows) = think(np.arange(count)), think(order)
+    assert same_upper == pytest.approx(upper) and same_rows == pytest.approx(rows[order])
+
+
+@given(variations, seeds, st.lists(st.sampled_from([0.0, 1e-9, 1.0, 1e6]), min_size=1, max_size=4))
+def test_whatever_the_favour_allotments_are_exact_and_spare_the_young_and_the_best(
+    changes, seed, favours
+):
+    @evotape.controller
+    def partial(view):
+        return [Action("favour", favours[each % len(favours)], each) for each in view.species]
+
+    size, own = changes["population"], {"controller": "partial", "breeding.min_offspring": 0}
+    for before, batches, _ in list(evolve(wild(changes | own), 6, seed, plugins=[partial]))[1:]:
+        given = {r["species_id"]: r["offspring"] for r in rows_of(batches, "offspring_allotted")}
+        assert sum(given.values()) == size
+        best = before.population.species_id[before.population.fitness.argmax()]
+        assert given[best] >= max(1, size // selection.BEST_FLOOR)
+        young = before.species["id"][
+            before.generation - before.species["founded"] < selection.YOUTH
+        ]
+        starved = {
+            r["species_id"]
+            for r in rows_of(batches, "species_ended")
+            if r["reason"] == "outcompeted"
+        }
+        assert len(young) > size // 2 or not starved & set(young)
+
+
+def test_favour_moves_offspring():
+    def allotted(favour):
+        @evotape.controller
+        def partial(view):
+            return [Action("favour", favour if each == 1 else 1, each) for each in view.species]
+
+        settings = wild({"controller": "partial", "population": 400, "species.limit": 3})
+        _, batches, _ = list(
+            evolve(settings.changed({"species.threshold": 0.3}), 2, plugins=[partial])
+        )[1]
+        return rows_of(batches, "offspring_allotted")[1]["offspring"]
+
+    assert allotted(0) == 400 // selection.YOUNG_FLOOR < allotted(1) / 2 < allotted(100) / 4
+
+
+def test_a_users_controller_sees_what_the_learned_ones_do_and_keeps_a_memory():
+    views = []
+
+    @evotape.controller
+    def watcher(view):
+        views.append(view)
+        view.memory["count"] = view.memory.get("count", 0) + 1
+
+    pins = {"pinned": Parameter.labels()}
+    own = list(
+        evolve(wild(TRAINED | {"controller": "watcher"}), 6, judge=climbing(), plugins=[watcher])
+    )
+    seen = steps_of(list(evolve(wild(TRAINED | pins), 6, judge=climbing()))[-1][2])
+    assert views[-1].inputs.items() <= seen[None]["input"].items()
+    assert views[-1].species == {
+        key: step["input"] for key, step in seen.items() if key is not None
+    }
+    assert steps_of(own[-1][2])[None]["hidden"] == {"count": 6}
+
+
+@pytest.mark.parametrize("memory", [{"a": "text"}, {3: 1.0}, {"a": math.nan}])
+def test_a_memory_that_the_tape_cannot_hold_is_refused(memory):
+    @evotape.controller
+    def hoarder(view):
+        view.memory.update(memory)
+
+    with pytest.raises(evotape.SettingError, match="memory"):
+        list(evolve(wild({"controller": "hoarder"}), 1, plugins=[hoarder]))
