@@ -79,7 +79,8 @@ def memory(tape):
         size = evotape.sql(f"{query} generation >= {generations // 2}", tape)[0]["genes"]
         found.append((peak - state.registry.rows.nbytes, size))
     (few, small), (many, large) = found
-    what = f"Memory beyond the registry, 10,000 generations against 1,000 ({many / 1e6:.0f} and {few / 1e6:.0f} MB)"
+    what = "Memory beyond the registry, 10,000 generations against 1,000 "
+    what += f"({many / 1e6:.0f} and {few / 1e6:.0f} MB)"
     row(what, many / few, "at most 1.2", 1, "the registry's index")
     row(
         f"Genes in a genome, the same ({large:.1f} and {small:.1f})",

@@ -28,6 +28,6 @@ def test_an_example_works_and_leaves_a_tape_that_verifies(name, capsys, monkeypa
     if name == "cart_pole":
         pytest.importorskip("gymnasium")
     monkeypatch.setattr(sys, "argv", [name])
-    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    names = runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     assert EXPECTED[name] in capsys.readouterr().out
-    assert evotape.verify(next(tmp_path.glob("runs/*.tape")))
+    assert evotape.verify(next(tmp_path.glob("runs/*.tape")), plugin=names.get("impatient"))

@@ -291,7 +291,8 @@ def test_a_wrong_edit_is_refused_with_the_operator_and_the_genome(edit, message)
 
 def test_shift_weights_adds_a_share_of_the_gap_between_two_relatives():
     own = {"population": 3, "topology_mutation_rate": 0, "weights.difference_rate": 1}
-    own |= {"weights.difference_scale": 0.5, "mutation_rate": 1, "start.bias": True}
+    own |= {"weights.difference_scale": 0.25, "mutation_strength": 2, "mutation_rate": 1}
+    own |= {"start.bias": True}
 
     def weights(genome):
         return np.array([*(n.bias for n in genome.nodes), *(c.weight for c in genome.connections)])

@@ -12,7 +12,7 @@ from scipy import stats
 import evotape
 from evotape import Action, Scores
 from evotape.kernel.codes import RATES, Merit
-from evotape.kernel.decide.distance import distance
+from evotape.kernel.decide.distance import distance, distance_per_gene
 from evotape.kernel.decide.rules import Rules
 from support import slow
 from support.runs import FACTS, evolve, last_state, rows_of, seeds, variations, wild
@@ -31,11 +31,13 @@ def scoring(function, solved=lambda question: False):
 def test_distance_agrees_with_a_slow_one(changes, seed):
     own = {"species": {"excess": 1.5, "disjoint": 0.7, "weight": 0.4, "normalise_from": 9}}
     settings = wild(changes | own)
-    population, knobs = last_state(settings, 8, seed).population, Rules(settings, FACTS).knobs
+    population = last_state(settings, 8, seed).population
+    knobs = Rules(settings.changed({"controller": "none"}), FACTS).knobs
+    measure = distance_per_gene if settings.species.per_gene else distance
     genomes = list(population)[:8]
     for a, first in enumerate(genomes):
         for b, second in enumerate(genomes):
-            found = distance(population.genes, a, population.genes, b, knobs["species"])
+            found = measure(population.genes, a, population.genes, b, knobs["species"])
             assert found == pytest.approx(slow.distance(first, second, settings.species), abs=1e-12)
 
 

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 
 import evotape
-from evotape.kernel.events import KINDS
+from evotape.kernel.codes import Role
+from evotape.kernel.control.weights import installation
+from evotape.kernel.events import KINDS, ControllerStepped
 from evotape.replay import recorder
 from evotape.replay.frames import FrameFile
 from support import raw_tape
@@ -60,7 +62,10 @@ def test_the_state_digest_depends_on_every_part_of_the_state():
         "setup": state.setup._replace(minimise=True),
         "progress": state.progress._replace(nan_evaluations=1),
         "species": state.species[:-1],
-        "parameters": np.zeros(8),
+        "parameters": np.zeros(9),
+        "controller": installation("other", {}),
+        "channels": ((Role.INPUT, "other"),),
+        "last_step": ControllerStepped([-1], [0.0], [0], [], []),
         "changes": (("population", "3"),),
         "operators": (),
         "champion": None,

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from evotape import Actuator, Facts, Scores, Sensor, Settings
 from evotape.experiments.training.designs import Space, untrained
 from evotape.kernel.codes import Activation, Aggregation
+from evotape.kernel.control.learned import LEARNED
 from evotape.kernel.decide.generation import Generation, given_events
 from evotape.kernel.decide.rules import Rules
 from evotape.kernel.state import State
@@ -77,7 +78,7 @@ variations = st.fixed_dictionaries(
         "species.patience": st.sampled_from([15, 1, 2]),
         "species.refocus_after": st.sampled_from([0, 2]),
         "constraints.recurrence": st.sampled_from(["none", "ordered", "synchronous", "driven"]),
-        "controller": st.sampled_from(["none", "none", "trained"]),
+        "controller": st.sampled_from(["none", "none", "conglomerate"]),
         "breeding.min_offspring": st.sampled_from([0, 0, 3]),
         "species.per_gene": st.sampled_from([False, False, True]),
         "exoself.enabled": st.sampled_from([False, False, True]),
@@ -119,7 +120,7 @@ def lively(design="conglomerate", seed=0):
 
 def evolve(settings, generations, seed=0, judge=noise, facts=FACTS, plugins=(), weights=None):
     """Each generation's state before, its batches, and its state after, with no tape."""
-    weights = weights or (lively() if settings.controller == "trained" else None)
+    weights = weights or (lively() if settings.controller in LEARNED else None)
     rules, state = Rules(settings, facts, plugins, None, weights), State()
     for _ in range(generations):
         generation, before = Generation(state, rules), state

@@ -99,7 +99,28 @@ class SlowNetwork:
         return [self.values.get(o, d) for o, d in zip(outputs, self.defaults, strict=True)]
 
 
+def _distance_per_gene(a, b, species):
+    def mean_gap(ours, theirs):
+        gaps = [
+            abs(x - y) if isinstance(x, float) else x != y
+            for key in ours.keys() & theirs.keys()
+            for x, y in zip(ours[key], theirs[key], strict=True)
+        ]
+        total = species.weight * sum(gaps) + species.disjoint * len(ours.keys() ^ theirs.keys())
+        return total / max(len(ours), len(theirs), 1)
+
+    nodes = (
+        {n.id: (n.bias or 0.0, n.response, n.activation, n.aggregation) for n in g.nodes}
+        for g in (a, b)
+    )
+    links = ({c.innovation: (c.weight, c.enabled) for c in g.connections} for g in (a, b))
+    return mean_gap(*nodes) + mean_gap(*links)
+
+
 def distance(a, b, species):
+    if species.per_gene:
+        return _distance_per_gene(a, b, species)
+
     def weights(genome):
         biases = {("bias", n.id): n.bias for n in genome.nodes if n.bias is not None}
         return {("link", c.innovation): c.weight for c in genome.connections} | biases
