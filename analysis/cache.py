@@ -51,7 +51,8 @@ def attach_cache(
             _extend(connection, alias, path if label else None, draft, tape, wanted)
             connection.execute(f"ATTACH {literal(str(draft))} AS {alias} (READ_ONLY)")
             draft.replace(path)
-    except (OSError, RuntimeError, duckdb.Error):  # RuntimeError: there is no home folder
+    # The fold explains a bad frame. A RuntimeError says that there is no home folder.
+    except (OSError, RuntimeError, BadFrameError, duckdb.Error):
         connection.execute(f"DETACH DATABASE IF EXISTS {alias}")
         return False
     return True

@@ -14,7 +14,7 @@ import numpy as np
 from ..kernel.errors import EvotapeError
 from ..replay.frames import BadFrameError
 from ..replay.tape import StrPath, Tape, find_tapes
-from .cache import attach_cache
+from .cache import attach_cache, cache_folder
 from .catalogue import CATALOGUE, comments, definition, fields_of, named_in, with_needs
 from .gene_tables import Extent, gene_view
 from .schema import ANCESTRY_TABLES, GENE_TABLES, RUNS, TABLES
@@ -73,7 +73,8 @@ def refusing() -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        raise QueryError(str(error).partition("\n\nAt:")[0]) from None
+        hint = f"; deleting {cache_folder()} loses nothing" * ("Corrupt database" in str(error))
+        raise QueryError(str(error).partition("\n\nAt:")[0] + hint) from None
 
 
 class _Loaded(NamedTuple):

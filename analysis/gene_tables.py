@@ -6,6 +6,7 @@ so only the generations that a query asks about are folded.
 
 import itertools
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -32,7 +33,7 @@ class Extent(NamedTuple):
     checksum: str
 
 
-class _Cursor(threading.local):
+class _Cursor:
     """Each of DuckDB's threads reads on through generations of its own."""
 
     run: str | None = None
@@ -44,11 +45,13 @@ class _Cursor(threading.local):
 
 def gene_view(connection: duckdb.DuckDBPyConnection, name: str, runs: Mapping[str, Extent]) -> str:
     """The view's SELECT, after giving the connection the function that it calls."""
-    fields, cursor = GENE_TABLES[name].fields[2:], _Cursor()
+    fields = GENE_TABLES[name].fields[2:]
+    # Not threading.local, which forgets a thread that Python did not start after each call.
+    cursors = defaultdict[int, _Cursor](_Cursor)
 
     def genes_of(run: Any, generation: Any, genome_id: Any) -> Any:
         generations, ids = generation.to_pylist(), np.array(genome_id.to_pylist())
-        parts, at = [], 0
+        cursor, parts, at = cursors[threading.get_ident()], [], 0
         for key, members in itertools.groupby(zip(run.to_pylist(), generations, strict=True)):
             _move(cursor, name, key[0], runs[key[0]], key[1])
             wanted = ids[at : (at := at + len(list(members)))]

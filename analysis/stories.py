@@ -1,5 +1,6 @@
 """The story of a genome, an innovation or a species: a few sentences, and tables to back them."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,8 +12,10 @@ from ..kernel.genes import Genome
 from ..replay.tape import Tape
 from .ancestry import line_of
 from .database import connect
+from .plain_text import table_lines
 
 ROWS_SHOWN = 10
+_PROSE_WIDTH = 88
 Row = dict[str, Any]
 _PLACEMENTS = {
     "founded": "It was not within the threshold, {threshold:.3g}, of any species, so it founded "
@@ -44,12 +47,15 @@ class Section(NamedTuple):
 
 @attrs.frozen
 class Story:
-    """`str` gives the words, and `evotape explain` shows the tables too."""
-
     sections: list[Section]
 
     def __str__(self) -> str:
-        return "\n\n".join(f"{each.title}\n{each.words}" for each in self.sections)
+        parts = []
+        for title, words, rows in self.sections:
+            parts.append("\n  ".join([title, *textwrap.wrap(words, _PROSE_WIDTH)]))
+            if rows:
+                parts.append("\n".join(table_lines([*rows[0]], [[*r.values()] for r in rows])))
+        return "\n\n".join(parts)
 
     def as_json(self) -> dict[str, Any]:
         return {"sections": [section._asdict() for section in self.sections]}
@@ -91,7 +97,9 @@ def genome_story(
             "CREATE OR REPLACE VIEW champion_line AS "
             f"FROM runs SELECT run, unnest({line}) genome_id"
         )
-        own = _rows(db, f"FROM genomes, runs WHERE genome_id = {genome_id}")[0]
+        own = _rows(
+            db, f"SELECT genomes.*, champion_id FROM genomes, runs WHERE genome_id = {genome_id}"
+        )[0]
         place = _rows(db, f"FROM placements WHERE genome_id = {genome_id}")[0]
         births = _rows(db, "SELECT * EXCLUDE (run) FROM champion_gains ORDER BY generation")
         genome = tape.state(own["generation"]).population.genome(genome_id)

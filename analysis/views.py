@@ -42,7 +42,8 @@ VIEWS = {
     "lineage": _view(
         "A row for the champion and each of its ancestors, by first parents.",
         _BIRTH,
-        f"SELECT {_BIRTH_COLUMNS} FROM genomes SEMI JOIN champion_line USING (run, genome_id)",
+        f"SELECT {_BIRTH_COLUMNS} FROM genomes SEMI JOIN champion_line USING (run, genome_id) "
+        "ORDER BY run, generation",
     ),
     "ancestry": _view(
         "The same for any genome. It takes a pass over genomes for each generation.",
@@ -74,7 +75,7 @@ VIEWS = {
                 SELECT run, genome_id, list(operator ORDER BY seq) AS applied
                 FROM mutations SEMI JOIN champion_line USING (run, genome_id) GROUP BY ALL
             ) USING (run, genome_id)
-        ) WHERE origin <> 'founder'""",
+        ) WHERE origin <> 'founder' ORDER BY run, generation""",
     ),
     "innovation_history": _view(
         "A row for each innovation: where it arose, how far it spread, and what became of it.",
@@ -192,7 +193,7 @@ VIEWS = {
                         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS record
                 FROM generations JOIN runs USING (run)
             ) WHERE score > record OR record IS NULL AND score IS NOT NULL
-        ) WHERE gain IS NOT NULL""",
+        ) WHERE gain IS NOT NULL ORDER BY run, generation""",
     ),
     "before_breakthrough": _view(
         "What the controller saw and chose in the generations before the nth greatest gain.",

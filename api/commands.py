@@ -189,7 +189,7 @@ def explain(
 ) -> None:
     """Tell the story of the champion, or of a genome, an innovation or a species."""
     options |= {"genome": genome, "innovation": innovation, "species": species}
-    display.show(evotape.explain(tape, task=task, **options), json, display.story)
+    display.show(evotape.explain(tape, task=task, **options), json, display.line)
 
 
 @app.command()

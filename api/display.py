@@ -6,20 +6,18 @@ import logging
 import math
 import re
 import sys
-import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import attrs
-from rich.cells import cell_len
 from rich.console import Console
 
 import evotape
+from evotape.analysis.plain_text import cell, safe, table_lines
 
 if TYPE_CHECKING:
     from evotape.analysis.compare import Comparison
-    from evotape.analysis.stories import Story
     from evotape.kernel.settings import Settings
     from evotape.kernel.state import State
     from evotape.kernel.task import Facts
@@ -29,21 +27,14 @@ if TYPE_CHECKING:
 
 STDERR = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _SPECIES_SHOWN = 20
-_PROSE_WIDTH = 90
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def _safe(text: object) -> str:
-    """A shared tape must not send escape codes to the terminal."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def line(text: object) -> None:
-    print(_safe(text))
+    print(safe(text))
 
 
 def complain(text: object) -> None:
-    STDERR.print(_safe(text))
+    STDERR.print(safe(text))
 
 
 class Notices(logging.Handler):
@@ -81,21 +72,9 @@ def _jsonable(value: Any) -> Any:
     return [_jsonable(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-def _cell(value: Any) -> str:
-    return "NULL" if value is None else f"{value:.7g}" if isinstance(value, float) else _safe(value)
-
-
 def rows_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Nothing is cut or wrapped, so a digest can be copied and a pipe gets whole lines."""
-    cells = [list(map(_safe, names)), *(list(map(_cell, row)) for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    numeric = [
-        any(isinstance(row[at], int | float) for row in rows[:100]) for at in range(len(names))
-    ]
-    for row in [cells[0], ["-" * width for width in widths], *cells[1:]] if names else ():
-        pads = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        parts = zip(row, pads, numeric, strict=True)
-        print("  ".join(pad + cell if right else cell + pad for cell, pad, right in parts).rstrip())
+    for text in table_lines(names, rows):
+        print(text)
 
 
 def rows_csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -138,7 +117,7 @@ def _run_facts(run: "Result") -> list[tuple[str, Any]]:
         ("outcome", outcome),
         ("generations", f"{run.generations:,}"),
         ("evaluations", f"{run.evaluations:,}{nans}"),
-        ("best fitness", _cell(run.best_fitness)),
+        ("best fitness", cell(run.best_fitness)),
         ("champion", _champion(run.state)),
         *((label, words) for label, words in run.report.items() if isinstance(words, str)),
         ("digest", run.digest),
@@ -151,7 +130,7 @@ def _champion(state: "State") -> str:
     genes = champion.genes
     return (
         f"genome {champion.genome_id} of generation {champion.generation}, fitness "
-        f"{_cell(champion.fitness)}; neurons {len(genes.nodes)}, "
+        f"{cell(champion.fitness)}; neurons {len(genes.nodes)}, "
         f"connections {genes.connections['enabled'].sum()}"
     )
 
@@ -222,7 +201,7 @@ def state(folded: "State") -> None:
                 "evaluations",
                 f"{shown['evaluations']:,} so far, {shown['nan_evaluations']:,} of them NaN",
             ),
-            ("best fitness", f"{_cell(shown['best_fitness'])} so far"),
+            ("best fitness", f"{cell(shown['best_fitness'])} so far"),
             ("champion", _champion(folded)),
             ("innovations", f"{shown['innovations']:,}"),
             ("state digest", shown["state_digest"]),
@@ -268,16 +247,6 @@ def comparison(found: "Comparison") -> None:
     rows_table(("measure", "A", "B", "effect", "size", "95% interval", "p"), rows)
     verdicts = {"better": "B is better.", "worse": "B is worse."}
     print("\n" + verdicts.get(found.verdict, "No clear difference."))
-
-
-def story(told: "Story") -> None:
-    for nth, (title, words, rows) in enumerate(told.sections):
-        line(("\n" if nth else "") + title)
-        if words:
-            line(textwrap.fill(words, _PROSE_WIDTH, initial_indent="  ", subsequent_indent="  "))
-        if rows:
-            print()
-            rows_table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def tasks(facts: Mapping[str, "Facts"]) -> None:

@@ -37,7 +37,7 @@ def explain(
     if (champion := state.champion) is None:
         raise SettingError(f"{opened.path} has no champion, as no genome has a score")
     try:
-        whole_fitness, without = knock_out(opened, champion, task, options)
+        whole_fitness, without, is_other_code = knock_out(opened, champion, task, options)
     except EvotapeError as error:
         if task is not None:
             raise
@@ -47,5 +47,7 @@ def explain(
     remark = (
         f"Scored again, its fitness is {whole_fitness:.6g}. A connection's worth is how much of "
         "that is lost when it alone is disabled."
+        + " The task is not the code that the run was scored by."
+        * is_other_code
     )
     return stories.genome_story(opened, champion.genome_id, worth, remark)

@@ -21,7 +21,7 @@ from ..replay.tape import StrPath
 from .function_task import read_answer, with_goal
 from .launch import open_run
 from .loading import load_told
-from .options import Options, check_names
+from .options import Options, check_names, with_pins
 
 _NOT_GIVEN: Any = object()
 _FOR_RUN_ALONE = {"workers", "executor", "scheduler", "time_limit", "substrate"}
@@ -143,7 +143,9 @@ class Evolution:
         self._check_open()
         if self._live.has_scores_waiting:
             raise SettingError("this generation has scores already; change settings after it")
-        self._live = change_settings(self._live, self.settings.changed(settings))
+        self._live = change_settings(
+            self._live, with_pins(self.settings.changed(settings), settings)
+        )
         self._asked = None
 
     def close(self) -> None:

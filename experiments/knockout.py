@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernel.arrays import offsets_of
+from ..kernel.errors import SettingError
 from ..kernel.events import GenomeEvaluated
 from ..kernel.genes import Genes
 from ..kernel.state import Champion
 from ..kernel.task import Question
-from ..replay.starting import check_same_problem
 from ..replay.tape import Tape
-from .loading import TaskLike, load_task
+from .loading import TOLD, TaskLike, load_task
 from .options import Options
 from .pools import outside_executor
 from .workers import Workers
@@ -23,12 +23,18 @@ _AT_ONCE = 256  # copies of the champion
 class Knockouts(NamedTuple):
     whole: float  # the champion's fitness, scored again
     without: dict[int, float]  # by the innovation of each enabled connection
+    is_other_code: bool  # than that which the run was scored by
 
 
 def knock_out(tape: Tape, champion: Champion, task: TaskLike | None, options: Options) -> Knockouts:
     """All are scored on the episodes that the champion had."""
-    loaded = load_task(task, options, tape.provenance.start_of(champion.generation))
-    check_same_problem(tape, loaded.task.facts)
+    start = tape.provenance.start_of(champion.generation)
+    if task is None and start.task.name == TOLD:
+        raise SettingError("this run was told its scores; to measure it, give a --task")
+    loaded = load_task(task, options, start)
+    sizes = [(facts.inputs, facts.outputs) for facts in (loaded.task.facts, start.facts)]
+    if sizes[0] != sizes[1]:
+        raise SettingError(f"the task has {sizes[0]} inputs and outputs, and the run {sizes[1]}")
     passage = next(tape.history(champion.generation))
     seed = next(int(b.seed[0]) for b in passage.chapter.batches if isinstance(b, GenomeEvaluated))
     links = champion.genes.connections
@@ -37,14 +43,16 @@ def knock_out(tape: Tape, champion: Champion, task: TaskLike | None, options: Op
         outside_executor(options) as outside,
         contextlib.closing(Workers(loaded, options, *outside)) as workers,
     ):
-        for start in range(0, len(positions), _AT_ONCE):
-            part = positions[start : start + _AT_ONCE]
+        for at in range(0, len(positions), _AT_ONCE):
+            part = positions[at : at + _AT_ONCE]
             copies = _copies(champion.genes, part), np.arange(len(part)), champion.genome_id
             ports = passage.after.setup, loaded.task.facts.output_defaults
             question = Question(champion.generation, 0, False, seed, *copies, *ports)
             fitness += workers.judge(question).fitness.tolist()
     innovations = links["innovation"][links["enabled"] != 0].tolist()
-    return Knockouts(fitness[0], dict(zip(innovations, fitness[1:], strict=True)))
+    is_other = start.task.sha256 is not None and loaded.code.sha256 != start.task.sha256
+    without = dict(zip(innovations, fitness[1:], strict=True))
+    return Knockouts(fitness[0], without, is_other and not loaded.is_compiled)
 
 
 def _copies(genes: Genes, disabled: list[int | None]) -> Genes:

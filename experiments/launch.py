@@ -215,8 +215,9 @@ def _trained(options: Options, name: str, tape: Tape | None, last: Start | None)
         return given if isinstance(given, Trained) else None
     if tape and last and tape.generations and name == last.settings["controller"]:
         installed = tape.state(min(last.generation, tape.generations - 1)).controller
-        if installed.name[0] == name:
-            return Trained(name, installed_weights(installed))
+        kept = Trained(name, installed_weights(installed))
+        if Code(name, kept.sha256) in last.plugins:  # or else no generation was made with it yet
+            return kept
     return Trained.load(name)
 
 
@@ -256,6 +257,10 @@ def _resume(
     if loaded.code.sha256 != last.task.sha256:
         message = "%s has changed since %s was recorded; the old scores and champion still count"
         _log.warning(message, loaded.code.name, tape.path)
+    hashes = {code.name: code.sha256 for code in last.plugins}
+    for code in plan.plugins:
+        if hashes.get(code.name, code.sha256) != code.sha256:
+            _log.warning("%s goes on with another %r than it had", tape.path, code.name)
     return starting.resume(writer, tape, plan), loaded
 
 

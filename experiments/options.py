@@ -3,7 +3,7 @@
 import os
 import secrets
 import tomllib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, TypedDict
@@ -24,7 +24,7 @@ from ..replay.notes import Stops
 from ..replay.tape import StrPath
 from .controller_file import Trained, is_learned
 from .neat_python.ini import Ini, read_ini
-from .neat_python.meaning import with_ini
+from .neat_python.meaning import RATES_OF_KEYS, with_ini
 
 GENERATIONS_BY_DEFAULT = 1000
 
@@ -113,19 +113,18 @@ def resolve_stops(options: Options, inherited: Stops | None = None) -> Stops:
 
 
 def resolve_settings(options: Options, inherited: Settings, task_name: str) -> Settings:
-    """Each beats the one before: settings, preset, config, set, then population and controller.
-
-    A learned controller sets every rate, so a rate that the user gives is pinned.
-    """
-    settings, named = options.get("settings") or inherited, dict[str, Any]()
+    """Each beats the one before: settings, preset, config, set, then population and controller."""
+    settings, named = options.get("settings") or inherited, list[str]()
     if preset := options.get("preset"):
         settings = with_preset(settings, preset, task_name)
     if ini := ini_of(options):
-        settings = with_ini(settings, ini)
+        settings, named = with_ini(settings, ini), [*RATES_OF_KEYS]
     elif isinstance(config := options.get("config"), str | os.PathLike):
-        named = _read_toml(Path(config))
+        table, usual = _read_toml(Path(config)), Settings()
+        # `evotape settings` lists every rate, so only one that was edited counts as given.
+        named = [rate for rate in RATES if rate in table and table[rate] != getattr(usual, rate)]
         try:
-            settings = settings.changed(named)
+            settings = settings.changed(table)
         except SettingError as error:
             raise SettingError(f"{config}: {error}") from None
     given = options.get("set") or {}
@@ -135,9 +134,13 @@ def resolve_settings(options: Options, inherited: Settings, task_name: str) -> S
     settings = settings.changed(
         {**dict(flatten(given)), **{k: v for k, v in direct.items() if v is not None}}
     )
-    named |= given
-    if is_learned(settings.controller) and "pinned" not in named:
-        pins = [rate for rate in RATES if rate in named and rate not in settings.pinned]
+    return with_pins(settings, [*named, *given])
+
+
+def with_pins(settings: Settings, given: Collection[str]) -> Settings:
+    """A learned controller sets every rate, so one that the user gives is pinned."""
+    pins = [rate for rate in RATES if rate in given and rate not in settings.pinned]
+    if pins and is_learned(settings.controller):
         return settings.changed({"pinned": [*settings.pinned, *pins]})
     return settings
 
@@ -146,6 +149,8 @@ def _controller_name(options: Options) -> Any:
     controller = options.get("controller")
     if isinstance(controller, Controller | Trained):
         return controller.name
+    if callable(controller):
+        raise SettingError(f"{controller!r} needs @evotape.controller")
     return str(controller) if isinstance(controller, Path) else controller
 
 

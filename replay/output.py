@@ -18,10 +18,10 @@ def drafting(out: Path, overwrite: bool) -> Iterator[Path]:
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".evotape-", dir=out.parent) as folder:
             yield (draft := Path(folder, f"draft{out.suffix}"))
-            if not overwrite:
-                out.touch(exist_ok=False)
+            if out.exists() and not overwrite:  # made meanwhile
+                raise exists
             draft.replace(out)
     except FileExistsError:
-        raise exists from None
+        raise SettingError(f"cannot write {out}: {out.parent} is not a folder") from None
     except OSError as error:
         raise SettingError(f"cannot write {out}: {error.strerror}") from None

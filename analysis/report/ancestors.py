@@ -73,7 +73,7 @@ def _chosen(line: list[dict[str, Any]]) -> set[int]:
 
 
 def _number(value: float | None) -> str:
-    return "none" if value is None else f"{value:.4g}"
+    return "none" if value is None else f"{value:.7g}"
 
 
 def _cut(changes: list[str]) -> list[str]:

@@ -20,7 +20,8 @@ _TEMPLATE = {
     "layout": {
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#334155"},
         "colorway": COLOURS,
-        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "margin": {"l": 10, "r": 30, "t": 30, "b": 10},
+        "modebar": {"orientation": "v"},
         "plot_bgcolor": "#fff",
         "xaxis": _AXIS,
         "yaxis": _AXIS,

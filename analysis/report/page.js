@@ -1,10 +1,12 @@
 const part = (id) => document.getElementById(id);
 
+const CONFIG = { responsive: true, displaylogo: false, modeBarButtons: [["toImage", "resetScale2d"]] };
+
 async function drawCharts() {
   const places = document.querySelectorAll(".chart");
   for (const [at, figure] of JSON.parse(part("figures").textContent).entries()) {
     const { data, layout } = JSON.parse(figure);
-    await Plotly.newPlot(places[at], data, layout, { responsive: true, displaylogo: false });
+    await Plotly.newPlot(places[at], data, layout, CONFIG);
   }
 }
 

@@ -57,7 +57,7 @@ def _of_one(db: duckdb.DuckDBPyConnection, tape: Tape) -> dict[str, Any]:
         "Best fitness": "NaN" if best is None else f"{best:.6g}",
         "Generations": f"{generations:,}",
         "Evaluations": f"{evaluations:,}",
-        "Champion": "none" if neurons is None else f"{neurons} neurons, {connections} links",
+        "Champion": "none" if neurons is None else f"{neurons + connections} genes",
         "Controller": tape.settings_at(tape.state())["controller"],
     }
     changed = differences(Settings().flat(), start.settings)
@@ -81,6 +81,12 @@ def _of_one(db: duckdb.DuckDBPyConnection, tape: Tape) -> dict[str, Any]:
 
 
 def _of_many(db: duckdb.DuckDBPyConnection) -> dict[str, Any]:
+    # Scores of different tasks must not be pooled.
+    db.execute(
+        """CREATE OR REPLACE VIEW runs AS SELECT * REPLACE (
+            if(count(DISTINCT task) OVER (PARTITION BY folder) > 1, folder || ': ' || task, folder)
+            AS folder) FROM loaded.runs"""
+    )
     rows = db.sql(
         """SELECT folder, string_agg(DISTINCT task, ', ' ORDER BY task), count(*),
             count(*) FILTER (solved),

@@ -52,7 +52,7 @@ def of_one_run(db: duckdb.DuckDBPyConnection, generations: int, minimise: bool) 
     return [
         Chart(
             "Fitness",
-            f"Of each generation. {better} is better.{binned(width)}",
+            f"Of each generation. {better} is better. Infinity is not drawn.{binned(width)}",
             figure(fitness, "generation", "fitness", hovermode="x unified"),
         ),
         Chart(

@@ -1,5 +1,6 @@
 """neat-python's interface over evotape: `from evotape import neat` in place of `import neat`."""
 
+import sys
 from typing import NoReturn
 
 from evotape.kernel.errors import SettingError
@@ -25,7 +26,12 @@ from evotape.neat.reporting import BaseReporter, StdOutReporter
 from evotape.neat.species import DefaultSpeciesSet
 from evotape.neat.statistics import StatisticsReporter
 
-reproduction = stagnation = config  # where neat-python has those two classes
+# neat-python has those four classes in modules of their own.
+reproduction = stagnation = config
+for _name in ("reproduction", "stagnation"):
+    sys.modules[f"{__name__}.{_name}"] = config
+for _name in ("feed_forward", "recurrent"):
+    sys.modules[f"{nn.__name__}.{_name}"] = vars(nn)[_name] = nn
 
 __all__ = [
     "BaseReporter",

@@ -13,6 +13,7 @@ from evotape.experiments.launch import fork
 from evotape.experiments.neat_python.ini import Ini
 from evotape.experiments.tables.reading import read_bytes
 from evotape.kernel.errors import SettingError, TapeError
+from evotape.kernel.events import EMPTY_DIGEST
 from evotape.neat.config import Config
 from evotape.neat.population import LIVING, Population
 from evotape.neat.reporting import BaseReporter, Genomes
@@ -58,14 +59,15 @@ class Checkpointer(BaseReporter):
             raise SettingError("a checkpoint needs the `population` of a Population")
         point = {
             "format": FORMAT,
-            "tape": os.path.relpath(owner.tape.resolve(), path.resolve().parent),
+            "tape": os.path.relpath(owner.tape, path.resolve().parent),
             "digest": owner.digest,
+            "seed": owner.seed,
             "config": config.as_ini(),
             "attributes": _plain_attributes(config, path),
             "random": random.getstate(),
         }
         path.write_text(json.dumps(point), "utf-8")
-        print(f"Checkpoint {path} marks this point of {owner.tape}")
+        print(f"Checkpoint {path} marks this point of {os.path.relpath(owner.tape)}")
 
     @staticmethod
     def restore_checkpoint(filename: StrPath, new_config: Config | None = None) -> Population:
@@ -84,10 +86,11 @@ class Checkpointer(BaseReporter):
             raise SettingError(
                 f"{path} is not a checkpoint of evotape; those of neat-python cannot be restored"
             ) from None
-        tape, config = Tape(os.path.relpath(tape_path), quiet=True), new_config or config
-        is_ours = any(
-            each.is_open and each.tape.resolve() == tape_path.resolve() for each in LIVING
-        )
+        config = new_config or config
+        if digest == EMPTY_DIGEST.hex():  # before any generation, the seed is all that there is
+            return Population(config, seed=point.get("seed"))
+        tape = Tape(os.path.relpath(tape_path), quiet=True)
+        is_ours = any(each.is_open and each.tape == tape_path.resolve() for each in LIVING)
         if tape.digest == digest and not is_ours:
             with contextlib.suppress(TapeError):  # another process is writing it
                 return Population(config, out=tape.path, resume=True)
@@ -101,9 +104,12 @@ class Checkpointer(BaseReporter):
 def _plain_attributes(config: Config, path: Path) -> dict[str, Any]:
     kept = {}
     for name, value in config.own_attributes().items():
-        try:
-            kept[name] = json.loads(json.dumps(value))
-        except (TypeError, ValueError):
+        with contextlib.suppress(TypeError, ValueError):
+            if (
+                json.loads(json.dumps(value)) == value
+            ):  # not so for a tuple, or a key that is a number
+                kept[name] = value
+        if name not in kept:
             message = "%s leaves out config.%s, which is not plain data; set it again on restoring"
             logging.getLogger("evotape").warning(message, path, name)
     return kept

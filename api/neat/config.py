@@ -27,13 +27,13 @@ class DefaultStagnation:
 
 
 class GenomeConfig(SimpleNamespace):
-    @property
-    def input_keys(self) -> list[int]:
-        return list(range(-1, -self.num_inputs - 1, -1))
-
-    @property
-    def output_keys(self) -> list[int]:
-        return list(range(self.num_outputs))
+    def __getattr__(self, name: str) -> list[int]:
+        """The keys follow the sizes, unless a program has set them too."""
+        if name == "input_keys":
+            return list(range(-1, -self.__dict__["num_inputs"] - 1, -1))
+        if name == "output_keys":
+            return list(range(self.__dict__["num_outputs"]))
+        raise AttributeError(f"evotape's genome_config has no {name}")
 
     def add_activation(self, name: str, function: object) -> NoReturn:
         raise SettingError(f"functions of your own, such as {name!r}, are not supported by evotape")

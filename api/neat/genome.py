@@ -15,6 +15,8 @@ from evotape.kernel.genes import Genes, Genome
 from evotape.kernel.networks.network import Lineage, Networks
 from evotape.kernel.state import Setup
 
+_READ_ONLY = "genes are read-only in evotape, where only events on the tape change them"
+
 
 class NodeGene(NamedTuple):
     key: int
@@ -24,12 +26,18 @@ class NodeGene(NamedTuple):
     aggregation: str
     time_constant: float
 
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(_READ_ONLY)
+
 
 class ConnectionGene(NamedTuple):
     key: tuple[int, int]
     innovation: int
     weight: float
     enabled: bool
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(_READ_ONLY)
 
 
 class Brood:

@@ -1,6 +1,5 @@
 """Networks whose `activate` takes one row, and gives a list."""
 
-import sys
 from typing import Any, ClassVar, Self
 
 from evotape.experiments.neat_python.network_json import blueprint_of
@@ -8,8 +7,6 @@ from evotape.kernel.codes import Recurrence
 from evotape.kernel.errors import SettingError
 from evotape.kernel.networks.network import Network
 from evotape.neat.genome import DefaultGenome
-
-feed_forward = recurrent = sys.modules[__name__]  # where neat-python has the two classes
 
 
 class WrongInputsError(SettingError, RuntimeError):
@@ -45,9 +42,13 @@ class _Network:
             raise WrongInputsError(
                 f"the network takes {self.network.inputs} inputs, not {len(inputs)}"
             )
-        if hasattr(inputs[0], "__len__"):  # such as a column, which neat-python takes as a row
-            inputs = [each for (each,) in inputs]
-        return self.network.activate(inputs).tolist()  # type: ignore[no-any-return]
+        row = inputs if hasattr(inputs, "__getitem__") else list(inputs)
+        if hasattr(row[0], "__len__"):  # such as a column, which neat-python takes as a row
+            row = [each for (each,) in row]
+        outputs: list[float] = self.network.activate(row).tolist()
+        if outputs[0] != outputs[0] and any(each is None for each in row):  # NumPy made it NaN
+            raise TypeError(f"an input is None: {row!r:.200}")
+        return outputs
 
 
 class FeedForwardNetwork(_Network):

@@ -66,6 +66,7 @@ class Population:
         if initial_state is not None:
             raise SettingError("initial_state is not supported; restore a checkpoint instead")
         seed = config.seed if seed is None else seed
+        resume = resume and out is not None and Path(out).exists()
         if not resume:
             if seed is not None:
                 random.seed(seed)  # as in neat-python, for the program's own draws
@@ -73,14 +74,13 @@ class Population:
             seed = random.getrandbits(31) if seed is None else seed
         self.config, self.reporters = config, ReporterSet()
         self.best_genome: DefaultGenome | None = None
-        self._scored = _Scored([], 0)
         self._open(out=out, overwrite=overwrite, resume=resume, seed=None if resume else seed)
+        self.seed, self._scored = (
+            self._evolution.unfinished.seed,
+            _last_scored(self._evolution.state),
+        )
         self._meet()
         LIVING.add(self)
-
-    @property
-    def tape(self) -> Path:
-        return cast(Path, self._evolution.result.path)
 
     @property
     def digest(self) -> str:
@@ -127,6 +127,8 @@ class Population:
         endless = self._ini._replace(values=self._ini.values | {"no_fitness_termination": True})
         check_criterion(self._ini)
         self._evolution = Evolution(config=endless, evaluations=2**62, **options)
+        #: Absolute, as a program may change its folder.
+        self.tape = cast(Path, self._evolution.result.path).resolve()
         self._close = weakref.finalize(self, self._evolution.close)
 
     def _play(self, fitness_function: Callable[[list[Any], Config], object]) -> bool:
@@ -135,6 +137,8 @@ class Population:
         reporters.start_generation(evolution.generation)
         self._heed_config()
         genomes = self._genomes
+        if list(self.population.values()) != genomes:
+            raise SettingError("genomes cannot be put into a population, or taken out of it")
         evolution.ask()
         fitness_function(list(self.population.items()), config)
         fitness = _fitness_of(genomes)
@@ -158,14 +162,12 @@ class Population:
         return False
 
     def _tell(self, fitness: Array, top: int) -> bool:
-        """Under the criterion `max`, each genome that reaches the threshold is a solver."""
+        """If the criterion is met, the best genome is the solver, and so the tape's champion."""
         config, scores = self.config, fitness.tolist()
-        is_solved = not config.no_fitness_termination
-        if is_solved and config.fitness_criterion == "max":
-            top = int((fitness >= config.fitness_threshold).argmax())
-            is_solved = scores[top] >= config.fitness_threshold
-        elif is_solved:
-            is_solved = _CRITERIA[config.fitness_criterion](scores) >= config.fitness_threshold
+        judged = [scores[top]] if config.fitness_criterion == "max" else scores
+        is_solved = not config.no_fitness_termination and (
+            _CRITERIA[config.fitness_criterion](judged) >= config.fitness_threshold
+        )
         if is_solved:
             scores[top] = {"fitness": scores[top], "solved": True}
         self._evolution.tell(scores if is_solved else fitness)
@@ -187,11 +189,10 @@ class Population:
         evolution, (before, first_id) = self._evolution, self._scored
         state = evolution.unfinished
         children = state.population
-        brood = Brood(children.genes, children.first_id, state.setup)
-        genomes = [DefaultGenome(key, brood, at) for at, key in enumerate(children.ids.tolist())]
-        for at in np.flatnonzero(children.origin == Origin.ELITE).tolist() if before else ():
-            genomes[at] = before[children.parent_id[at] - first_id]
-            genomes[at]._place = brood, at
+        genomes = _genomes_of(state)
+        for at in np.flatnonzero(children.origin == Origin.ELITE).tolist():
+            elite = before[children.parent_id[at] - first_id]
+            genomes[at], elite._place = elite, genomes[at]._place
         self._genomes, self.generation = genomes, evolution.generation
         self.population = {genome.key: genome for genome in genomes}
         ahead = functools.partial(_species_ahead, state, evolution.rules)
@@ -205,6 +206,20 @@ class Population:
         is_stagnant = scored.generation - scored.species["improved"] >= patience
         for key in set(scored.species["id"][is_stagnant].tolist()) - set(living.tolist()):
             self.reporters.species_stagnant(key, self.species.species[key])
+
+
+def _genomes_of(state: State) -> list[DefaultGenome]:
+    population = state.population
+    brood = Brood(population.genes, population.first_id, state.setup)
+    return [DefaultGenome(key, brood, at) for at, key in enumerate(population.ids.tolist())]
+
+
+def _last_scored(state: State) -> _Scored:
+    """So that the elites of a run that is taken up again have their fitness."""
+    genomes = _genomes_of(state)
+    for genome, fitness in zip(genomes, state.population.fitness.tolist(), strict=True):
+        genome.fitness = fitness
+    return _Scored(genomes, state.population.first_id)
 
 
 def _species_ahead(state: State, rules: Rules) -> Array:

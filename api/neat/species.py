@@ -20,7 +20,7 @@ class Species:
     last_improved: int
     fitness: float | None  # its best, when it was last scored
     members: dict[int, "DefaultGenome"] = attrs.Factory(dict)
-    adjusted_fitness: None = None  # offspring go by rank, so there is none
+    adjusted_fitness: None = None  # the kernel keeps none
 
     @property
     def representative(self) -> "DefaultGenome":

@@ -15,6 +15,14 @@ from .ini import SECTION_OF, SECTIONS, Ini
 from .names import ACTIVATIONS
 
 CRITERIA = ("max", "min", "mean")
+#: The top-level rates that keys of the file give.
+RATES_OF_KEYS = (
+    "mutation_strength",
+    "selection_ratio",
+    "add_neuron_rate",
+    "add_connection_rate",
+    "remove_connection_rate",
+)
 _MOST = 1_000_000  # of a count or a size among the settings
 _BOOLEANS = configparser.ConfigParser.BOOLEAN_STATES
 _WIRINGS = {"direct": "direct", "hidden": "one_input_to_all", "nohidden": "one_input"}
@@ -26,7 +34,6 @@ _ALWAYS = {
     "mutation_rate": 1.0,
     "topology_mutation_rate": 1.0,
     "complexity_penalty": 0.0,
-    "controller": "none",
     "weights.blend_rate": 0.0,
     "breeding.crossover_rate": 0.3,
     "breeding.interspecies_rate": 0.0,

@@ -95,16 +95,21 @@ def write(blueprint: Blueprint, metadata: Mapping[str, Any] | None = None) -> st
         blueprint.recurrence > Recurrence.ORDERED,
     )
     links = [link for link in genome.connections if link.enabled]
-    if blueprint.context or (blueprint.network().has_memory and not is_recurrent):
+    for needed in blueprint.context:
+        raise SettingError(f"the network needs its {needed}, which neat-python has no place for")
+    if blueprint.network().has_memory and not is_recurrent:
         raise SettingError(
-            "neat-python has no tables, substrates, LTC neurons or loops that step in order; "
+            "neat-python has no LTC neurons, and no loops that step in order; "
             "for loops, evolve with --set constraints.recurrence=driven"
         )
-    if blueprint.recurrence == Recurrence.DRIVEN:  # there, a node without inputs is left out
-        fed = {link.target for link in links}
-        nodes = [_their_node(node, inputs) for node in genome.nodes if node.id in fed]
-    else:
-        nodes = [_their_node(node, inputs) for node in genome.nodes]
+    fed = {link.target for link in links}
+    computed = [node for node in genome.nodes if node.id in fed or not is_recurrent]
+    if len(computed) < len(genome.nodes) and blueprint.recurrence != Recurrence.DRIVEN:
+        raise SettingError(
+            "a recurrent network of neat-python takes a neuron without inputs for 0; "
+            "evolve with --set constraints.recurrence=driven"
+        )
+    nodes = [_their_node(node, inputs) for node in computed]
     present = {node.id for node in genome.nodes}
     for at, default in enumerate(blueprint.output_defaults.tolist()):
         if inputs + at not in present:

@@ -13,9 +13,10 @@ import numpy as np
 from ...kernel.control.weights import Weights
 from ...kernel.decide.rules import Rules
 from ...kernel.errors import SettingError
+from ...kernel.jit import sources_hash
 from ...kernel.limits import SEED_MAX
 from ...kernel.setting_fields import whole
-from ...kernel.settings import Settings
+from ...kernel.settings import Settings, flatten
 from ...replay.notes import current_versions
 from ...replay.output import drafting
 from ...replay.tape import StrPath
@@ -97,10 +98,13 @@ def train(
     search = Search(space.size, candidates, seed)
     search_flags = {"design": design, "runs": runs, "candidates": candidates, "seed": seed}
     experiment = search_flags | about_task | {"start_sha256": earlier.sha256}
+    experiment["code"] = sources_hash()[:16] + sources_hash(Path(__file__).parent)[:16]
     with (
         _executor(options) as executor,
         contextlib.closing(Journal(out, experiment, overwrite)) as journal,
     ):
+        if rounds < len(journal.rounds):
+            raise SettingError(f"{out} already has {len(journal.rounds)} rounds; give --overwrite")
         for number in range(rounds):
             points = search.ask()
             if number == len(journal.rounds):
@@ -129,7 +133,7 @@ def _own_trial(task: TaskLike | None, options: Options) -> tuple[Any, dict[str, 
         return None, {"task": None}
     loaded, cap = load_task(task, options), count_option(options, "evaluations") or CAP_BY_DEFAULT
     about = {"task": loaded.code.name, "task_sha256": loaded.code.sha256, "evaluations": cap}
-    return Parcel(Trial(loaded.task, cap)), about | {"task_options": loaded.options}
+    return Parcel(Trial(loaded.task, cap)), about | dict(flatten({"option": loaded.options}))
 
 
 def _task_flags(about: dict[str, Any], options: Options) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Controllers that users write in plain Python."""
 
 from collections.abc import Callable, Iterable, Sequence
+from numbers import Real
 from typing import NamedTuple
 
 import attrs
@@ -90,14 +91,18 @@ class Own:
 
     def _consult(self, view: View) -> tuple[dict[tuple[int, int], float], dict[str, float]]:
         """Its checked actions and memory. If it sets a parameter twice, the later value stands."""
+        place = f"in the controller {self.controller.name}, in generation {view.state.generation}"
         try:
             given = self.controller.function(view) or ()
-            actions = dict(_checked(view.state, Action(*each)) for each in given)
-            return actions, dict(sorted(map(_remembered, view.memory.items())))
+            listed = [given] if isinstance(given, Action) else list(given)
         except Exception as error:
-            name, generation = self.controller.name, view.state.generation
-            error.add_note(f"in the controller {name}, in generation {generation}")
+            error.add_note(place)
             raise
+        try:
+            actions = dict(_checked(view.state, each) for each in listed)
+            return actions, dict(sorted(map(_remembered, view.memory.items())))
+        except SettingError as error:
+            raise SettingError(f"{place}: {error}") from None
 
 
 def _memory(state: State) -> dict[str, float]:
@@ -111,10 +116,14 @@ def _remembered(item: tuple[str, float]) -> tuple[str, float]:
     key, value = item
     if not (isinstance(key, str) and key.isprintable() and len(key) <= TEXT_MAX):
         raise SettingError(f"a key of the memory must be a name, not {key!r:.80}")
-    return key, number(-np.inf, np.inf)(f"memory[{key!r}]", value)
+    if not isinstance(value, Real) or value != value:
+        raise SettingError(f"memory[{key!r}] must be a number, not {value!r:.60}")
+    return key, float(value)
 
 
 def _checked(state: State, action: Action) -> tuple[tuple[int, int], float]:
+    if not isinstance(action, Action):
+        raise SettingError(f"a controller yields evotape.Action, not {action!r:.60}")
     name, value, species_id = action
     if name not in Parameter.labels():
         raise unknown("parameter", name, Parameter.labels())

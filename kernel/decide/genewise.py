@@ -250,6 +250,8 @@ def _split(bench: Bench, recipe: Record) -> None:
 def _add_connection(bench: Bench, recipe: Record) -> None:
     """One try, from an input or a hidden neuron."""
     draft, inputs = bench.draft, bench.draft.extent.inputs
+    if not draft.extent.nodes:  # a saved network may have none
+        return
     target = as_int(draft.nodes[below(bench.stream, draft.extent.nodes)].id)
     for at in range(draft.extent.nodes):
         offer(bench.log, as_int(draft.nodes[at].id), draft.nodes[at].kind != NodeKind.OUTPUT)

@@ -1,5 +1,6 @@
 """Settings, a task's facts and plugins, checked against each other and ready for compiled code."""
 
+import difflib
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from ..control.learned import LEARNED, Learned
 from ..control.own import Controller, Own
 from ..control.steps import Stepper
 from ..control.weights import Weights, installation
-from ..errors import SettingError, nearest, unknown
+from ..errors import SettingError, unknown
 from ..jit import compiled
 from ..settings import CHOICES_MAX, Settings
 from ..state import Setup, State
@@ -153,7 +154,9 @@ class Rules:
                     "gene-wise founders use all sensors and actuators, and at most one layer"
                 )
             # At most: through the layer, directly, and from each neuron to itself.
-            connections = hidden * (inputs + outputs + 1) + (inputs + 1) * outputs
+            fed = 1 if self.settings.genewise.wiring.startswith("one_input") else inputs
+            possible = hidden * (fed + outputs + 1) + (fed + 1) * outputs
+            connections = int(possible * start.connected + 0.5)
         if self.founder:
             self.founder.check_fits(self.setup)
             outputs = int((self.founder.genes.nodes["kind"] == NodeKind.OUTPUT).sum())
@@ -205,9 +208,10 @@ def _override(rates: Array, is_free: Array, parameters: Array, species: Array) -
 
 
 def _not_loaded(what: str, name: str, known: Iterable[str]) -> SettingError:
+    like = difflib.get_close_matches(name, list(known), 1)
+    hint = f". The nearest known one is {like[0]!r}" if like else ""
     return SettingError(
-        f"unknown {what} {name!r}; if it is your own, give its file with --plugin. "
-        f"The nearest known one is {nearest(name, known)!r}"
+        f"unknown {what} {name!r}; if it is your own, give its file with --plugin{hint}"
     )
 
 

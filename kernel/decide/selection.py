@@ -230,7 +230,7 @@ def _guarantee(
     """The children that each species has whatever its share, as far as the population goes.
 
     The best always has one. Favour could starve any species, so under it the best and the young
-    have floors, which take no more than half of the population.
+    have floors. Those of the young take no more than half of the population.
     """
     is_steered = False
     for row in range(len(species)):

@@ -94,11 +94,12 @@ def test_a_replaced_tape_is_read_anew(options):
     assert evotape.sql(QUERY, "a.tape") == uncached(QUERY, "a.tape")
 
 
-def test_damage_to_a_cached_tape_is_still_found():
+@pytest.mark.parametrize("place", [0, 30], ids=["header", "payload"])
+def test_damage_to_a_cached_tape_is_still_found(place):
     evotape.run("xor", out="a.tape", **SMALL)
     evotape.sql(QUERY, "a.tape")
     data = bytearray(Path("a.tape").read_bytes())
-    data[len(data) // 2] ^= 1
+    data[list(evotape.open("a.tape").chapters())[5].offset + place] ^= 1
     Path("a.tape").write_bytes(data)
     with pytest.raises(evotape.TapeError, match="damaged"):
         evotape.sql(QUERY, "a.tape")

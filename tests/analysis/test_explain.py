@@ -8,6 +8,10 @@ from support.runs import SMALL, NoiseTask
 from support.walk import Walk
 
 
+def told(tape, **which):
+    return " ".join(str(evotape.explain(tape, **which)).split())
+
+
 def test_a_connections_worth_is_what_the_champion_loses_without_it():
     result = evotape.run("xor", seed=1, out="a.tape")
     rows = evotape.explain("a.tape").sections[-1].rows
@@ -25,6 +29,7 @@ def test_a_connections_worth_is_what_the_champion_loses_without_it():
             others = [each for each in saved["connections"] if each is not link]
             lost[gene.innovation] = fitness(saved) - fitness(saved | {"connections": others})
     assert {row["innovation"]: row["worth"] for row in rows} == pytest.approx(lost)
+    assert "solves" not in told("a.tape", genome=3) and "weight arose worth" in told("a.tape")
     assert rows[0]["worth"] == max(row["worth"] for row in rows) > 1
 
 
@@ -35,6 +40,7 @@ def test_knocking_out_uses_the_champions_own_episodes_and_needs_the_users_task()
     result = evotape.run(fitness, inputs=1, outputs=1, minimise=True, out="a.tape", **SMALL)
     untried = evotape.explain("a.tape").sections[-1]
     assert "--task" in untried.words and "worth" not in untried.rows[0]
+    assert "not the code" in told("a.tape", task=lambda network: 1.0)
     tried = evotape.explain("a.tape", task=fitness).sections[-1]
     assert f"{result.best_fitness:.6g}" in tried.words and tried.rows[0]["worth"] > 0
 
@@ -58,12 +64,12 @@ def test_the_story_of_any_genome(busy_tape):
 def test_the_story_of_each_fate_of_an_innovation_and_of_a_species(busy_tape):
     query = "select distinct on (fixed is null, died is null, kind) * from innovation_history"
     for row in evotape.sql(query, busy_tape):
-        words = str(evotape.explain(busy_tape, innovation=row["innovation"]))
+        words = told(busy_tape, innovation=row["innovation"])
         assert f"arose in generation {row['arose']}" in words
         assert ("It fixed" in words) == (row["fixed"] is not None)
         assert ("no genome has it" in words) == (row["died"] is not None)
     for row in evotape.sql("select distinct on (reason) * from species_history", busy_tape):
-        words = str(evotape.explain(busy_tape, species=row["species_id"]))
+        words = told(busy_tape, species=row["species_id"])
         assert (f"as {row['reason']}" if row["reason"] else "It lives") in words
 
 

@@ -86,6 +86,15 @@ def test_many_runs_by_folder_whose_names_stay_text(shown):
     assert traces(page, "Success by budget")[1][2][-1] == 25 * solved
 
 
+def test_tasks_that_share_a_folder_are_not_pooled(shown):
+    for task in ("xor", "parity-3"):
+        evotape.run(task, **SMALL)
+    assert [name for name, *_ in traces(shown("runs"), "Success")] == [
+        "runs: parity-3",
+        "runs: xor",
+    ]
+
+
 def test_names_of_sensors_stay_text_and_odd_scores_draw(shown):
     def fitness(network):
         return [math.nan, math.inf, 1.0, -1e308][network.genome_id % 4]

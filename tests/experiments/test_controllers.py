@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import evotape
+from evotape.display import settings_toml
 from evotape.experiments import controller_file
 from evotape.experiments.controller_file import Trained, to_json
 from evotape.experiments.training import designs, trainer
@@ -80,6 +81,15 @@ def test_a_controller_can_change_during_a_run_and_leaves_nothing_behind():
     )
 
 
+def test_a_file_that_has_made_no_generation_yet_is_asked_for_again():
+    Path("a.json").write_text(to_json(lively(), {}))
+    Path("b.json").write_text(to_json(lively(seed=1), {}))
+    run("a.tape", "a.json", generations=3)
+    evotape.fork("a.tape", at=2, controller="b.json", out="b.tape")
+    with pytest.raises(evotape.SettingError, match="say which trained controller"):
+        evotape.resume("b.tape", generations=5)
+
+
 def test_each_step_is_in_sql_with_all_its_parts():
     run("a.tape", "conglomerate")
     rows = evotape.sql(
@@ -105,9 +115,14 @@ def test_the_levels_that_ship_are_each_slower_than_the_one_below():
 
 
 def test_a_rate_that_the_user_gives_is_pinned():
+    Path("a.toml").write_text(settings_toml(evotape.Settings(selection_ratio=0.5)))
     run("a.tape", "liquid", set=["mutation_rate=0.25"])
-    run("b.tape", "liquid", set=["mutation_rate=0.25", "pinned=selection_ratio"])
-    for tape, pinned in (("a.tape", "mutation_rate"), ("b.tape", "selection_ratio")):
+    run("b.tape", "liquid", config="a.toml")
+    with evotape.Evolution(inputs=1, outputs=1, controller="liquid", out="c.tape") as evolution:
+        evolution.change({"add_neuron_rate": 0.5})
+        evolution.tell(np.zeros(len(evolution.ask())))
+    pins = {"a.tape": "mutation_rate", "b.tape": "selection_ratio", "c.tape": "add_neuron_rate"}
+    for tape, pinned in pins.items():
         steered = {row["parameter"] for row in evotape.sql("from meta_actions", tape)}
         assert steered == set(RATES) - {pinned}
 
@@ -237,13 +252,14 @@ def test_every_design_begins_as_the_controller_that_it_starts_from(design):
         ({"design": "liqid"}, "nearest valid one is 'liquid'"),
         ({"candidates": 5}, "mirrored pairs"),
         ({"task": None}, "evaluations applies only with a --task"),
+        ({"rounds": 1}, "already has 2 rounds"),
         ({"seed": 2}, "another training: seed is 1 there"),
         ({"evaluations": 500}, "another training: evaluations is 400"),
     ],
 )
 def test_a_wrong_training_is_refused_and_loses_nothing(options, message):
     needs_cma()
-    evotape.train(out="a.json", **ON_XOR | {"rounds": 1})
+    evotape.train(out="a.json", **ON_XOR | {"rounds": 2})
     Path("taken.json").write_text("mine")
     files = {path: path.read_bytes() for path in Path().iterdir()}
     with pytest.raises(evotape.SettingError, match=message):

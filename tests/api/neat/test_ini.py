@@ -1,9 +1,11 @@
 """INI files as people write them."""
 
+import json
 import logging
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import evotape
@@ -63,6 +65,7 @@ def test_a_config_saves_and_loads_back():
     "values",
     [
         {"num_inputs": 2381, "pop_size": 5, "num_outputs": 2},
+        {"num_inputs": 28_672, "num_outputs": 12, "initial_connection": "unconnected"},
         {"pop_size": 1, "elitism": 5, "min_species_size": 9},
         {"activation_default": "relu", "conn_add_prob": 7, "survival_threshold": 2},
         {"fitness_threshold": "inf", "weight_max_value": "1e99", "max_stagnation": 10**12},
@@ -78,7 +81,7 @@ def test_odd_values_that_one_release_or_the_other_takes(values):
     def eval_genomes(genomes, config):
         for _, genome in genomes:
             network = neat.nn.FeedForwardNetwork.create(genome, config)
-            genome.fitness = min(network.activate([1] * config.genome_config.num_inputs)[0], 1)
+            genome.fitness = min(network.activate(np.ones(config.genome_config.num_inputs))[0], 1)
 
     population = neat.Population(config_of(**values), seed=1)
     population.run(eval_genomes, 3)
@@ -162,6 +165,16 @@ def test_every_key_changes_the_settings_or_the_task_or_is_told(caplog):
             idle += [key] * (key not in caplog.text)
     # With species_elitism above 0, neat-python has no extinction either.
     assert idle == ["reset_on_extinction"] and len(ini.values) == len(SECTION_OF)
+
+
+def test_a_run_from_a_saved_network_with_no_nodes():
+    Path("config").write_text(EXAMPLE)
+    empty = {"format": "evotape-network", "version": 1, "inputs": 2, "output_defaults": [0]}
+    Path("a.json").write_text(
+        json.dumps(empty | {"recurrence": "ordered", "nodes": [], "connections": []})
+    )
+    result = evotape.run("xor", config="config", start_from="a.json", generations=3)
+    assert len(result.state.population.genes.connections) == 0
 
 
 def test_run_takes_the_file_as_its_config(caplog):

@@ -28,11 +28,20 @@ def test_a_run_leaves_a_tape_that_verifies_and_answers_sql():
     (run,) = evotape.sql("from runs", population.tape)
     assert (run["solved"], run["stopped"]) == (True, "solved")
     assert (run["generations"], run["best_fitness"]) == (population.generation + 1, winner.fitness)
-    kept = evotape.open(population.tape).network(winner.genome_id)
+    kept = evotape.open(population.tape).champion
     network = neat.nn.FeedForwardNetwork.create(winner, population.config)
     assert network.activate([0, 1]) == kept.activate([0, 1]).tolist()
     population.run(xor, 1)
     assert evotape.info(population.tape).generations == run["generations"] + 1
+
+
+def test_a_program_that_starts_or_continues_repeats_itself():
+    for out, lengths in (("a.tape", [4]), ("b.tape", [1, 3])):
+        for length in lengths:
+            population = neat.Population(config_of(pop_size=9), seed=7, out=out, resume=True)
+            population.run(xor, length)
+            population.close()
+    assert evotape.diff("a.tape", "b.tape").same
 
 
 def test_seeding_random_repeats_a_run_and_short_runs_add_up():
@@ -176,7 +185,7 @@ def test_a_pickled_winner_is_small_and_works_and_its_genes_are_read_only():
         network.reset()
         assert [again.activate([1, 0]) for _ in "abc"] == [network.activate([1, 0]) for _ in "abc"]
     assert len(data) < 2000 and f"Key: {winner.key}" in str(winner)
-    with pytest.raises(AttributeError):
+    with pytest.raises(AttributeError, match="read-only"):
         winner.nodes[0].bias = 1
 
 
@@ -195,13 +204,15 @@ def test_a_pruned_copy_computes_the_same_with_fewer_genes():
 
 def test_a_checkpoint_is_a_point_on_the_tape():
     population = population_of()
-    population.config.level = {"name": "first"}
+    population.config.level, population.config.table = {"name": "first"}, {1: (2, 3)}
     population.add_reporter(neat.Checkpointer(3))
     population.run(xor, 6)
     digest, original = population.digest, population.tape.read_bytes()
     for name, left in (("neat-checkpoint-3", 3), ("neat-checkpoint-6", 0)):
         restored = neat.Checkpointer.restore_checkpoint(name)
         assert restored.generation == 6 - left and restored.config.level == {"name": "first"}
+        assert not hasattr(restored.config, "table")
+        assert any(genome.fitness for genome in restored.population.values())
         restored.run(xor, left)
         assert restored.digest == digest and restored.tape != population.tape
     assert population.tape.read_bytes() == original and Path(name).stat().st_size < 20_000
@@ -210,6 +221,27 @@ def test_a_checkpoint_is_a_point_on_the_tape():
     restored.run(xor, 1)
     assert restored.tape == population.tape and len(restored.population) == 40
     assert evotape.verify(restored.tape)
+
+
+def test_a_checkpoint_before_any_generation_or_from_another_folder(monkeypatch):
+    population, checkpointer = population_of(), neat.Checkpointer(2)
+    checkpointer.save_checkpoint(population.config, population.population, population.species, 0)
+    population.add_reporter(checkpointer)
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    population.run(xor, 2)
+    for name, left in (("../neat-checkpoint-0", 2), ("neat-checkpoint-2", 0)):
+        restored = neat.Checkpointer.restore_checkpoint(name)
+        restored.run(xor, left)
+        assert restored.digest == population.digest
+
+
+def test_neat_pythons_longer_names_import():
+    from evotape.neat.nn.recurrent import RecurrentNetwork
+    from evotape.neat.stagnation import DefaultStagnation
+
+    assert RecurrentNetwork is neat.nn.recurrent.RecurrentNetwork is neat.nn.RecurrentNetwork
+    assert DefaultStagnation is neat.DefaultStagnation
 
 
 def test_a_checkpoint_that_cannot_be_restored_says_why():
@@ -231,6 +263,8 @@ def test_mistakes_raise_what_programs_catch_and_lose_nothing():
         population.run(lambda genomes, config: xor(genomes[:1], config), 1)
     with pytest.raises(RuntimeError, match="takes 2 inputs, not 3"):
         neat.nn.FeedForwardNetwork.create(population.population[0], None).activate([1, 2, 3])
+    with pytest.raises(TypeError, match="is None"):
+        neat.nn.FeedForwardNetwork.create(population.population[0], None).activate([1, None])
     population.run(xor, 2)
     untroubled = population_of()
     untroubled.run(xor, 2)
