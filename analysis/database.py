@@ -136,8 +136,8 @@ def _run_row(run: str, tape: Tape) -> dict[str, Any]:
         "best_fitness": None if np.isnan(result.best_fitness) else result.best_fitness,
         "minimise": start.facts.minimise,
         "champion_id": champion and champion.genome_id,
-        "champion_nodes": champion and len(champion.genes.nodes),
-        "champion_connections": champion and int(champion.genes.connections["enabled"].sum()),
+        "champion_nodes": champion and champion.size[0],
+        "champion_connections": champion and champion.size[1],
         "folder": str(Path(run).parent),
         "settings": start.settings,
     }

@@ -74,15 +74,6 @@ def _count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def node_name(tape: Tape, node_id: int | None) -> str:
-    facts = tape.start.facts
-    if node_id is None:
-        return "nothing"
-    return (
-        facts.port_names[node_id] if node_id < facts.inputs + facts.outputs else f"node {node_id}"
-    )
-
-
 def genome_story(
     tape: Tape, genome_id: int, worth: Mapping[int, float] | None = None, remark: str = ""
 ) -> Story:
@@ -160,8 +151,8 @@ def _connections(
     rows = [
         {
             "innovation": link.innovation,
-            "from": node_name(tape, link.source),
-            "to": node_name(tape, link.target),
+            "from": tape.start.facts.node_name(link.source),
+            "to": tape.start.facts.node_name(link.target),
             "weight": link.weight,
             "arose": arose[link.innovation],
             **({} if worth is None else {"worth": worth[link.innovation]}),
@@ -195,11 +186,10 @@ def innovation_story(tape: Tape, innovation: int) -> Story:
             FROM carriers JOIN generations USING (generation) WHERE innovation = {innovation}
             ORDER BY generation""",
         )
-    ends = f"from {node_name(tape, own['source'])} to {node_name(tape, own['target'])}"
-    what = (
-        f"the connection {ends}" if own["kind"] == "connection" else f"a neuron on the way {ends}"
-    )
-    what = "a hidden neuron of the founders" if own["source"] is None else what
+    what, name = "a hidden neuron of the founders", tape.start.facts.node_name
+    if own["source"] is not None:
+        kind = "the connection" if own["kind"] == "connection" else "a neuron on the way"
+        what = f"{kind} from {name(own['source'])} to {name(own['target'])}"
     birth = (
         f"It is {what}. It arose in generation {own['arose']}, by {by[0]['operator']}, in genome "
         f"{own['genome_id']} of species {first['species_id']}."

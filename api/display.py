@@ -127,11 +127,10 @@ def _run_facts(run: "Result") -> list[tuple[str, Any]]:
 def _champion(state: "State") -> str:
     if (champion := state.champion) is None:
         return "none"
-    genes = champion.genes
+    neurons, connections = champion.size
     return (
         f"genome {champion.genome_id} of generation {champion.generation}, fitness "
-        f"{cell(champion.fitness)}; neurons {len(genes.nodes)}, "
-        f"connections {genes.connections['enabled'].sum()}"
+        f"{cell(champion.fitness)}; neurons {neurons}, connections {connections}"
     )
 
 

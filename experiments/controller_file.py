@@ -10,7 +10,8 @@ import attrs
 from ..kernel.control.learned import LEARNED, Learned
 from ..kernel.control.weights import Weights
 from ..kernel.errors import SettingError
-from ..kernel.setting_fields import list_of, number, table_of, whole
+from ..kernel.saved_json import read_saved
+from ..kernel.setting_fields import list_of, number, table_of
 from .tables.reading import read_bytes
 
 FORMAT, VERSION = "evotape-controller", 1
@@ -55,16 +56,7 @@ def to_json(weights: Weights, training: dict[str, Any]) -> str:
 
 
 def _read_weights(data: bytes) -> Weights:
-    try:
-        plain = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise SettingError(f"it is not JSON: {error}") from None
-    if not isinstance(plain, dict) or plain.get("format") != FORMAT:
-        raise SettingError(f'it is not a controller, which has "format": "{FORMAT}"')
-    if (version := whole(1, 2**31)("version", plain.get("version"))) != VERSION:
-        raise SettingError(
-            f"it has format {version}, and this release reads {VERSION}; upgrade evotape"
-        )
+    plain = read_saved(data, "a controller", FORMAT, VERSION)
     weights: Weights = _rows("weights", plain.get("weights"))
     if not weights:
         raise SettingError("it has no weights")

@@ -12,9 +12,10 @@ import numpy as np
 
 from ..kernel.arrays import Record
 from ..kernel.codes import Activation, Aggregation, NodeKind
+from ..kernel.networks.activations import LEAK, SELU_ALPHA, SELU_SCALE, STEEPNESS
 from ..kernel.networks.network import Network
 from ..kernel.networks.programs import UNUSED
-from ..kernel.networks.stepping import LEAK, LTC_SUBSTEPS, SELU_ALPHA, SELU_SCALE, STEEPNESS
+from ..kernel.networks.stepping import LTC_SUBSTEPS
 from .extras import import_extra
 
 # Runtimes lag behind onnx, and refuse its newest versions.

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, within
 from .codes import Code
-from .errors import require
+from .errors import ImpossibleEventError, require
 from .limits import TEXT_MAX
 
 TEXT = "text"
@@ -63,22 +63,24 @@ class Batch:
 
     def check(self) -> None:
         """Refuse columns that do not fit together. The fold relies on this for outside data."""
-        listed = 0
+        rows, listed = len(self), 0
         if self.columns[-1].listed:
             lengths = getattr(self, "length")  # noqa: B009 - only kinds with lists have it
             require(within(lengths, 0, 2**31), f"{self.kind} has a list of negative length")
-            listed = int(lengths.sum(dtype=np.int64))
-        for name, type_name, codes, is_listed in self.columns:
-            values = getattr(self, name)
-            expected = listed if is_listed else len(self)
-            require(len(values) == expected, f"{self.kind}.{name} has the wrong length")
+            listed = int(np.add.reduce(lengths, dtype=np.int64))
+        for (name, type_name, codes, is_listed), values in zip(
+            self.columns, self.arrays(), strict=True
+        ):
+            if len(values) != (listed if is_listed else rows):
+                raise ImpossibleEventError(f"{self.kind}.{name} has the wrong length")
             if type_name == TEXT:
                 fits = all(isinstance(text, str) and len(text) <= TEXT_MAX for text in values)
             elif codes or type_name == "bool":
-                fits = values.view(np.uint8).max(initial=0) < (len(codes) if codes else 2)
+                fits = within(values.view(np.uint8), 0, len(codes.labels()) if codes else 2)
             else:
                 continue
-            require(fits, f"{self.kind}.{name} has a value out of range")
+            if not fits:
+                raise ImpossibleEventError(f"{self.kind}.{name} has a value out of range")
 
     def row(self, index: int) -> dict[str, Any]:
         """One row in plain Python, with codes as their names."""

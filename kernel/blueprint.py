@@ -13,6 +13,7 @@ from .errors import SettingError
 from .genes import Genes, Genome
 from .limits import PORTS_MAX
 from .networks.network import Lineage, Network, Networks
+from .saved_json import read_saved
 from .setting_fields import flag, list_of, number, one_of, whole
 from .state import Setup
 
@@ -43,16 +44,7 @@ class Blueprint:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Blueprint":
-        try:
-            plain = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise SettingError(f"it is not JSON: {error}") from None
-        if not isinstance(plain, dict) or plain.get("format") != FORMAT:
-            raise SettingError(f'it is not a saved network, which has "format": "{FORMAT}"')
-        if (version := whole(1, 2**31)("version", plain.get("version"))) != VERSION:
-            raise SettingError(
-                f"it has format {version}, and this release reads {VERSION}; upgrade evotape"
-            )
+        plain = read_saved(text, "a saved network", FORMAT, VERSION)
         try:
             return cls.from_plain(plain)
         except KeyError as error:

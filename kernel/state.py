@@ -128,6 +128,11 @@ class Champion(NamedTuple):
     score: float
     genes: Genes
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """Its neurons, and its enabled connections."""
+        return len(self.genes.nodes), int(self.genes.connections["enabled"].sum())
+
 
 @inlined
 def species_row(species: Array, species_id: int) -> int:

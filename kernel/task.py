@@ -1,5 +1,6 @@
 """What evolution needs to know of a problem, and how it asks for scores."""
 
+import functools
 import json
 from typing import Any, NamedTuple, Protocol
 
@@ -67,7 +68,10 @@ class Facts:
     def outputs(self) -> int:
         return sum(actuator.size for actuator in self.actuators)
 
-    @property
+    def node_name(self, node_id: int) -> str:
+        return self.port_names[node_id] if node_id < len(self.port_names) else f"node {node_id}"
+
+    @functools.cached_property
     def port_names(self) -> tuple[str, ...]:
         """For each input and then each output: its sensor's or actuator's name, numbered."""
         ports: tuple[Sensor | Actuator, ...] = (*self.sensors, *self.actuators)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..kernel.arrays import Array
 from ..kernel.batch import TEXT, Batch, Column
-from ..kernel.errors import TapeError, require
+from ..kernel.errors import ImpossibleEventError, TapeError, require
 from ..kernel.jit import as_int, compiled, inlined
 from .frames import ITEMS_MAX
 
@@ -91,31 +91,39 @@ def decode(stored: Any, kinds: Mapping[str, type[Batch]]) -> Batch:
     counts: dict[bool, int] = {}
     values = []
     for column in cls.columns:
-        values.append(_decode_column(columns.get(column.name), column, counts.get(column.listed)))
-        counts[column.listed] = len(values[-1])
+        found = _decode_column(columns.get(column.name), column, counts.get(column.listed))
+        if found is None:
+            raise ImpossibleEventError(f"the column {column.name} is malformed")
+        values.append(found)
+        counts[column.listed] = len(found)
     batch = cls(*values)
     batch.check()
     return batch
 
 
-def _decode_column(stored: Any, column: Column, expected: int | None) -> Array:
-    problem, wanted = f"the column {column.name} is malformed", column.type_name
-    require(isinstance(stored, list) and len(stored) == 4 and stored[0] == wanted, problem)
+def _decode_column(stored: Any, column: Column, expected: int | None) -> Array | None:
+    """None if it is malformed."""
+    if not (type(stored) is list and len(stored) == 4 and stored[0] == column.type_name):
+        return None
     _, count, base, data = stored
-    require(type(count) is int and type(base) is int and expected in (None, count), problem)
+    if not (type(count) is type(base) is int and count >= 0 and expected in (None, count)):
+        return None
     if column.type_name == TEXT:
-        require(isinstance(data, list) and len(data) == count, problem)
-        return np.fromiter(data, object, count)
+        is_whole = type(data) is list and len(data) == count
+        return np.fromiter(data, object, count) if is_whole else None
     dtype = np.dtype(column.type_name)
     size, limit = dtype.itemsize, 1 << 8 * dtype.itemsize - 1
-    require(isinstance(data, bytes) and count >= 0 and -limit <= base < limit, problem)
-    if not data:
-        require(count == 0 or expected is not None, problem)
-        return np.full(count, base, _SIGNED[size]).view(dtype)
-    width = len(data) // max(count, 1)
-    require(width in _UNSIGNED and width <= size and width * count == len(data), problem)
-    if width == size and base == 0:
+    if not (type(data) is bytes and -limit <= base < limit):
+        return None
+    if len(data) == size * count and base == 0:
         return np.frombuffer(data, dtype)
+    if not data and (count == 0 or expected is not None):
+        bits = np.empty(count, _SIGNED[size])
+        bits.fill(base)
+        return bits.view(dtype)
+    width = len(data) // max(count, 1)
+    if not (width in _UNSIGNED and width <= size and width * count == len(data)):
+        return None
     bits = np.frombuffer(data, _UNSIGNED[width]).astype(_SIGNED[size])
     bits += base
     return bits.view(dtype)

@@ -35,8 +35,7 @@ class Outcome(NamedTuple):
     @classmethod
     def of(cls, result: Result, cap: int | None) -> "Outcome":
         """A run finishes its last generation, but what it does past the `cap` does not count."""
-        genes = result.state.champion.genes if result.state.champion else None
-        size = len(genes.nodes) + int(genes.connections["enabled"].sum()) if genes else 0
+        size = sum(result.state.champion.size) if result.state.champion else 0
         spent = result.evaluations_to_solve or result.evaluations
         solved, spent = result.solved and spent <= (cap or spent), min(spent, cap or spent)
         return cls(result.seed, solved, spent, result.best_fitness, size, result.digest)

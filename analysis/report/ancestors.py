@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -39,7 +40,7 @@ def steps(db: duckdb.DuckDBPyConnection, tape: Tape) -> list[dict[str, Any]]:
         if row["generation"] not in chosen:
             continue
         genome = state.population.genome(row["genome_id"])
-        changes = _changes(before or genome, genome, facts.port_names)
+        changes = _changes(before or genome, genome, facts.node_name)
         births = causes.total() > len(row["causes"])
         found.append(
             {
@@ -91,10 +92,7 @@ def _marked(changes: dict[int, str]) -> list[int]:
     return [gene for gene, words in changes.items() if not _is_only_a_number(words)] or [*changes]
 
 
-def _changes(before: Genome, after: Genome, names: tuple[str, ...]) -> dict[int, str]:
-    def name(node_id: int) -> str:
-        return names[node_id] if node_id < len(names) else f"node {node_id}"
-
+def _changes(before: Genome, after: Genome, name: Callable[[int], str]) -> dict[int, str]:
     old, new = _genes(before), _genes(after)
     changes = {}
     for number, gene in sorted((old | new).items()):

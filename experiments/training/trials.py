@@ -42,9 +42,8 @@ def attempt(trial: Trial, rules: Rules, seed: int) -> Attempt:
     champion, spent = state.champion, state.progress.evaluations_to_solve or trial.cap + 1
     if champion is None:
         return Attempt(False, trial.cap, -np.inf, 0, waste)
-    genes = len(champion.genes.nodes) + int(champion.genes.connections["enabled"].sum())
     score = state.setup.sign * champion.score
-    return Attempt(spent <= trial.cap, min(spent, trial.cap), score, genes, waste)
+    return Attempt(spent <= trial.cap, min(spent, trial.cap), score, sum(champion.size), waste)
 
 
 def rewards(attempts: Sequence[Attempt]) -> Array:
