@@ -12,19 +12,17 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from held_out import SETS as HELD_OUT
+from held_out import SETS
 
 import evotape
 from evotape.experiments.controller_file import Trained
-from evotape.experiments.training.designs import Space, started_from, untrained
-from evotape.experiments.training.families import TRAINING
+from evotape.experiments.training.designs import FIRST_RATES, Space, started_from, untrained
 from evotape.experiments.training.trials import attempt
 from evotape.kernel import maths
 from evotape.kernel.codes import RATES
 from evotape.kernel.control.learned import BOUNDS
 from evotape.kernel.decide.rules import Rules
 
-SETS = {"training": list(dict.fromkeys(TRAINING)), **HELD_OUT}
 BASELINES = Path(__file__).with_name("baselines")
 FIRST_SEED = 1000
 FEWER_RUNS = {"mountain_car": 8, "cart_pole": 4}  # times fewer, as Gymnasium is slow
@@ -77,7 +75,7 @@ ABLATIONS = {
     "equal time constants": equal_time_constants,
 }
 OF_LIQUID = [
-    "defaults",
+    "first rates",
     "random variation",
     "schedule",
     "rule",
@@ -86,28 +84,29 @@ OF_LIQUID = [
     "liquid",
 ]
 CONTENDERS = {
-    "training": ["fixed", "liquid", "conglomerate"],
     "validation": ["fixed", *OF_LIQUID, "conglomerate"],
     "test": ["fixed", *OF_LIQUID],
-    "species": ["liquid", "defaults", "fixed", "conglomerate", *ABLATIONS],
+    "species": ["liquid", "fixed", "conglomerate", *ABLATIONS],
 }
 
 
 def control_of(name, seed):
-    """The `controller` setting, the plugins and the weights."""
-    if name == "defaults":
-        return "none", [], None
+    """The settings, the plugins and the weights."""
+    if name == "first rates":
+        return FIRST_RATES, [], None
     if name == "random variation":
-        return "random_variation", [random_variation], None
+        return {"controller": "random_variation"}, [random_variation], None
     if name in ABLATIONS:
-        return "trained", [], ABLATIONS[name](trained("conglomerate"))
-    return "trained", [], untrained_network(seed) if name == "untrained" else trained(name)
+        weights = ABLATIONS[name](trained("conglomerate"))
+    else:
+        weights = untrained_network(seed) if name == "untrained" else trained(name)
+    return {"controller": "trained"}, [], weights
 
 
 def run(name, family, seed):
     trial = family(np.random.default_rng(seed))
-    controller, plugins, weights = control_of(name, seed)
-    rules = Rules(evotape.Settings(controller=controller), trial.task.facts, plugins, None, weights)
+    settings, plugins, weights = control_of(name, seed)
+    rules = Rules(evotape.Settings(**settings), trial.task.facts, plugins, None, weights)
     made = attempt(trial, rules, seed)
     return made.spent, made.solved, made.genes
 
@@ -115,7 +114,7 @@ def run(name, family, seed):
 def results(pool, folder, name, family, runs):
     """A row for each run: the evaluations spent, whether it solved, and the champion's genes."""
     weights = control_of(name, 0)[2]
-    stamp = Trained(name, weights or (FIXED if name != "defaults" else {})).sha256[:16]
+    stamp = Trained(name, weights or FIXED).sha256[:16]
     path = folder / f"{family.__name__}-{stamp}-{Path(name).stem}.json"
     rows = json.loads(path.read_text()) if path.exists() else []
     runs //= FEWER_RUNS.get(family.__name__, 1)

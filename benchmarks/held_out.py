@@ -1,6 +1,6 @@
 """Three sets of task families that no controller is trained on. Each has a deceptive family.
 
-Thresholds and caps were set with the default settings alone, before any training.
+Thresholds and caps were set with fixed rates alone, before any training.
 """
 
 import csv

@@ -12,12 +12,14 @@ from ...kernel.control.learned import BOUNDS, POOLED, SIGNALS, TASTES
 from ...kernel.control.observing import INPUTS, SPECIES_INPUTS
 from ...kernel.control.weights import Weights
 from ...kernel.errors import unknown
-from ...kernel.settings import Settings
 
 Rows = dict[str, list[float]]
 #: What a neuron starts out listening to: its time constant, and for each input a weight and the
 #: value at which that input is neutral. Training changes them, but a search from noise is too slow.
 Neuron = tuple[float, Mapping[str, tuple[float, float]]]
+
+#: Where a search from nothing begins. Not the defaults, which come from such a search.
+FIRST_RATES = dict(zip(RATES, (0.9, 4.9, 0.3, 0.85, 0.1, 1.0, 0.05, 0.003), strict=True))
 
 _STAGNATION: Neuron = (5.0, {"stagnation": (7.0, 0.27)})
 _LONG_STAGNATION: Neuron = (8.0, {"stagnation": (12.0, 0.62)})
@@ -49,7 +51,7 @@ _AT_REST = -math.log(5)  # the drive that holds a neuron in the middle of its ra
 
 
 def untrained(design: str) -> Rows:
-    """Its readout is 0, so it holds the default rates."""
+    """Its readout is 0, so it holds FIRST_RATES."""
     if design not in DESIGNS:
         raise unknown("design", design, DESIGNS)
     neurons, inputs = {
@@ -58,7 +60,7 @@ def untrained(design: str) -> Rows:
         "rule": ((_STAGNATION, _LONG_STAGNATION), ["stagnation"]),
         "conglomerate": (_NEURONS, [*INPUTS, *POOLED]),
     }.get(design, (_NEURONS, [*INPUTS]))
-    outputs = {rate: level_of(at, getattr(Settings(), rate)) for at, rate in enumerate(RATES)}
+    outputs = {rate: level_of(at, FIRST_RATES[rate]) for at, rate in enumerate(RATES)}
     if design != "conglomerate":
         return _layer("population", neurons, inputs, outputs, has_memory=design == "liquid")
     rows = _layer("population", neurons, inputs, outputs | dict.fromkeys(TASTES, 0.0), True)
