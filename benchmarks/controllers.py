@@ -25,7 +25,7 @@ from evotape.kernel.decide.rules import Rules
 
 BASELINES = Path(__file__).with_name("baselines")
 FIRST_SEED = 1000
-FEWER_RUNS = {"mountain_car": 8, "cart_pole": 4}  # times fewer, as Gymnasium is slow
+FEWER_RUNS = {"mountain_car": 16, "cart_pole": 4}  # times fewer, as Gymnasium is slow
 RESAMPLES = 2000
 
 
@@ -76,6 +76,7 @@ ABLATIONS = {
 }
 OF_LIQUID = [
     "first rates",
+    "defaults",
     "random variation",
     "schedule",
     "rule",
@@ -86,14 +87,14 @@ OF_LIQUID = [
 CONTENDERS = {
     "validation": ["fixed", *OF_LIQUID, "conglomerate"],
     "test": ["fixed", *OF_LIQUID],
-    "species": ["liquid", "fixed", "conglomerate", *ABLATIONS],
+    "species": ["liquid", "fixed", "defaults", "conglomerate", *ABLATIONS],
 }
 
 
 def control_of(name, seed):
     """The settings, the plugins and the weights."""
-    if name == "first rates":
-        return FIRST_RATES, [], None
+    if name in ("defaults", "first rates"):
+        return {} if name == "defaults" else FIRST_RATES, [], None
     if name == "random variation":
         return {"controller": "random_variation"}, [random_variation], None
     if name in ABLATIONS:
@@ -113,8 +114,9 @@ def run(name, family, seed):
 
 def results(pool, folder, name, family, runs):
     """A row for each run: the evaluations spent, whether it solved, and the champion's genes."""
-    weights = control_of(name, 0)[2]
-    stamp = Trained(name, weights or FIXED).sha256[:16]
+    settings, _, weights = control_of(name, 0)
+    rates = {key: [getattr(evotape.Settings(**settings), key)] for key in RATES}
+    stamp = Trained(name, weights or FIXED | rates).sha256[:16]
     path = folder / f"{family.__name__}-{stamp}-{Path(name).stem}.json"
     rows = json.loads(path.read_text()) if path.exists() else []
     runs //= FEWER_RUNS.get(family.__name__, 1)

@@ -214,10 +214,10 @@ class Settings:
         Parameter.MUTATION_RATE, 0.98, "Chance that a child's weights mutate."
     )
     mutation_strength: float = _rate(
-        Parameter.MUTATION_STRENGTH, 2.9, "The reach of a weight's step, by either operator."
+        Parameter.MUTATION_STRENGTH, 3.6, "The reach of a weight's step, by either operator."
     )
     selection_ratio: float = _rate(
-        Parameter.SELECTION_RATIO, 0.1, "The share of a species that may breed."
+        Parameter.SELECTION_RATIO, 0.25, "The share of a species that may breed."
     )
     topology_mutation_rate: float = _rate(
         Parameter.TOPOLOGY_MUTATION_RATE, 0.97, "Chance that a child draws a structural operator."
@@ -229,10 +229,10 @@ class Settings:
         Parameter.ADD_CONNECTION_RATE, 0.84, "Relative chance of those that add connections."
     )
     remove_connection_rate: float = _rate(
-        Parameter.REMOVE_CONNECTION_RATE, 0.015, "Relative chance of those that remove structure."
+        Parameter.REMOVE_CONNECTION_RATE, 0.03, "Relative chance of those that remove structure."
     )
     complexity_penalty: float = _rate(
-        Parameter.COMPLEXITY_PENALTY, 0.00085, "Rank, from 0 to 1, lost per gene within a species."
+        Parameter.COMPLEXITY_PENALTY, 0.002, "Rank, from 0 to 1, lost per gene within a species."
     )
     controller: str = setting(
         "none", name, "What sets these eight rates as the run goes: liquid, conglomerate or a file."

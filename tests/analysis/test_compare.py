@@ -11,8 +11,8 @@ BUDGET = {"evaluations": 4000, "population": 50, "workers": 1}
 @pytest.fixture(scope="module")
 def sweeps(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sweeps")
-    evotape.sweep("xor", seeds="0..14", out=folder / "a", **BUDGET)
-    evotape.sweep("xor", seeds="15..29", out=folder / "b", **BUDGET)
+    evotape.sweep("xor", seeds="0..29", out=folder / "a", **BUDGET)
+    evotape.sweep("xor", seeds="30..59", out=folder / "b", **BUDGET)
     evotape.sweep(
         "xor", seeds="0..14", out=folder / "crippled", set=["add_neuron_rate=0"], **BUDGET
     )
