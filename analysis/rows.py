@@ -69,7 +69,7 @@ def generation_rows(passage: Passage, wanted: Collection[str]) -> Iterator[tuple
 def _columns(batch: Batch) -> Columns:
     return {
         name: Coded(getattr(batch, name), codes.labels()) if codes else getattr(batch, name)
-        for name, _, codes, listed in batch.columns
+        for name, _, _, codes, listed in batch.columns
         if not listed
     }
 

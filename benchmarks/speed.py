@@ -22,8 +22,10 @@ from evotape.experiments.tasks.double_pole import DoublePole
 from evotape.kernel.codes import Parameter
 from evotape.kernel.networks.network import Lineage, Networks
 
-#: For each population: generations, and how many times neat-python the target is.
-XOR_SIZES = {150: (100, 25), 1000: (50, 70), 10_000: (12, 150)}
+#: For each population: the target, and the chance of a new node that makes neat-python's genomes
+#: about as large as ours.
+XOR_SIZES = {150: (25, 0.6), 1000: (70, 0.38), 10_000: (150, 0.4)}
+XOR_GENERATIONS = 50
 
 
 def total(query, tape):
@@ -39,68 +41,89 @@ def run(task, tape, seed=1, **options):
     )
 
 
+def xor_rate(tape, population, **options):
+    """A function from a seed to the evaluations a second of an XOR run."""
+
+    def rate(seed):
+        if tape:
+            tape.unlink(missing_ok=True)  # which is no part of the run
+        sizes = {"population": population, "generations": XOR_GENERATIONS}
+        return [population * XOR_GENERATIONS / timed(run, "xor", tape, seed, **sizes, **options)[1]]
+
+    return rate
+
+
+def ours_on_xor(tape, population, seed):
+    """Evaluations a second, genes in a genome, and bytes of tape for each gene."""
+    (rate,) = xor_rate(tape, population)(seed)
+    genes = total("select sum(node_count + connection_count) from genomes", tape)
+    return rate, genes / population / XOR_GENERATIONS, tape.stat().st_size / genes
+
+
+def neat_python_on_xor(population, seed):
+    rates = {"conn_add_prob": 0.9, "node_add_prob": XOR_SIZES[population][1]}
+    rates |= {"conn_delete_prob": 0.15, "node_delete_prob": 0.08}
+    config = peers.neat_config(2, 1, population, **rates)
+    work = peers.run_neat_python, config, XOR_GENERATIONS, seed, peers.xor_fitness
+    (made, genes), seconds = timed(*work)
+    return made / seconds, genes / made
+
+
+def genoxide_on_xor(population, seed):
+    growth = {"structural_mutation": (0.02, 0.03)}  # for genomes as large as ours
+    evolve = functools.partial(peers.run_genoxide, population, XOR_GENERATIONS, seed, **growth)
+    count = population * XOR_GENERATIONS
+    return count / timed(evolve, False)[1], evolve(True)[1] / count
+
+
+def xor_row(found, tape, population, peer, target):
+    sizes = {"population": population, "generations": XOR_GENERATIONS}
+    sides = (f"{found[name][0]:,.0f}/s of {found[name][1]:.1f} genes" for name in ("ours", peer))
+    what = f"XOR at {population:,}, times {peer} ({' and '.join(sides)})"
+    goes = shares(lambda: run("xor", tape, **sizes))
+    row(what, found["ours"][0] / found[peer][0], target, None, goes)
+    return goes
+
+
+@on_one_core()
+def xor_alone(tape, population):
+    ours = {"ours": functools.partial(ours_on_xor, tape, population)}
+    theirs = functools.partial(neat_python_on_xor, population)
+    if population < 10_000:
+        found = in_turns(ours | {"neat-python": theirs})
+    else:  # one run of neat-python takes minutes
+        found = in_turns(ours) | {"neat-python": theirs(1)}
+    xor_row(found, tape, population, "neat-python", XOR_SIZES[population][0])
+
+
 @on_one_core()
 def xor(tape, population=1000):
-    generations, target = XOR_SIZES[population]
-    evolve = functools.partial(run, "xor", population=population, generations=generations)
-    count = population * generations
-    # The peers' structural rates are set so that their genomes grow about as large as ours.
-    config = peers.neat_config(2, 1, population, conn_delete_prob=0.15, node_delete_prob=0.08)
-    growth = {"structural_mutation": (0.02, 0.03)}
+    def replay():
+        evotape.open(tape).audit()
 
-    def ours(seed):
-        seconds = timed(evolve, tape, seed)[1]
-        genes = total("select sum(node_count + connection_count) from genomes", tape)
-        return count / seconds, genes / count, tape.stat().st_size / genes
-
-    def neat_python(seed):
-        (made, genes), seconds = timed(
-            peers.run_neat_python, config, generations, seed, peers.xor_fitness
-        )
-        return made / seconds, genes / made
-
-    def genoxide(seed):
-        seconds = timed(peers.run_genoxide, population, generations, seed, False, **growth)[1]
-        return count / seconds, peers.run_genoxide(population, generations, seed, True, **growth)[
-            1
-        ] / count
-
-    contestants = {"evotape": ours, "neat-python": neat_python}
-    if population == 1000:
-        contestants |= {
-            "replay": lambda _: [count / timed(lambda: evotape.open(tape).audit())[1]],
-            "unrecorded": lambda seed: [count / timed(evolve, None, seed)[1]],
-            "conglomerate": lambda seed: [count / timed(steered, tape, seed)[1]],
-            "genoxide": genoxide,
+    # With its outputs pinned, the controller does all its work on the very same genomes.
+    steering = {"controller": "conglomerate", "set": {"pinned": list(Parameter.labels())}}
+    found = in_turns(
+        {
+            "neat-python": functools.partial(neat_python_on_xor, population),
+            "genoxide": functools.partial(genoxide_on_xor, population),
+            "ours": functools.partial(ours_on_xor, tape, population),
+            "replay": lambda _: [population * XOR_GENERATIONS / timed(replay)[1]],
         }
-        # With its outputs pinned, the controller does all its work on the very same genomes.
-        pins = {"pinned": list(Parameter.labels())}
-        steered = functools.partial(evolve, controller="conglomerate", set=pins)
-    found = in_turns(contestants, 2 if population == 10_000 else 5)
-    rate, theirs, goes = found["evotape"][0], found["neat-python"][0], shares(lambda: evolve(tape))
-    sizes = ", ".join(
-        f"{name} {f[0]:,.0f}/s of {f[1]:.1f} genes" for name, f in found.items() if f[1:]
     )
-    row(f"XOR at {population:,}, times neat-python ({sizes})", rate / theirs, target, None, goes)
-    if population == 1000:
-        row("The same, times genoxide", rate / found["genoxide"][0], 8, None, goes)
-        cost, writing = 100 * (found["unrecorded"][0] / rate - 1), 100 * goes["file"]
-        row(
-            "Cost of recording, %", cost, "at most 20", writing, "encoding; the limit is the writes"
-        )
-        row(
-            "Bytes of tape per gene", found["evotape"][2], "at most 8", 4, "new weights, as float32"
-        )
-        goes = shares(lambda: evotape.open(tape).audit())
-        row(
-            "Replay with all checks, times neat-python",
-            found["replay"][0] / theirs,
-            200,
-            None,
-            goes,
-        )
-        cost = 100 * (1 - found["conglomerate"][0] / rate)
-        row("Throughput lost to `conglomerate`, %", cost, "at most 15", 0, "its two events")
+    xor_row(found, tape, population, "neat-python", XOR_SIZES[population][0])
+    goes = xor_row(found, tape, population, "genoxide", 8)
+    what = f"Replay with all checks, times neat-python ({found['replay'][0]:,.0f}/s)"
+    row(what, found["replay"][0] / found["neat-python"][0], 200, None, shares(replay))
+    row("Bytes of tape per gene", found["ours"][2], "at most 8", 4, "new weights, as float32")
+
+    variants = xor_rate(tape, population), xor_rate(None, population)
+    variants += (xor_rate(tape, population, **steering),)
+    (plain,), (unrecorded,), (steered,) = in_turns(dict(enumerate(variants)), 40).values()
+    limit, cause = 100 * goes["file"], "encoding; the limit is the writes"
+    row("Time added by recording, %", 100 * (unrecorded / plain - 1), "at most 20", limit, cause)
+    lost = 100 * (1 - steered / plain)
+    row("Throughput lost to `conglomerate`, %", lost, "at most 15", 0, "its two events")
 
 
 @on_one_core()
@@ -175,14 +198,16 @@ def cores(tape):
         digests, evolve = set(), functools.partial(run, task, tape, **sizes)
 
         def seconds(workers, evolve=evolve, digests=digests):
+            tape.unlink(missing_ok=True)
             result, took = timed(evolve, workers=workers)
             digests.add(result.digest)
             return [took]
 
-        (one,), (two,) = in_turns({n: lambda _, n=n: seconds(n) for n in (1, 2)}, 3).values()
+        (one,), (two,) = in_turns({n: lambda _, n=n: seconds(n) for n in (1, 2)}, 9).values()
         assert len(digests) == 1
-        goes = shares(evolve)
-        row(f"Two cores against one, on {name}", one / two, 1.6, 2 / (2 - goes["compiled"]), goes)
+        scoring = {"evaluation": ("double_pole.py:evaluate", "task.py:evaluate")}
+        goes = shares(evolve, scoring, "the rest, on one core,")
+        row(f"Two cores against one, on {name}", one / two, 1.6, 2 / (2 - goes["evaluation"]), goes)
 
 
 @on_one_core()
@@ -237,6 +262,6 @@ def cart_pole(tape, population=150, generations=10):
 
 
 if __name__ == "__main__":
-    sizes = {f"xor-{size}": functools.partial(xor, population=size) for size in XOR_SIZES}
+    sizes = {f"xor-{size}": functools.partial(xor_alone, population=size) for size in (150, 10_000)}
     others = {"poles": poles, "table": table, "cores": cores}
-    main(sizes | others | {"activate": activate, "cart-pole": cart_pole})
+    main({"xor": xor} | sizes | others | {"activate": activate, "cart-pole": cart_pole})

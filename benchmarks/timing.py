@@ -40,7 +40,7 @@ def in_turns(contestants, rounds=ROUNDS):
     }
 
 
-def shares(work):
+def shares(work, kinds=ESSENTIAL, rest="Python"):
     """Where the time of `work()` goes. A profiler slows only Python, so that is what is left."""
     seconds = min(timed(work)[1] for _ in range(3))
     profiles = []
@@ -49,9 +49,9 @@ def shares(work):
         profile.runcall(work)
         stats = pstats.Stats(profile).stats.items()
         own = [(f"{Path(file).name}:{name}", times[3]) for (file, _, name), times in stats]
-        profiles.append({k: sum(t for name, t in own if name in v) for k, v in ESSENTIAL.items()})
-    found = {key: min(each[key] for each in profiles) / seconds for key in ESSENTIAL}
-    return found | {"Python": max(0.0, 1 - sum(found.values()))}
+        profiles.append({k: sum(t for name, t in own if name in v) for k, v in kinds.items()})
+    found = {key: min(each[key] for each in profiles) / seconds for key in kinds}
+    return found | {rest: max(0.0, 1 - sum(found.values()))}
 
 
 def row(what, figure, target, limit, time_goes):

@@ -76,8 +76,8 @@ class Workers:
     def __call__(self, question: Question, rows: Array) -> Parts:
         if self._time_limit:
             return self._against_the_clock(question, rows, self._time_limit)
-        if self._count > 1 or self._executor:
-            return self._in_parallel(question, rows)
+        if self._executor or (self._count > 1 and not self._is_compiled):
+            return self._elsewhere(question, rows)
         return self._here(question, rows)
 
     def judge(self, question: Question) -> Scores:
@@ -97,22 +97,33 @@ class Workers:
         return max(1, int(min(most, _PART_SECONDS / (self._seconds_each + 1e-12))))
 
     def _here(self, question: Question, rows: Array) -> Parts:
-        while len(rows):
-            size = self._part_size(len(rows))
-            part, rows = rows[:size], rows[size:]
-            scores, self._seconds_each = score(self._task, *_work(question, part))
-            yield part, scores
+        """This thread takes a share too, as a woken one can wait long for its core."""
+        if self._pool is None and self._count > 1:
+            self._pool = ThreadPoolExecutor(self._count - 1)
 
-    def _in_parallel(self, question: Question, rows: Array) -> Parts:
+        def work(part: Array) -> tuple[Scores, float]:
+            return score(self._task, *_work(question, part))
+
+        while len(rows):
+            size = self._count * self._part_size(len(rows))
+            batch, rows = rows[:size], rows[size:]
+            # Dealt out in turn, since relatives stand together and take alike times.
+            own, *others = (batch[n :: self._count] for n in range(min(self._count, len(batch))))
+            futures = [cast(Executor, self._pool).submit(work, part) for part in others]
+            yield own, self._timed(question, *work(own))
+            for part, future in zip(others, futures, strict=True):
+                yield part, future.result()[0]
+
+    def _timed(self, question: Question, scores: Scores, seconds_each: float) -> Scores:
+        if not question.is_test:  # which takes far longer than an evaluation
+            self._seconds_each = seconds_each
+        return scores
+
+    def _elsewhere(self, question: Question, rows: Array) -> Parts:
         if self._pool is None and not self._executor:
-            is_threads = self._is_compiled
-            self._pool = (
-                ThreadPoolExecutor(self._count)
-                if is_threads
-                else process_pool(self._count, _adopt, self._task)
-            )
+            self._pool = process_pool(self._count, _adopt, self._task)
         submit = cast(Executor, self._executor or self._pool).submit
-        task = self._task if self._executor or self._is_compiled else None
+        task = self._task if self._executor else None
         share = math.ceil(len(rows) / self._count)
         pending: dict[Future[tuple[Scores, float]], Array] = {}
         try:
@@ -122,7 +133,7 @@ class Workers:
                     part, rows = rows[:size], rows[size:]
                     pending[submit(score, task, *_work(question, part))] = part
                 for future in wait(pending, return_when=FIRST_COMPLETED).done:
-                    scores, self._seconds_each = future.result()
+                    scores = self._timed(question, *future.result())
                     yield pending.pop(future), scores
         finally:
             for future in pending if self._executor else ():

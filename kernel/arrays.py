@@ -40,7 +40,8 @@ def offsets_of(counts: Array) -> Array:
 
 def within(values: Array, low: float, high: float) -> bool:
     """Whether every value is at least `low` and below `high`. NaN is not."""
+    if not len(values):
+        return True
     # argmin is several times cheaper to call than min.
-    return not len(values) or (
-        low <= values.item(values.argmin()) and values.item(values.argmax()) < high
-    )
+    is_above = (low == 0 and values.dtype.kind == "u") or low <= values.item(values.argmin())
+    return bool(is_above and values.item(values.argmax()) < high)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
 import attrs
 import numpy as np
 
-from .arrays import Array, within
+from .arrays import Array, frozen, within
 from .codes import Code
 from .errors import ImpossibleEventError, require
 from .limits import TEXT_MAX
@@ -18,6 +18,7 @@ TEXT = "text"
 class Column(NamedTuple):
     name: str
     type_name: str  # NumPy's name for it, or TEXT
+    dtype: np.dtype[Any]
     codes: type[Code] | None
     listed: bool  # holds a list for each row, end to end; the lengths are in `length`
 
@@ -27,20 +28,17 @@ def column(type_name: str, codes: type[Code] | None = None, *, listed: bool = Fa
     dtype = np.dtype(object if type_name == TEXT else type_name)
 
     def convert(values: Any) -> Array:
-        array = np.ascontiguousarray(values, dtype)
-        array.setflags(write=False)
-        return array
+        return frozen(np.ascontiguousarray(values, dtype))
 
     def convert_score(values: Any) -> Array:
         # CPUs disagree on the bits of a computed NaN.
         scores = np.array(values, dtype)
         scores[scores != scores] = np.nan
-        scores.setflags(write=False)
-        return scores
+        return frozen(scores)
 
     return attrs.field(
         converter=convert_score if type_name == "float64" else convert,
-        metadata={"column": (type_name, codes, listed)},
+        metadata={"column": (type_name, dtype, codes, listed)},
     )
 
 
@@ -68,7 +66,7 @@ class Batch:
             lengths = getattr(self, "length")  # noqa: B009 - only kinds with lists have it
             require(within(lengths, 0, 2**31), f"{self.kind} has a list of negative length")
             listed = int(np.add.reduce(lengths, dtype=np.int64))
-        for (name, type_name, codes, is_listed), values in zip(
+        for (name, type_name, _, codes, is_listed), values in zip(
             self.columns, self.arrays(), strict=True
         ):
             if len(values) != (listed if is_listed else rows):
@@ -85,7 +83,7 @@ class Batch:
     def row(self, index: int) -> dict[str, Any]:
         """One row in plain Python, with codes as their names."""
         row: dict[str, Any] = {}
-        for name, _, codes, listed in self.columns:
+        for name, _, _, codes, listed in self.columns:
             start, count = index, 1
             if listed:
                 lengths = getattr(self, "length")  # noqa: B009

@@ -1,4 +1,4 @@
-"""Batches as msgpack values. A column is stored as its distances from a base, in the fewest bytes.
+"""Batches as msgpack values. A column is stored as its distances from a base, in the fewest bits.
 
 Floats go through the same narrowing as their bit patterns, so a constant column costs nothing.
 """
@@ -16,7 +16,8 @@ from .frames import ITEMS_MAX
 
 _SIGNED = {size: np.dtype(f"<i{size}") for size in (1, 2, 4, 8)}
 _UNSIGNED = {size: np.dtype(f"<u{size}") for size in (1, 2, 4, 8)}
-_NARROW_FROM = 24  # rows; fewer are not worth the call
+_NARROW_FROM = 48  # rows; fewer are not worth the call
+_UNPACKED = -1
 
 
 class UnknownKindError(Exception):
@@ -24,59 +25,62 @@ class UnknownKindError(Exception):
 
 
 def encode(batch: Batch) -> list[Any]:
-    columns = {}
-    sized = {False: False, True: False}
-    for (name, type_name, _, listed), values in zip(batch.columns, batch.arrays(), strict=True):
+    columns, before = {}, None
+    for (name, type_name, _, _, listed), values in zip(batch.columns, batch.arrays(), strict=True):
+        count = len(values)
         if type_name == TEXT:
-            if len(values) > ITEMS_MAX:
+            if count > ITEMS_MAX:
                 raise TapeError(f"a generation has over {ITEMS_MAX:,} different {batch.kind}")
-            columns[name] = [type_name, len(values), 0, values.tolist()]
-        elif len(values) < _NARROW_FROM:
-            columns[name] = [type_name, len(values), 0, values.tobytes()]
+            columns[name] = (type_name, count, 0, values.tolist())
+        elif count < _NARROW_FROM:
+            columns[name] = (type_name, count, 0, values.tobytes())
         else:
-            columns[name] = [type_name, len(values), *_narrow(values, may_vanish=sized[listed])]
-        # The first column of the rows, and of their lists, takes at least a byte a value.
-        # So a small frame cannot claim a huge batch.
-        sized[listed] = True
+            # The first column of the rows, and of their lists, takes room even if it is constant.
+            # So a small frame cannot claim a huge batch.
+            bits, packed = values.view(_SIGNED[values.itemsize]), np.empty(4 * count, np.uint8)
+            base, size = _pack(bits, listed == before, packed)
+            data = bits.data if size == _UNPACKED else packed.data[:size]
+            columns[name] = (type_name, count, base, data)
+        before = listed
     return [batch.kind, columns]
-
-
-def _narrow(values: Array, may_vanish: bool) -> tuple[int, Any]:
-    bits = values.view(_SIGNED[values.itemsize])
-    if values.itemsize == 1 or values.dtype.kind == "f":  # these shrink only if constant
-        data = values.tobytes() if may_vanish and bits[0] == bits[-1] else b""
-        is_constant = data and data[values.itemsize :] == data[: -values.itemsize]
-        return (int(bits[0]), b"") if is_constant else (0, bits.data)
-    packed = np.empty(len(values), np.uint32)
-    low, width = _pack(bits, may_vanish, packed)
-    return (
-        (low, packed.data.cast("B")[: width * len(values)])
-        if width < values.itemsize
-        else (0, bits.data)
-    )
 
 
 @compiled
 def _pack(values: Array, may_vanish: bool, packed: Array) -> tuple[int, int]:
-    """Write the distances from the least value, if they fit. Returns it, and the bytes of each."""
+    """Write the distances from the least value, if that saves room. Returns it, and their bytes."""
     low = high = values[0]
     for at in range(len(values)):
         low, high = min(low, values[at]), max(high, values[at])
-    span = np.uint64(as_int(high) - as_int(low))
+    span, base = np.uint64(as_int(high) - as_int(low)), as_int(low)
     if span == 0 and may_vanish:
-        return low, 0
-    if span < 1 << 8:
-        return low, _write_distances(values, low, packed.view(np.uint8))
-    if span < 1 << 16:
-        return low, _write_distances(values, low, packed.view(np.uint16))
-    return low, _write_distances(values, low, packed) if span < 1 << 32 else 8
+        return base, 0
+    if span < 1 << 4:
+        return base, _write_halves(values, low, packed)
+    if span < 1 << 8 and values.itemsize > 1:
+        return base, _write_distances(values, low, packed)
+    if span < 1 << 16 and values.itemsize > 2:
+        return base, _write_distances(values, low, packed.view(np.uint16))
+    if span < 1 << 32 and values.itemsize > 4:
+        return base, _write_distances(values, low, packed.view(np.uint32))
+    return 0, _UNPACKED
 
 
 @inlined
 def _write_distances(values: Array, low: int, distances: Array) -> int:
     for at in range(len(values)):
         distances[at] = values[at] - low
-    return distances.itemsize
+    return distances.itemsize * len(values)
+
+
+@inlined
+def _write_halves(values: Array, low: int, packed: Array) -> int:
+    """The earlier half of the values in the bytes' low bits, and the later in their high bits."""
+    size = (len(values) + 1) // 2
+    _write_distances(values[:size], low, packed)
+    later = values[size:]
+    for at in range(len(later)):
+        packed[at] |= (later[at] - low) << 4
+    return size
 
 
 def decode(stored: Any, kinds: Mapping[str, type[Batch]]) -> Batch:
@@ -88,10 +92,10 @@ def decode(stored: Any, kinds: Mapping[str, type[Batch]]) -> Batch:
         raise UnknownKindError(kind)
     cls = kinds[kind]
     require(len(columns) == len(cls.columns), f"{kind} has the wrong columns")
-    counts: dict[bool, int] = {}
     values = []
+    counts: list[int | None] = [None, None]  # of the rows, and of their lists
     for column in cls.columns:
-        found = _decode_column(columns.get(column.name), column, counts.get(column.listed))
+        found = _decode_column(columns.get(column.name), column, counts[column.listed])
         if found is None:
             raise ImpossibleEventError(f"the column {column.name} is malformed")
         values.append(found)
@@ -111,19 +115,31 @@ def _decode_column(stored: Any, column: Column, expected: int | None) -> Array |
     if column.type_name == TEXT:
         is_whole = type(data) is list and len(data) == count
         return np.fromiter(data, object, count) if is_whole else None
-    dtype = np.dtype(column.type_name)
-    size, limit = dtype.itemsize, 1 << 8 * dtype.itemsize - 1
-    if not (type(data) is bytes and -limit <= base < limit):
+    size = column.dtype.itemsize
+    if type(data) is not bytes:
         return None
-    if len(data) == size * count and base == 0:
-        return np.frombuffer(data, dtype)
+    if base == 0 and len(data) == size * count:
+        return np.frombuffer(data, column.dtype)
+    if not -1 << 8 * size - 1 <= base < 1 << 8 * size - 1:
+        return None
     if not data and (count == 0 or expected is not None):
         bits = np.empty(count, _SIGNED[size])
         bits.fill(base)
-        return bits.view(dtype)
-    width = len(data) // max(count, 1)
-    if not (width in _UNSIGNED and width <= size and width * count == len(data)):
+        return bits.view(column.dtype)
+    distances = _distances(data, count)
+    if distances is None or distances.itemsize > size:
         return None
-    bits = np.frombuffer(data, _UNSIGNED[width]).astype(_SIGNED[size])
-    bits += base
-    return bits.view(dtype)
+    bits = distances.astype(_SIGNED[size])
+    if base:
+        bits += base
+    return bits.view(column.dtype)
+
+
+def _distances(data: bytes, count: int) -> Array | None:
+    width = len(data) // max(count, 1)
+    if width in _UNSIGNED and width * count == len(data):
+        return np.frombuffer(data, _UNSIGNED[width])
+    if len(data) == (count + 1) // 2:
+        halves = np.frombuffer(data, np.uint8)
+        return np.concatenate((halves & 15, halves >> 4))[:count]
+    return None

@@ -72,7 +72,7 @@ def _first_unequal(a: Array, b: Array, is_text: bool) -> int | None:
 
 def _first_unequal_row(a: Batch, b: Batch) -> int | None:
     rows = []
-    for name, type_name, _, listed in a.columns:
+    for name, type_name, _, _, listed in a.columns:
         at = _first_unequal(getattr(a, name), getattr(b, name), type_name == TEXT)
         if at is not None and listed:
             at = int(getattr(a, "length").cumsum().searchsorted(at, side="right"))  # noqa: B009

@@ -7,11 +7,13 @@ import weakref
 import zlib
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import msgpack
 
 from ..kernel.errors import TapeError
+
+Bytes: TypeAlias = bytes | memoryview
 
 FORMAT_VERSION = 1
 _MAGIC = b"\x89evotape"
@@ -60,9 +62,12 @@ class MisplacedFrameError(BadFrameError):
     """An intact frame at the wrong offset, which no crash can cause."""
 
 
-def pack_frame(frame_type: FrameType, offset: int, content: dict[str, Any]) -> list[bytes]:
+def pack_frame(frame_type: FrameType, offset: int, content: dict[str, Any]) -> list[Bytes]:
     """The header and the payload of a frame that will stand at `offset`."""
-    payload = msgpack.packb(content, unicode_errors="backslashreplace")  # a path may not be text
+    # Its buffer is written without a copy. A path may not be text.
+    packer = msgpack.Packer(autoreset=False, unicode_errors="backslashreplace")
+    packer.pack(content)
+    payload = packer.getbuffer()
     if len(payload) > PAYLOAD_BYTES_MAX:
         raise TapeError(f"one generation takes {len(payload):,} bytes, and a frame holds 2 GiB")
     fields = _FIELDS.pack(_SYNC, frame_type, offset, len(payload), zlib.crc32(payload))

@@ -8,7 +8,7 @@ from ..kernel.batch import Batch
 from ..kernel.events import chain_digest
 from ..kernel.state import State
 from .codec import encode
-from .frames import PREAMBLE, FrameType, pack_frame
+from .frames import PREAMBLE, Bytes, FrameType, pack_frame
 from .notes import Metrics, Note, note_content
 from .reader import Mark
 from .writer import Writer
@@ -84,7 +84,7 @@ class Recorder:
 
     def _write(self, frames: list[tuple[FrameType, dict[str, Any]]]) -> int:
         start = offset = self.head.mark.offset
-        parts: list[bytes] = []
+        parts: list[Bytes] = []
         for frame_type, content in frames:
             parts += pack_frame(frame_type, offset, content)
             offset += len(parts[-2]) + len(parts[-1])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..kernel.errors import TapeError
-from .frames import FrameFile
+from .frames import Bytes, FrameFile
 
 SYNC_SECONDS = 0.5
 _COPY_BYTES = 1 << 24
@@ -56,7 +56,7 @@ class Writer:
     def size(self) -> int:
         return os.fstat(self._file.fileno()).st_size
 
-    def write(self, offset: int, parts: Sequence[bytes]) -> int:
+    def write(self, offset: int, parts: Sequence[Bytes]) -> int:
         """Write at `offset`, and return where the parts end."""
         with self._reporting():
             self._syncer.check()

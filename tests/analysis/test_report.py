@@ -110,7 +110,8 @@ def test_one_generation_without_a_score(shown):
     assert shown("a.tape").locator("#ancestry").count() == 0
 
 
-def test_the_muller_plot_gives_each_species_its_share(busy_tape):
+def test_the_muller_plot_gives_each_species_its_share(busy_tape, monkeypatch):
+    monkeypatch.setattr(muller, "SPECIES_MAX", 1000)
     with evotape.connect(busy_tape, tables=["species", "species_foundings"]) as connection:
         areas = {trace.name: trace for trace in muller.species_chart(connection, 80).figure.data}
         sizes = connection.sql(
@@ -126,8 +127,10 @@ def test_a_long_run_is_thinned_to_the_limits(busy_tape, monkeypatch):
     monkeypatch.setattr(ancestors, "STEPS_MAX", 3)
     monkeypatch.setattr(muller, "SPECIES_MAX", 2)
     with evotape.connect(busy_tape) as connection:
-        steps = ancestors.steps(connection, evotape.open(busy_tape))
         assert len(muller.species_chart(connection, 80).figure.data) == 3
+    evotape.run("multiplexer-11", seed=1, generations=30, out="rising.tape")
+    with evotape.connect("rising.tape") as connection:
+        steps = ancestors.steps(connection, evotape.open("rising.tape"))
     assert len(steps) == 5 and charts.bin_width(10_000) == 10
 
 

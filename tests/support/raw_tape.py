@@ -32,7 +32,12 @@ def column_values(stored):
     if type_name == "text":
         return data
     size = np.dtype(type_name).itemsize
-    distances = np.frombuffer(data, f"<u{len(data) // count}") if data else np.zeros(count, "u1")
+    if not data:
+        distances = np.zeros(count, "u1")
+    elif len(data) < count:
+        distances = np.array([byte % 16 for byte in data] + [byte // 16 for byte in data])[:count]
+    else:
+        distances = np.frombuffer(data, f"<u{len(data) // count}")
     return (distances.astype(f"<i{size}") + np.array(base, f"<i{size}")).view(type_name)
 
 
