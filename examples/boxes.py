@@ -9,7 +9,7 @@ from evotape.experiments.tasks.boxes import Boxes
 
 # Symmetric activations let a painter draw by distance.
 symmetric = {"constraints.hidden_activations": ["gaussian", "abs"]}
-result = evotape.run("boxes", set=symmetric, seed=2, generations=300)
+result = evotape.run("boxes", set=symmetric, seed=1003, generations=300)
 print(f"solved: {result.solved}, after {result.evaluations} evaluations")
 
 for zoom in map(int, sys.argv[1:] or (1, 3)):
