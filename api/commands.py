@@ -1,5 +1,7 @@
 """The commands. Each calls the Python function of its name, and shows the answer."""
 
+import gc
+import importlib
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -54,6 +56,16 @@ def _before(
     pass
 
 
+def _load_for_good() -> None:
+    """Spare the collector the libraries' objects, which take it a quarter of a small run's time.
+
+    The user's code is loaded later, so that its open files are still flushed at exit.
+    """
+    for name in ("evotape.experiments.launch", "evotape.kernel.jit_pipeline"):
+        importlib.import_module(name)
+    gc.freeze()
+
+
 @app.command()
 @with_options()
 def run(
@@ -67,6 +79,7 @@ def run(
     **options: Any,
 ) -> None:
     """Evolve networks for a task, and record the run."""
+    _load_for_good()
     with generation_bar(options) as options["on_generation"]:
         result = evotape.run(task, out=out, resume=resume, overwrite=overwrite, **options)
     display.show(result, json, display.result)

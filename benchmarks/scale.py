@@ -9,24 +9,27 @@ import json
 import os
 import subprocess
 import sys
-import time
 
 from timing import in_turns, main, on_one_core, row, timed
 
 import evotape
 
 COMMAND = [sys.executable, "-m", "evotape"]
+# Linux counts a parent's memory toward its child's peak, so the parent has to be a small one.
+PARENT = """
+import json, resource, subprocess, sys, time
+started = time.perf_counter()
+printed = subprocess.run(sys.argv[1:], check=True, capture_output=True, text=True).stdout
+seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(json.dumps([seconds, 1024 * usage.ru_maxrss, printed]))
+"""
 
 
 def process(*words, **environment):
-    """Its seconds, its peak memory in bytes, and what it printed."""
-    started = time.perf_counter()
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, words)), env=os.environ | environment, **pipes) as child:
-        printed = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, words
-    return time.perf_counter() - started, 1024 * usage.ru_maxrss, printed
+    """Its seconds, its peak memory in bytes, and what it printed. Python may keep its bytecode."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
+    words = [sys.executable, "-c", PARENT, *map(str, words)]
+    return json.loads(subprocess.check_output(words, env=environment))
 
 
 def per_gene(tape, **options):
@@ -99,27 +102,11 @@ def memory(tape):
 
 def start(tape):
     small = [*COMMAND, "run", "xor", "--seed=1", "--generations=2", "--overwrite", f"--out={tape}"]
-    contestants = {
-        "evotape": small,
-        "numba": [sys.executable, "-c", "import numba"],
-        "ready": [
-            sys.executable,
-            "-c",
-            "import numba; numba.core.registry.cpu_target.target_context.refresh()",
-        ],
-    }
-    found = in_turns(
-        {name: lambda _, w=words: process(*w)[:1] for name, words in contestants.items()}
-    )
-    (ours,), (numba,), (ready,) = found.values()
+    contestants = {"evotape": small, "numba": [sys.executable, "-c", "import numba"]}
+    found = in_turns({name: lambda _, w=w: process(*w)[:1] for name, w in contestants.items()}, 9)
+    (ours,), (numba,) = found.values()
     what = f"A small run, against importing numba ({ours:.2f} and {numba:.2f} s)"
-    row(
-        what,
-        ours / numba,
-        "at most 3",
-        1,
-        f"imports, and loading compiled code; numba's own set-up is {ready:.2f} s",
-    )
+    row(what, ours / numba, "at most 3", 1, "imports, and loading compiled code")
     words = ["run", "double-pole", "--seed=1", "--overwrite", f"--out={tape}"]
     first = process(*COMMAND, *words, NUMBA_CACHE_DIR=str(tape.with_name("empty")))[0]
     row("A first run of `double-pole`, in seconds", first, "about 30", None, "compiling")

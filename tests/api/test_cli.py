@@ -170,6 +170,15 @@ def test_help_and_info_compile_nothing(xor_tape, arguments):
     assert done.returncode == 0 and "evotape.display" in done.stderr and "numba" not in done.stderr
 
 
+def test_a_file_that_the_users_code_leaves_open_is_flushed():
+    Path("mine.py").write_text(
+        "log = open('log', 'w')\ndef fitness(network):\n    return log.write('x')\n"
+    )
+    sizes = ["--inputs=1", "--outputs=1", "--population=5", "--generations=2"]
+    assert command("run", "mine.py:fitness", *sizes).returncode == 0
+    assert Path("log").read_text() == "x" * 10
+
+
 def test_a_terminal_gets_a_progress_bar_on_stderr():
     ours, theirs = pty.openpty()
     arguments = ["run", "xor", "--seed=1", "--generations=20", "--keep-going", "--json"]

@@ -88,7 +88,7 @@ def test_a_late_generation_is_opened_without_reading_the_early_ones(monkeypatch)
     assert len(read) < 50
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "fixtures").glob("*.tape")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", sorted((ROOT / "fixtures").rglob("*.tape")), ids=lambda p: p.stem)
 def test_a_reader_written_from_the_docs_finds_the_same_digest(path):
     digest = bytes(32)
     for kind, content in raw_tape.read(path.read_bytes()):
