@@ -2,12 +2,13 @@
 
     uv run --group benchmarks python benchmarks/speed.py [PART]...
 
-The parts are at the end of this file. Each figure is the median of several runs, made in turns
-after one that compiles and warms up.
+The parts are at the end of this file. Each figure is from several runs, made in turns after one
+that compiles and warms up.
 """
 
 import csv
 import functools
+import statistics
 import timeit
 
 import gymnasium
@@ -22,9 +23,9 @@ from evotape.experiments.tasks.double_pole import DoublePole
 from evotape.kernel.codes import Parameter
 from evotape.kernel.networks.network import Lineage, Networks
 
-#: For each population: the target, and the chance of a new node that makes neat-python's genomes
-#: about as large as ours.
-XOR_SIZES = {150: (25, 0.6), 1000: (70, 0.38), 10_000: (150, 0.4)}
+#: For each population: the target, the seeds, and the chance of a new node that makes
+#: neat-python's genomes nearly as large as ours.
+XOR_SIZES = {150: (25, 20, 0.8), 1000: (70, 6, 0.4), 10_000: (150, 1, 0.33)}
 XOR_GENERATIONS = 50
 
 
@@ -41,59 +42,58 @@ def run(task, tape, seed=1, **options):
     )
 
 
-def xor_rate(tape, population, **options):
-    """A function from a seed to the evaluations a second of an XOR run."""
-
-    def rate(seed):
-        if tape:
-            tape.unlink(missing_ok=True)  # which is no part of the run
-        sizes = {"population": population, "generations": XOR_GENERATIONS}
-        return [population * XOR_GENERATIONS / timed(run, "xor", tape, seed, **sizes, **options)[1]]
-
-    return rate
+def xor_seconds(tape, population, seed, **options):
+    if tape:
+        tape.unlink(missing_ok=True)  # which is no part of the run
+    sizes = {"population": population, "generations": XOR_GENERATIONS}
+    return [timed(run, "xor", tape, seed, **sizes, **options)[1]]
 
 
 def ours_on_xor(tape, population, seed):
-    """Evaluations a second, genes in a genome, and bytes of tape for each gene."""
-    (rate,) = xor_rate(tape, population)(seed)
+    """Seconds, genes in all genomes, and bytes of tape."""
+    xor_seconds(tape, population, seed)  # the peer's turn has left the caches cold
+    (seconds,) = xor_seconds(tape, population, seed)
     genes = total("select sum(node_count + connection_count) from genomes", tape)
-    return rate, genes / population / XOR_GENERATIONS, tape.stat().st_size / genes
+    return seconds, genes, tape.stat().st_size
 
 
 def neat_python_on_xor(population, seed):
-    rates = {"conn_add_prob": 0.9, "node_add_prob": XOR_SIZES[population][1]}
+    rates = {"conn_add_prob": 0.9, "node_add_prob": XOR_SIZES[population][2]}
     rates |= {"conn_delete_prob": 0.15, "node_delete_prob": 0.08}
     config = peers.neat_config(2, 1, population, **rates)
-    work = peers.run_neat_python, config, XOR_GENERATIONS, seed, peers.xor_fitness
-    (made, genes), seconds = timed(*work)
-    return made / seconds, genes / made
+    generations = XOR_GENERATIONS if seed else 1  # seed 0 only warms up
+    (made, genes), seconds = timed(
+        peers.run_neat_python, config, generations, seed, peers.xor_fitness
+    )
+    # Its population drifts a little from the size that it is given.
+    return [each * population * XOR_GENERATIONS / made for each in (seconds, genes)]
 
 
 def genoxide_on_xor(population, seed):
     growth = {"structural_mutation": (0.02, 0.03)}  # for genomes as large as ours
     evolve = functools.partial(peers.run_genoxide, population, XOR_GENERATIONS, seed, **growth)
-    count = population * XOR_GENERATIONS
-    return count / timed(evolve, False)[1], evolve(True)[1] / count
+    genes = evolve(True)[1]
+    return timed(evolve, False)[1], genes
+
+
+def race_on_xor(tape, population, **others):
+    """Means over the seeds, as the size of neat-python's genomes varies much between them."""
+    contestants = {
+        "neat-python": functools.partial(neat_python_on_xor, population),
+        "ours": functools.partial(ours_on_xor, tape, population),
+    }
+    found = in_turns(contestants | others, XOR_SIZES[population][1], statistics.fmean)
+    xor_row(found, tape, population, "neat-python", XOR_SIZES[population][0])
+    return found
 
 
 def xor_row(found, tape, population, peer, target):
-    sizes = {"population": population, "generations": XOR_GENERATIONS}
-    sides = (f"{found[name][0]:,.0f}/s of {found[name][1]:.1f} genes" for name in ("ours", peer))
-    what = f"XOR at {population:,}, times {peer} ({' and '.join(sides)})"
-    goes = shares(lambda: run("xor", tape, **sizes))
-    row(what, found["ours"][0] / found[peer][0], target, None, goes)
+    count, sides = population * XOR_GENERATIONS, (found["ours"], found[peer])
+    words = (f"{count / each[0]:,.0f}/s of {each[1] / count:.1f} genes" for each in sides)
+    what = f"XOR at {population:,}, times {peer} ({' and '.join(words)})"
+    goes = shares(lambda: xor_seconds(tape, population, 1))
+    row(what, found[peer][0] / found["ours"][0], target, None, goes)
     return goes
-
-
-@on_one_core()
-def xor_alone(tape, population):
-    ours = {"ours": functools.partial(ours_on_xor, tape, population)}
-    theirs = functools.partial(neat_python_on_xor, population)
-    if population < 10_000:
-        found = in_turns(ours | {"neat-python": theirs})
-    else:  # one run of neat-python takes minutes
-        found = in_turns(ours) | {"neat-python": theirs(1)}
-    xor_row(found, tape, population, "neat-python", XOR_SIZES[population][0])
 
 
 @on_one_core()
@@ -101,28 +101,25 @@ def xor(tape, population=1000):
     def replay():
         evotape.open(tape).audit()
 
+    genoxide = functools.partial(genoxide_on_xor, population)
+    found = race_on_xor(tape, population, replay=lambda _: timed(replay)[1:], genoxide=genoxide)
+    goes = xor_row(found, tape, population, "genoxide", 8)
+    (seconds,), (_, genes, size) = found["replay"], found["ours"]
+    what = f"Replay, times neat-python ({population * XOR_GENERATIONS / seconds:,.0f}/s)"
+    row(what, found["neat-python"][0] / seconds, 200, None, shares(replay))
+    row("Bytes of tape per gene", size / genes, "at most 8", 4, "new weights, as float32")
+
     # With its outputs pinned, the controller does all its work on the very same genomes.
     steering = {"controller": "conglomerate", "set": {"pinned": list(Parameter.labels())}}
-    found = in_turns(
-        {
-            "neat-python": functools.partial(neat_python_on_xor, population),
-            "genoxide": functools.partial(genoxide_on_xor, population),
-            "ours": functools.partial(ours_on_xor, tape, population),
-            "replay": lambda _: [population * XOR_GENERATIONS / timed(replay)[1]],
-        }
-    )
-    xor_row(found, tape, population, "neat-python", XOR_SIZES[population][0])
-    goes = xor_row(found, tape, population, "genoxide", 8)
-    what = f"Replay with all checks, times neat-python ({found['replay'][0]:,.0f}/s)"
-    row(what, found["replay"][0] / found["neat-python"][0], 200, None, shares(replay))
-    row("Bytes of tape per gene", found["ours"][2], "at most 8", 4, "new weights, as float32")
-
-    variants = xor_rate(tape, population), xor_rate(None, population)
-    variants += (xor_rate(tape, population, **steering),)
-    (plain,), (unrecorded,), (steered,) = in_turns(dict(enumerate(variants)), 40).values()
+    variants = {
+        "plain": functools.partial(xor_seconds, tape, population),
+        "unrecorded": functools.partial(xor_seconds, None, population),
+        "steered": functools.partial(xor_seconds, tape, population, **steering),
+    }
+    (plain,), (unrecorded,), (steered,) = in_turns(variants, 40).values()
     limit, cause = 100 * goes["file"], "encoding; the limit is the writes"
-    row("Time added by recording, %", 100 * (unrecorded / plain - 1), "at most 20", limit, cause)
-    lost = 100 * (1 - steered / plain)
+    row("Time added by recording, %", 100 * (plain / unrecorded - 1), "at most 20", limit, cause)
+    lost = 100 * (1 - plain / steered)
     row("Throughput lost to `conglomerate`, %", lost, "at most 15", 0, "its two events")
 
 
@@ -206,7 +203,7 @@ def cores(tape):
         (one,), (two,) = in_turns({n: lambda _, n=n: seconds(n) for n in (1, 2)}, 9).values()
         assert len(digests) == 1
         scoring = {"evaluation": ("double_pole.py:evaluate", "task.py:evaluate")}
-        goes = shares(evolve, scoring, "the rest, on one core,")
+        goes = shares(evolve, scoring, "serial")
         row(f"Two cores against one, on {name}", one / two, 1.6, 2 / (2 - goes["evaluation"]), goes)
 
 
@@ -262,6 +259,7 @@ def cart_pole(tape, population=150, generations=10):
 
 
 if __name__ == "__main__":
-    sizes = {f"xor-{size}": functools.partial(xor_alone, population=size) for size in (150, 10_000)}
+    race = on_one_core()(race_on_xor)
+    sizes = {f"xor-{size}": functools.partial(race, population=size) for size in (150, 10_000)}
     others = {"poles": poles, "table": table, "cores": cores}
     main({"xor": xor} | sizes | others | {"activate": activate, "cart-pole": cart_pole})

@@ -28,16 +28,13 @@ def timed(work, *arguments, **options):
     return answer, time.perf_counter() - started
 
 
-def in_turns(contestants, rounds=ROUNDS):
-    """The median of each figure that each contestant returns, over the seeds after a warm-up."""
+def in_turns(contestants, rounds=ROUNDS, average=statistics.median):
+    """The average of each figure that each contestant returns, over the seeds after a warm-up."""
     figures = {name: [] for name in contestants}
     for seed in range(rounds + 1):
         for name, contestant in contestants.items():
             figures[name].append(contestant(seed))
-    return {
-        name: list(map(statistics.median, zip(*rows[1:], strict=True)))
-        for name, rows in figures.items()
-    }
+    return {name: list(map(average, zip(*rows[1:], strict=True))) for name, rows in figures.items()}
 
 
 def shares(work, kinds=ESSENTIAL, rest="Python"):
