@@ -116,6 +116,12 @@ def sql(tape):
     words = ["run", "xor", "--seed=1", "--keep-going", "--population=1000", f"--out={tape}"]
     recording = process(*COMMAND, *words, "--generations=10000")[0]
     cache = {"EVOTAPE_CACHE": str(tape.with_name("cache"))}
+
+    def measure(what, target, *words):
+        seconds, peak, _ = process(*COMMAND, *words, **cache)
+        what += f" ({seconds:.1f} s, {peak / 1e9:.2f} GB), over the recording ({recording:.1f} s)"
+        row(what, seconds / recording, f"at most {target}" if target else "", None, "")
+
     for what, query, target in (
         ("First query on 10,000,000 genomes", "select count(*), max(fitness) from genomes", 1),
         ("A later aggregate", "select generation, avg(fitness) from genomes group by 1", 0.1),
@@ -123,25 +129,12 @@ def sql(tape):
         ("One generation's connections", "from connections where generation = 5054", None),
         ("First query on the mutations", "from operator_yield()", None),
     ):
-        seconds, peak, printed = process(*COMMAND, "sql", query, tape, "--format=json", **cache)
-        assert json.loads(printed)
-        figures = f"{seconds:.1f} of {recording:.1f} s; {peak / 1e9:.2f} GB"
-        row(
-            f"{what}, over the recording ({figures})",
-            seconds / recording,
-            f"at most {target}" if target else "",
-            None,
-            "",
-        )
-    seconds, peak, _ = process(*COMMAND, "report", tape, f"--out={tape}.html", **cache)
-    megabytes = tape.with_name(f"{tape.name}.html").stat().st_size / 1e6
-    row(
-        f"Its report, in MB ({seconds:.0f} s; {peak / 1e9:.2f} GB)",
-        megabytes,
-        "under 15",
-        4.8,
-        "Plotly's code",
-    )
+        measure(what, target, "sql", query, tape, "--format=json")
+    page = tape.with_suffix(".html")
+    measure("A report", None, "report", tape, f"--out={page}")
+    row("That report, in MB", page.stat().st_size / 1e6, "under 15", 4.8, "Plotly's code")
+    many = evotape.sweep("xor", seeds="1..100", out=tape.with_name("sweep")).folder
+    measure("Operators' yield over 100 solved runs", None, "sql", "from operator_yield()", many)
 
 
 if __name__ == "__main__":

@@ -123,5 +123,6 @@ def _difference(old: Node | Connection | None, new: Node | Connection | None) ->
         elif None in (was, now):
             words.append(f"{field} {'added' if was is None else 'removed'}")
         else:
-            numbers.append(f"{field} {was:.3g} to {now:.3g}")
+            digits = next((n for n in range(3, 9) if f"{was:.{n}g}" != f"{now:.{n}g}"), 9)
+            numbers.append(f"{field} {was:.{digits}g} to {now:.{digits}g}")
     return ", ".join(numbers + words)

@@ -1,7 +1,6 @@
 """Charts of what a controller saw, chose and allotted."""
 
 import duckdb
-import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
@@ -19,8 +18,9 @@ from .charts import (
     styled,
     text,
 )
+from .muller import Shown
 
-_COLUMNS_MAX, _SPECIES_MAX = 400, 40
+_COLUMNS_MAX = 400
 
 
 def controller_charts(db: duckdb.DuckDBPyConnection, generations: int) -> list[Chart]:
@@ -87,20 +87,17 @@ def _outputs(db: duckdb.DuckDBPyConnection, width: int) -> Chart | None:
 def _allotments(db: duckdb.DuckDBPyConnection, width: int) -> Chart | None:
     rows = columns(
         db,
-        f"""WITH given AS (FROM meta_actions WHERE parameter = 'offspring'),
-        largest AS (SELECT species_id FROM given GROUP BY 1
-            ORDER BY sum(value) DESC, 1 LIMIT {_SPECIES_MAX})
-        SELECT if(species_id IN (FROM largest), species_id, -1) AS id,
-            generation // {width} * {width} AS x, sum(value) AS offspring
-        FROM given GROUP BY ALL ORDER BY ALL""",
+        f"""SELECT species_id, generation // {width} AS x, sum(value) AS size
+        FROM meta_actions WHERE parameter = 'offspring' GROUP BY ALL""",
     )
     if not len(rows["x"]):
         return None
-    bars = []
-    for species_id in np.unique(rows["id"]).astype(int).tolist():
-        own, (name, colour) = rows["id"] == species_id, species_style(species_id)
+    bars, shown = [], Shown(db)
+    for species_id, offspring in sorted(shown.totals(rows).items()):
+        (bins,), (name, colour) = offspring.nonzero(), species_style(species_id)
         style = {"color": colour, "line_width": 0}
-        bars.append(go.Bar(x=rows["x"][own], y=rows["offspring"][own], name=name, marker=style))
+        bars.append(go.Bar(x=bins * width, y=offspring[bins], name=name, marker=style))
     layout = {"barmode": "stack", "barnorm": "percent", "bargap": 0, "showlegend": False}
     chart = figure(bars, "generation", "offspring, %", **layout)
-    return Chart("What it allotted", f"The offspring of each species.{binned(width)}", chart, True)
+    caption = f"The offspring of each species.{shown.caption}{binned(width)}"
+    return Chart("What it allotted", caption, chart, True)

@@ -15,26 +15,39 @@ SPECIES_MAX = 80
 _COLUMNS_MAX = 400
 
 
+class Shown:
+    """The largest species, each of which stands for its lesser heirs too."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
+        query = "SELECT species_id FROM species GROUP BY 1 ORDER BY sum(size) DESC, 1 LIMIT ?"
+        shown = {species_id for (species_id,) in db.execute(query, [SPECIES_MAX]).fetchall()}
+        query = "SELECT species_id, coalesce(parent_species_id, -1) FROM species_foundings"
+        parents = sorted(db.sql(query).fetchall())
+        self._stand_ins = {NOBODY: NOBODY}
+        self.children: dict[int, list[int]] = defaultdict(list)
+        for species_id, parent in parents:
+            above = self._stand_ins[parent]
+            self._stand_ins[species_id] = species_id if species_id in shown else above
+            if species_id in shown:
+                self.children[above].append(species_id)
+        words = f"the {len(shown)} largest are shown, each with its lesser heirs"
+        self.caption = f" Of {len(parents):,}, {words}." if len(parents) > len(shown) else ""
+
+    def totals(self, rows: dict[str, Array]) -> dict[int, Array]:
+        """For each that is shown, the sum of `size` in each bin `x`."""
+        ids, bins = rows["species_id"].astype(int), rows["x"].astype(int)
+        sizes: dict[int, Array] = defaultdict(lambda: np.zeros(bins.max() + 1))
+        for species_id, at, size in zip(ids.tolist(), bins, rows["size"], strict=True):
+            sizes[self._stand_ins[species_id]][at] += size
+        return sizes
+
+
 def species_chart(db: duckdb.DuckDBPyConnection, generations: int) -> Chart:
-    width = bin_width(generations, _COLUMNS_MAX)
-    parents = dict(
-        db.sql(
-            "SELECT species_id, coalesce(parent_species_id, -1) FROM species_foundings"
-        ).fetchall()
-    )
-    rows = columns(
-        db,
-        f"SELECT species_id, generation // {width} AS x, sum(size) AS size "
-        "FROM species GROUP BY ALL",
-    )
-    ids, bins = rows["species_id"].astype(int), rows["x"].astype(int)
-    areas = np.bincount(ids, rows["size"])
-    shown = set(np.argsort(-areas, kind="stable")[:SPECIES_MAX].tolist())
-    stand_ins, children = _stand_ins(parents, shown)
-    sizes: dict[int, Array] = defaultdict(lambda: np.zeros(bins.max() + 1))
-    for species_id, at, size in zip(ids.tolist(), bins, rows["size"], strict=True):
-        sizes[stand_ins[species_id]][at] += size
-    total, floor = sum(sizes.values()), np.zeros(bins.max() + 1)
+    width, shown = bin_width(generations, _COLUMNS_MAX), Shown(db)
+    query = f"SELECT species_id, generation // {width} AS x, sum(size) AS size FROM species"
+    sizes, children = shown.totals(columns(db, f"{query} GROUP BY ALL")), shown.children
+    total = np.sum(list(sizes.values()), axis=0)
+    floor = np.zeros(len(total))
     strips = defaultdict(list)
     for species_id in _stacked(NOBODY, children):
         ceiling = floor + 100 * sizes[species_id] / total / (len(children[species_id]) + 1)
@@ -42,10 +55,6 @@ def species_chart(db: duckdb.DuckDBPyConnection, generations: int) -> Chart:
         floor = ceiling
     traces = [_area(key, each, width) for key, each in sorted(strips.items())]
     caption = "Each species' share of the population. One that is founded grows out of its parent."
-    if len(parents) > len(shown):
-        caption += (
-            f" Of {len(parents):,}, the {len(shown)} largest are shown, each with its lesser heirs."
-        )
     layout = {"showlegend": False, "yaxis_range": [0, 100], "height": 380}
     chart = figure(
         traces,
@@ -54,19 +63,7 @@ def species_chart(db: duckdb.DuckDBPyConnection, generations: int) -> Chart:
         xaxis_range=[0, max(len(floor) - 1, 1) * width],
         **layout,
     )
-    return Chart("Species", caption + binned(width), chart, is_wide=True)
-
-
-def _stand_ins(
-    parents: dict[int, int], shown: set[int]
-) -> tuple[dict[int, int], dict[int, list[int]]]:
-    """For each species, itself or its nearest ancestor that is shown; and the children of those."""
-    stand_ins, children = {NOBODY: NOBODY}, defaultdict(list)
-    for species_id, parent in sorted(parents.items()):
-        stand_ins[species_id] = species_id if species_id in shown else stand_ins[parent]
-        if species_id in shown:
-            children[stand_ins[parent]].append(species_id)
-    return stand_ins, children
+    return Chart("Species", caption + shown.caption + binned(width), chart, is_wide=True)
 
 
 def _stacked(species_id: int, children: dict[int, list[int]]) -> Iterator[int]:

@@ -23,6 +23,7 @@ from .charts import (
 )
 
 _OPERATORS_MAX = 20
+_BIRTHS_MIN = 10  # a share of fewer would mislead
 _BUDGETS = 200
 
 
@@ -66,10 +67,11 @@ def of_one_run(db: duckdb.DuckDBPyConnection, generations: int, minimise: bool) 
 def operators(db: duckdb.DuckDBPyConnection) -> list[Chart]:
     rows = columns(
         db,
-        """SELECT operator, phase, sum(births) AS uses,
-            100 * weighted_avg(improved, births) AS improved,
-            100 * weighted_avg(improved_alone, births_alone) AS alone,
-            weighted_avg(mean_descendants, births) AS descendants
+        f"""SELECT operator, phase, sum(births) AS uses, sum(births_alone) AS uses_alone,
+            if(uses < {_BIRTHS_MIN}, NULL, 100 * weighted_avg(improved, births)) AS improved,
+            if(uses_alone < {_BIRTHS_MIN}, NULL, 100 * weighted_avg(improved_alone, births_alone))
+                AS alone,
+            if(uses < {_BIRTHS_MIN}, NULL, weighted_avg(mean_descendants, births)) AS descendants
         FROM operator_yield() GROUP BY 1, 2
         ORDER BY sum(sum(births)) OVER (PARTITION BY operator), 1""",
     )
@@ -88,7 +90,7 @@ def operators(db: duckdb.DuckDBPyConnection) -> list[Chart]:
             bars = go.Bar(
                 x=rows[measure][at],
                 y=[text(name) for name in rows["operator"][at]],
-                customdata=rows["uses"][at],
+                customdata=rows["uses_alone" if measure == "alone" else "uses"][at],
                 hovertemplate="%{x:.3g}, of %{customdata:,} births",
                 name=label,
                 legendgroup=label,
@@ -103,7 +105,8 @@ def operators(db: duckdb.DuckDBPyConnection) -> list[Chart]:
     grid.update_yaxes(type="category", categoryarray=[text(name) for name in names])
     caption = (
         "The most used operator is at the top. A birth often has several changes, so the first "
-        "panel shows shared gains, and the second those that the operator caused."
+        "panel shows shared gains, and the second those that the operator caused. A bar needs "
+        f"{_BIRTHS_MIN} births."
     )
     return [Chart("Operators' yield", caption, grid, is_wide=True)]
 

@@ -51,7 +51,8 @@ def test_links_lead_somewhere():
     for path, text in PAGES.items():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = (path.parent / file).resolve() if file else path
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert target.exists(), (path, file)
+            headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
             anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
             assert not anchor or anchor in anchors, (path, anchor)
 
