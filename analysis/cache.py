@@ -17,7 +17,7 @@ from typing import Any
 
 import duckdb
 
-from ..kernel.jit import sources_hash
+from ..kernel.sources import sources_hash
 from ..replay.frames import BadFrameError
 from ..replay.tape import Tape
 from .schema import ANCESTRY_TABLES, TABLES

@@ -10,7 +10,8 @@ from ..kernel.arrays import Array
 from ..kernel.errors import SettingError
 from ..kernel.setting_fields import number
 from ..kernel.settings import differences, flatten
-from ..replay.sweep_folder import Sweep, interval
+from ..replay.bootstrap import interval
+from ..replay.sweep_folder import Sweep
 from ..replay.tape import StrPath
 
 _RUNS_MIN = 5

@@ -1,6 +1,7 @@
 """A DuckDB connection over tapes."""
 
 import contextlib
+import itertools
 import json
 import tempfile
 import uuid
@@ -12,8 +13,9 @@ import duckdb
 import numpy as np
 
 from ..kernel.errors import EvotapeError
+from ..replay.finding import find_tapes
 from ..replay.frames import BadFrameError
-from ..replay.tape import StrPath, Tape, find_tapes
+from ..replay.tape import StrPath, Tape
 from .cache import attach_cache, cache_folder
 from .catalogue import CATALOGUE, comments, definition, fields_of, named_in, with_needs
 from .gene_tables import Extent, gene_view
@@ -56,15 +58,21 @@ def sql(query: str, *tapes: Tapes) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
+def rows_of(connection: duckdb.DuckDBPyConnection, query: str) -> list[dict[str, Any]]:
+    relation = connection.sql(query)
+    return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+
+
 def answer(query: str, tapes: Iterable[Any]) -> tuple[list[str], list[tuple[Any, ...]]]:
     """The column names, made distinct, and the rows."""
     with connect(tapes, tables=named_in(query)) as connection, refusing():
         relation = connection.sql(query)
         if relation is None:
             return [], []
-        names = relation.columns
-        repeats = [names[:at].count(name) for at, name in enumerate(names)]
-        distinct = [f"{name}_{n}" if n else name for name, n in zip(names, repeats, strict=True)]
+        distinct: list[str] = []
+        for name in relation.columns:
+            spellings = (f"{name}_{n}" if n else name for n in itertools.count())
+            distinct.append(next(each for each in spellings if each not in distinct))
         return distinct, relation.fetchall()
 
 
@@ -138,6 +146,7 @@ def _run_row(run: str, tape: Tape) -> dict[str, Any]:
         "champion_id": champion and champion.genome_id,
         "champion_nodes": champion and champion.size[0],
         "champion_connections": champion and champion.size[1],
+        "budget": tape.provenance.starts[-1].stops.evaluations,
         "folder": str(Path(run).parent),
         "settings": start.settings,
     }

@@ -6,6 +6,7 @@ so only the generations that a query asks about are folded.
 
 import itertools
 import threading
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ from .rows import Coded, Columns
 from .schema import GENE_TABLES, Field
 
 _TYPES = {"INTEGER": np.int32, "BIGINT": np.int64, "FLOAT": np.float32, "BOOLEAN": np.bool_}
+# DuckDB frees a function with its connection, and then crashes if a cursor of that lives on.
+_functions: list[object] = []
 
 
 class Extent(NamedTuple):
@@ -65,6 +68,8 @@ def gene_view(connection: duckdb.DuckDBPyConnection, name: str, runs: Mapping[st
         duckdb.sqltype(each) for each in ("VARCHAR", "INTEGER", "BIGINT", f"STRUCT({row_type})[]")
     ]
     connection.create_function(f"read_{name}", genes_of, kinds[:3], kinds[3], type="arrow")  # type: ignore[call-overload]
+    _functions.append(genes_of)
+    weakref.finalize(connection, cursors.clear)
     listed = f"unnest(read_{name}(run, generation, genome_id), recursive := true)"
     return f"SELECT run, generation, genome_id, {listed} FROM genomes"
 

@@ -38,6 +38,7 @@ RUNS = table(
         solved BOOLEAN Whether any genome solved the task.
         evaluations BIGINT All of them, tuning attempts too.
         evaluations_to_solve BIGINT Up to and including the first that solved.
+        budget BIGINT The evaluations that it was allowed, which its last generation may pass.
         best_fitness DOUBLE The best ever evaluated.
         minimise BOOLEAN Whether lower fitness is better.
         champion_id BIGINT The genome_id of the last champion.

@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
-import duckdb
 
 from ..kernel.errors import SettingError
 from ..kernel.genes import Genome
 from ..replay.tape import Tape
 from .ancestry import line_of
-from .database import connect
+from .database import connect, rows_of
 from .plain_text import table_lines
 
 ROWS_SHOWN = 10
@@ -61,11 +60,6 @@ class Story:
         return {"sections": [section._asdict() for section in self.sections]}
 
 
-def _rows(connection: duckdb.DuckDBPyConnection, query: str) -> list[Row]:
-    relation = connection.sql(query)
-    return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
-
-
 def _number(value: float | None) -> str:
     return "NaN" if value is None else f"{value:.6g}"
 
@@ -88,11 +82,11 @@ def genome_story(
             "CREATE OR REPLACE VIEW champion_line AS "
             f"FROM runs SELECT run, unnest({line}) genome_id"
         )
-        own = _rows(
+        own = rows_of(
             db, f"SELECT genomes.*, champion_id FROM genomes, runs WHERE genome_id = {genome_id}"
         )[0]
-        place = _rows(db, f"FROM placements WHERE genome_id = {genome_id}")[0]
-        births = _rows(db, "SELECT * EXCLUDE (run) FROM champion_gains ORDER BY generation")
+        place = rows_of(db, f"FROM placements WHERE genome_id = {genome_id}")[0]
+        births = rows_of(db, "SELECT * EXCLUDE (run) FROM champion_gains ORDER BY generation")
         genome = tape.state(own["generation"]).population.genome(genome_id)
         numbers = [link.innovation for link in genome.connections]
         arose = db.sql(
@@ -165,7 +159,7 @@ def _connections(
 
 def innovation_story(tape: Tape, innovation: int) -> Story:
     with connect(tape.path, tables=["innovation_history", "mutations", "edits"]) as db:
-        found = _rows(db, f"FROM innovation_history WHERE innovation = {innovation}")
+        found = rows_of(db, f"FROM innovation_history WHERE innovation = {innovation}")
         if not found:
             low, high = db.sql(
                 "SELECT min(innovation), max(innovation) FROM innovations"
@@ -178,9 +172,9 @@ def innovation_story(tape: Tape, innovation: int) -> Story:
             raise SettingError(f"{tape.path} has {span}")
         own = found[0]
         mine = f"WHERE genome_id = {own['genome_id']}"
-        first = _rows(db, f"SELECT species_id, gain, changes FROM genomes {mine}")[0]
-        by = _rows(db, f"SELECT operator FROM edits {mine} AND gene = {innovation} ORDER BY seq")
-        spread = _rows(
+        first = rows_of(db, f"SELECT species_id, gain, changes FROM genomes {mine}")[0]
+        by = rows_of(db, f"SELECT operator FROM edits {mine} AND gene = {innovation} ORDER BY seq")
+        spread = rows_of(
             db,
             f"""SELECT generation, "genomes", "genomes" / size AS share
             FROM carriers JOIN generations USING (generation) WHERE innovation = {innovation}
@@ -198,7 +192,7 @@ def innovation_story(tape: Tape, innovation: int) -> Story:
         cause = "that alone" if first["changes"] == 1 else _count(first["changes"], "change")
         birth += f" That genome gained {_number(first['gain'])} on its parent, from {cause}."
     sections = [Section(f"Innovation {innovation}", birth)]
-    return Story([*sections, Section("Its spread", _fate(own, tape), _thinned(spread))])
+    return Story([*sections, _thinned("Its spread", _fate(own, tape), spread)])
 
 
 def _fate(own: Row, tape: Tape) -> str:
@@ -217,30 +211,29 @@ def _fate(own: Row, tape: Tape) -> str:
     return f"{words} It lives on in the last generation, and the champion {has}."
 
 
-def _thinned(rows: list[Row]) -> list[Row]:
-    """Evenly spaced, from the first to the last."""
-    last = len(rows) - 1
-    return [
-        rows[at] for at in sorted({last * n // ROWS_SHOWN for n in range(ROWS_SHOWN + 1)}) if rows
-    ]
+def _thinned(title: str, words: str, rows: list[Row]) -> Section:
+    """With a row for each generation, or else for every few and the last."""
+    step = max(1, -(-len(rows) // ROWS_SHOWN))
+    spacing = f" The rows are {step:,} generations apart." * (step > 1)
+    return Section(title, words + spacing, rows[:-1:step] + rows[-1:])
 
 
 def species_story(tape: Tape, species_id: int) -> Story:
     with connect(tape.path, tables=["species_history", "allotments", "lineage"]) as db:
         mine = f"WHERE species_id = {species_id}"
-        if not (found := _rows(db, f"FROM species_history {mine}")):
+        if not (found := rows_of(db, f"FROM species_history {mine}")):
             last = db.sql("SELECT max(species_id) FROM species").fetchall()[0][0]
             raise SettingError(f"{tape.path} has species 0 to {last}, not {species_id}")
         own = found[0]
-        life = _rows(
+        life = rows_of(
             db,
             f"""SELECT species.generation, size, best_fitness, stagnation,
                 coalesce(offspring, 0) AS offspring
             FROM (FROM species {mine}) species LEFT JOIN (FROM allotments {mine}) later
             ON later.generation = species.generation + 1 ORDER BY 1""",
         )
-        heirs = _rows(db, f"FROM species_foundings WHERE parent_species_id = {species_id}")
-        ancestors = len(_rows(db, f"FROM lineage {mine}"))
+        heirs = rows_of(db, f"FROM species_foundings WHERE parent_species_id = {species_id}")
+        ancestors = len(rows_of(db, f"FROM lineage {mine}"))
     if own["ended"] is None:
         life[-1]["offspring"] = None  # not allotted yet
     parent = own["parent_species_id"]
@@ -255,6 +248,4 @@ def species_story(tape: Tape, species_id: int) -> Story:
     if own["ended"] is not None:
         why = _ENDINGS[own["reason"]].format(**own)
         end = f"It ended in generation {own['ended']}, as {own['reason']}: {why}."
-    return Story(
-        [Section(f"Species {species_id}", birth), Section("Its course", end, _thinned(life))]
-    )
+    return Story([Section(f"Species {species_id}", birth), _thinned("Its course", end, life)])

@@ -219,12 +219,12 @@ VIEWS = {
         solved BIGINT Runs solved within it.
         share DOUBLE Those, as a share of all runs in the folder.
         """,
-        """SELECT folder, budget, solved, solved / total AS share FROM (
-            SELECT DISTINCT folder, evaluations_to_solve AS budget,
-                count(evaluations_to_solve) OVER (PARTITION BY folder ORDER BY budget) AS solved,
+        """SELECT folder, spent AS budget, solved, solved / total AS share FROM (
+            SELECT DISTINCT folder, evaluations_to_solve AS spent,
+                count(evaluations_to_solve) OVER (PARTITION BY folder ORDER BY spent) AS solved,
                 count(*) OVER (PARTITION BY folder) AS total
             FROM runs
-        ) WHERE budget IS NOT NULL""",
+        ) WHERE spent IS NOT NULL""",
     ),
     "operators_behind": _view(
         "A row for each folder of runs and each cause of births on the lines of its solutions.",

@@ -43,7 +43,7 @@ def execute(arguments: list[str]) -> int:
         app(arguments, prog_name="evotape")
     except BaseException as error:
         if _signals:  # whatever the interrupt became on its way up
-            display.complain("interrupted; a tape keeps each finished generation, and resumes")
+            display.complain("interrupted; each finished generation or round is kept, and resumes")
             return 128 + _signals[0]
         if isinstance(error, SystemExit):
             return error.code if isinstance(error.code, int) else BAD_INPUT

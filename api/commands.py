@@ -1,4 +1,4 @@
-"""The commands. Each calls the Python function of its name, and shows the answer."""
+"""The commands. Each calls the library, and shows the answer."""
 
 import gc
 import importlib
@@ -145,7 +145,7 @@ def verify(
     **options: Any,
 ) -> None:
     """Decide everything again with today's code, and compare. Exits 1 on a difference."""
-    from evotape.replay.tape import find_tapes
+    from evotape.replay.finding import find_tapes
 
     verdicts, status = [], 0
     for tape in find_tapes(tapes):

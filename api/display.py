@@ -47,7 +47,7 @@ class Notices(logging.Handler):
             complain(record.getMessage())
         elif not self._has_compiled:
             self._has_compiled = True
-            complain("compiling, once: this can take half a minute, and later runs start at once")
+            complain("compiling what this needs, which can take half a minute; it is kept")
 
 
 def show(answer: Any, as_json: bool, plainly: Callable[[Any], None]) -> None:
@@ -85,7 +85,7 @@ def rows_csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def _spreadsheet_text(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
-    is_risky = isinstance(value, str) and re.match(r"[=+@\t\r]|-(?!\d+(\.\d+)?$)", value)
+    is_risky = isinstance(value, str) and re.match(r"[=@\t\r]|[+-](?!(\d+(\.\d+)?)?\Z)", value)
     return f"'{value}" if is_risky else value
 
 

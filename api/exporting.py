@@ -41,7 +41,8 @@ def export(
     given = {"neat_python": neat_python, "table": table, "first_parent": first_parent}
     for name, value in (given | {"generations": generations is not None}).items():
         if value and name not in _FORMATS[ending]:
-            raise SettingError(f"{name} does not apply to a {ending} file")
+            hint = "; `evotape sql --format csv` writes any table" * (name == "table")
+            raise SettingError(f"{name} does not apply to a {ending} file{hint}")
     with drafting(out, overwrite) as draft:
         if ending in (".json", ".onnx", ".svg"):
             draft.write_bytes(network_bytes(tape, "neat-python" if neat_python else ending[1:]))
@@ -52,6 +53,7 @@ def export(
         span = None if generations is None else _span(opened, generations)
         if ending == ".duckdb":
             exports.to_duckdb(opened.path, draft, span)
+            Path(f"{out}.wal").unlink(missing_ok=True)  # the old file's would spoil the new one
         elif ending == ".parquet":
             exports.to_parquet(opened.path, draft, table or "genomes", span)
         else:

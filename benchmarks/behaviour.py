@@ -1,14 +1,14 @@
 """What the learned controllers really do, by SQL on recorded runs of the validation families.
 
-uv run python benchmarks/behaviour.py
+uv run --all-extras --group benchmarks python benchmarks/behaviour.py
 """
 
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from controllers import FIRST_SEED, table
 from held_out import SETS
+from results import FIRST_SEED, table
 
 import evotape
 

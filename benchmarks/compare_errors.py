@@ -2,7 +2,7 @@
 
     uv run python benchmarks/compare_errors.py [FOLDER]
 
-Each trial compares two sweeps of XOR on seeds of their own, which no other trial shares.
+Each trial compares two sweeps of XOR on seeds that no other trial of its row shares.
 """
 
 import sys

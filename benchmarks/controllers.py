@@ -7,24 +7,26 @@ command goes on from what it finds there.
 """
 
 import argparse
+import hashlib
+import inspect
 import json
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from held_out import SETS
+from results import FIRST_SEED, table
 
 import evotape
 from evotape.experiments.controller_file import Trained
 from evotape.experiments.training.designs import FIRST_RATES, Space, started_from, untrained
 from evotape.experiments.training.trials import attempt
-from evotape.kernel import maths
 from evotape.kernel.codes import RATES
-from evotape.kernel.control.learned import BOUNDS
+from evotape.kernel.control.learned import bounded
 from evotape.kernel.decide.rules import Rules
+from evotape.kernel.sources import sources_hash
 
 BASELINES = Path(__file__).with_name("baselines")
-FIRST_SEED = 1000
 FEWER_RUNS = {"mountain_car": 16, "cart_pole": 4}  # times fewer, as Gymnasium is slow
 RESAMPLES = 2000
 
@@ -38,9 +40,9 @@ def trained(name):
 def random_variation(view):
     """Each generation, every rate is drawn anew around the best fixed one."""
     random = evotape.Random(view.state.seed, view.state.generation)
-    for rate, (most, depth) in zip(RATES, BOUNDS, strict=False):
+    for at, rate in enumerate(RATES):
         level = FIXED[f"population.output.{rate}"][0] + random.uniform(-1, 1)
-        yield evotape.Action(rate, most * maths.exp(-depth * maths.sigmoid(-level)))
+        yield evotape.Action(rate, bounded(at, level))
 
 
 def untrained_network(seed):
@@ -115,8 +117,9 @@ def run(name, family, seed):
 def results(pool, folder, name, family, runs):
     """A row for each run: the evaluations spent, whether it solved, and the champion's genes."""
     settings, _, weights = control_of(name, 0)
-    rates = {key: [getattr(evotape.Settings(**settings), key)] for key in RATES}
-    stamp = Trained(name, weights or FIXED | rates).sha256[:16]
+    code = sources_hash(), inspect.getsource(inspect.getmodule(family))
+    decides = evotape.Settings(**settings).flat(), weights or FIXED, code
+    stamp = hashlib.sha256(repr(decides).encode()).hexdigest()[:16]
     path = folder / f"{family.__name__}-{stamp}-{Path(name).stem}.json"
     rows = json.loads(path.read_text()) if path.exists() else []
     runs //= FEWER_RUNS.get(family.__name__, 1)
@@ -146,12 +149,6 @@ def ratio(measure, ours, theirs):
             resampled.append(np.log(measure(a[draws]) / measure(b[draws])))
     low, high = np.nanquantile(np.mean(resampled, axis=0), [0.025, 0.975], method="inverted_cdf")
     return "{:.2f} ({:.2f} to {:.2f})".format(*np.exp([np.mean(estimate), low, high]))
-
-
-def table(heading, rows):
-    for row in (heading, ["---"] * len(heading), *rows):
-        print(f"| {' | '.join(row)} |")
-    print()
 
 
 def main():

@@ -1,4 +1,4 @@
-"""Evaluations per success beside the NEAT paper's, on seeds that nothing was tuned on.
+"""Evaluations per success beside the NEAT paper's, on seeds that no search used.
 
     uv run python benchmarks/results.py [FOLDER]
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evotape.replay.sweep_folder import interval, resample
+from evotape.replay.bootstrap import interval, resample
 
 PROGRAM = Path(__file__).resolve().parents[1] / "examples" / "neat_python_xor.py"
 IMPORTS = {"evotape": "from evotape import neat", "neat-python": "import neat"}
@@ -42,8 +42,8 @@ def run(library, seed, generations, **changes):
         return count[0], winner.fitness >= 3.9, time.perf_counter() - started
 
 
-def evaluations(libraries=IMPORTS):
-    for library in libraries:
+def evaluations():
+    for library in IMPORTS:
         with ProcessPoolExecutor() as pool:
             jobs = [pool.submit(run, library, seed, GENERATIONS) for seed in SEEDS]
         rows = np.array([job.result()[:2] for job in jobs], float)

@@ -1,8 +1,8 @@
 """Search for one set of default settings with CMA-ES, on seeds below 1000.
 
-    uv run --group benchmarks python benchmarks/search_defaults.py
+    uv run --extra train python benchmarks/search_defaults.py
 
-It starts from the present defaults, and prints the centre of the search as TOML.
+It starts near the present defaults, and prints the centre of the search as TOML.
 Run again, it goes on from its checkpoint.
 """
 
@@ -16,6 +16,7 @@ from pathlib import Path
 import cma
 import numpy as np
 
+from evotape.experiments.scoring import scores_of
 from evotape.experiments.tasks import BUILT_IN
 from evotape.kernel.decide.generation import Generation, given_events
 from evotape.kernel.decide.rules import Rules
@@ -40,7 +41,7 @@ RANGES = {
     "mutation_rate": (0.3, 1.0),
     "mutation_strength": (0.2, 8.0),
     "selection_ratio": (0.05, 0.6),
-    "topology_mutation_rate": (0.1, 0.9),
+    "topology_mutation_rate": (0.1, 1.0),
     "add_neuron_rate": (0.05, 1.0),
     "add_connection_rate": (0.05, 1.0),
     "remove_connection_rate": (0.03, 0.5),
@@ -101,8 +102,7 @@ def attempt(name, changes, seed, cap):
     rules, state = Rules(Settings().changed(changes), task.facts), State()
 
     def judge(question):
-        score = task.test if question.is_test else task.evaluate
-        return score(question.networks(), question.seed)
+        return scores_of(task, question.networks(), question.is_test, question.seed)
 
     while state.progress.solver_id is None and state.progress.evaluations < cap:
         state = Generation(state, rules).finish(judge, given_events(state, rules, seed, {}))

@@ -2,7 +2,7 @@
 
     uv run --group benchmarks python benchmarks/speed.py [PART]...
 
-The parts are at the end of this file. Each figure is from several runs, made in turns after one
+The parts are at the end of this file. Most figures are from several runs, made in turns after one
 that compiles and warms up.
 """
 

@@ -12,7 +12,7 @@ from ..kernel.control.weights import Weights
 from ..kernel.errors import SettingError
 from ..kernel.saved_json import read_saved
 from ..kernel.setting_fields import list_of, number, table_of
-from .tables.reading import read_bytes
+from .files import read_bytes
 
 FORMAT, VERSION = "evotape-controller", 1
 *SHIPPED, FROM_A_FILE = LEARNED

@@ -18,10 +18,11 @@ from ..kernel.task import Question, Scores
 from ..replay.result import Result
 from ..replay.starting import change_settings
 from ..replay.tape import StrPath
-from .function_task import read_answer, with_goal
+from .function_task import read_answer
 from .launch import open_run
 from .loading import load_told
 from .options import Options, check_names, with_pins
+from .scoring import with_goal
 
 _NOT_GIVEN: Any = object()
 _FOR_RUN_ALONE = {"workers", "executor", "scheduler", "time_limit", "substrate"}
@@ -42,7 +43,7 @@ class Evolution:
     ) -> None:
         check_names(options)
         for name in _FOR_RUN_ALONE:
-            if options.get(name) not in (None, 1):
+            if options.get(name) is not None and (name, options.get(name)) != ("workers", 1):
                 raise SettingError(f"{name} does not apply, as the scoring is yours")
         # A notebook cell that is run again takes the tape over from its earlier self.
         if (

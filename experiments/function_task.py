@@ -43,7 +43,7 @@ class FunctionTask:
                 scores.fitness[at] = answer
             else:
                 read_answer(answer, network.genome_id, scores, at)
-        return with_goal(scores, self.facts)
+        return scores
 
 
 def read_answer(answer: Any, genome_id: int, scores: Scores, at: int) -> None:
@@ -73,11 +73,3 @@ def _number(name: Any, value: Any, genome_id: int) -> float:
         except (TypeError, ValueError, OverflowError, RuntimeError):
             pass
     raise SettingError(f"the {name} of genome {genome_id} must be a number, not {value!r:.80}")
-
-
-def with_goal(scores: Scores, facts: Facts) -> Scores:
-    if facts.goal is not None:
-        scores.solved |= (
-            scores.fitness <= facts.goal if facts.minimise else scores.fitness >= facts.goal
-        )
-    return scores

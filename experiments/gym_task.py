@@ -20,7 +20,8 @@ EPISODES_BY_DEFAULT = 3
 TEST_EPISODES = 100
 _SCREENING_EPISODES = 10  # a candidate that misses the threshold on these is tested no further
 _STEPS_MAX = 10_000  # of an environment that sets no limit of its own
-_CART_POLE = "gymnasium.envs.classic_control.cartpole:CartPoleEnv"
+_CART_POLES = ("CartPole-v0", "CartPole-v1")  # whose vector form equals the single one
+_UNBOUNDED_FROM = 1e38  # some environments write the largest float32 for infinity
 _TOGETHER_FROM = 8  # episodes; fewer do not repay the vector form's cost per step
 
 
@@ -29,7 +30,10 @@ def make_environment(environment_id: str) -> Any:
     try:
         environment = gymnasium.make(environment_id, disable_env_checker=True)
     except (gymnasium.error.Error, ImportError) as error:
-        raise SettingError(f"cannot make the environment {environment_id!r}: {error}") from None
+        is_unknown = isinstance(error, gymnasium.error.NameNotFound)
+        hint = f" One of your own is named as {PREFIX}my_module:MyEnv-v0." * is_unknown
+        message = f"cannot make the environment {environment_id!r}: {error}{hint}"
+        raise SettingError(message) from None
     if environment.spec.max_episode_steps is None:
         return gymnasium.wrappers.TimeLimit(environment, _STEPS_MAX)
     return environment
@@ -75,12 +79,12 @@ class Spaces:
 
     def _amounts(self, outputs: Array) -> Any:
         """A side without a bound is taken to lie 2 from the other, or 1 from 0."""
-        box, share = (
-            self._acts,
-            np.nan_to_num(outputs, nan=0.5).clip(0, 1).reshape(self._acts.shape),
-        )
-        low = np.where(box.bounded_below, box.low, np.where(box.bounded_above, box.high - 2.0, -1))
-        amounts = low + share * (np.where(box.bounded_above, box.high, low + 2.0) - low)
+        box, share = self._acts, np.nan_to_num(outputs, nan=0.5).clip(0, 1)
+        low, high = box.low.astype(float), box.high.astype(float)
+        has_low = box.bounded_below & (low > -_UNBOUNDED_FROM)
+        has_high = box.bounded_above & (high < _UNBOUNDED_FROM)
+        low = np.where(has_low, low, np.where(has_high, high - 2.0, -1.0))
+        amounts = low + share.reshape(box.shape) * (np.where(has_high, high, low + 2.0) - low)
         amounts = amounts.round() if box.dtype.kind in "iu" else amounts
         return amounts.astype(box.dtype).clip(box.low, box.high)
 
@@ -113,7 +117,7 @@ class GymTask:
         with contextlib.closing(make_environment(self._id)) as environment:
             spaces, spec = Spaces(environment), environment.unwrapped.spec
             self.source_hash = source_hash(environment.unwrapped)
-        self._is_cart_pole = spec.entry_point == _CART_POLE and bool(spec.vector_entry_point)
+        self._is_cart_pole = spec.id in _CART_POLES
         self.facts = Facts(
             name,
             (Sensor("observation", spaces.inputs),),
@@ -151,24 +155,24 @@ class GymTask:
 
     def play(self, networks: Networks, seeds: list[int]) -> tuple[Array, Array]:
         """Returns and step counts, with a row for each seed and a column for each network."""
-        with contextlib.closing(make_environment(self._id)) as environment:
-            if self._is_cart_pole and len(networks) * len(seeds) >= _TOGETHER_FROM:
-                return self._play_together(environment, networks, seeds)
-            policies = [Policy(network, environment) for network in networks]
-            played = [
-                [_episode(environment, policy, seed) for policy in policies] for seed in seeds
-            ]
-        returns, steps = np.moveaxis(np.array(played, float), -1, 0)
+        if self._is_cart_pole and len(networks) * len(seeds) >= _TOGETHER_FROM:
+            return self._play_together(networks, seeds)
+        returns, steps = np.array([self._play_alone(each, seeds) for each in networks], float).T
         return returns, steps
 
-    def _play_together(
-        self, single: Any, networks: Networks, seeds: list[int]
-    ) -> tuple[Array, Array]:
+    def _play_alone(self, network: Network, seeds: list[int]) -> list[tuple[float, int]]:
+        """In an environment of its own, as a reset can leave traces: BipedalWalker's does."""
+        with contextlib.closing(make_environment(self._id)) as environment:
+            policy = Policy(network, environment)
+            return [_episode(environment, policy, seed) for seed in seeds]
+
+    def _play_together(self, networks: Networks, seeds: list[int]) -> tuple[Array, Array]:
         """The vector form draws its starts by position in the batch, so they are set by hand."""
         starts = []
-        for seed in seeds:
-            single.reset(seed=seed)
-            starts.append(single.unwrapped.state)
+        with contextlib.closing(make_environment(self._id)) as single:
+            for seed in seeds:
+                single.reset(seed=seed)
+                starts.append(single.unwrapped.state)
         agents = networks.repeated(len(seeds))
         make = import_extra("gymnasium", "gym").make_vec
         with contextlib.closing(make(self._id, len(agents), "vector_entry_point")) as carts:

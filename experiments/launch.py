@@ -19,7 +19,7 @@ from ..kernel.task import Facts, Question, Scores
 from ..replay import starting
 from ..replay import verify as verifying
 from ..replay.live import LiveRun
-from ..replay.notes import Code, Start
+from ..replay.notes import BOUND_VALUES, Code, Start
 from ..replay.result import Result
 from ..replay.starting import Plan, closed_on_error
 from ..replay.tape import StrPath, Tape, UnstartedTapeError
@@ -254,7 +254,8 @@ def _resume(
     was, now = (code.name.rpartition(":")[2] for code in (last.task, loaded.code))
     if was != now and ":" in last.task.name and loaded.code.name != TOLD:
         raise SettingError(f"{tape.path} is a run of {last.task.name}, not of {loaded.code.name}")
-    if loaded.code.sha256 != last.task.sha256:
+    is_rebound = loaded.options.get(BOUND_VALUES) != last.task_options.get(BOUND_VALUES)
+    if loaded.code.sha256 != last.task.sha256 or is_rebound:
         message = "%s has changed since %s was recorded; the old scores and champion still count"
         _log.warning(message, loaded.code.name, tape.path)
     hashes = {code.name: code.sha256 for code in last.plugins}

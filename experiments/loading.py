@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, TypeAlias
 import attrs
 
 from ..kernel.errors import SettingError, unknown
-from ..kernel.jit import sources_hash
 from ..kernel.networks.substrate import Substrate
 from ..kernel.setting_fields import number, whole
+from ..kernel.sources import sources_hash
 from ..kernel.task import Actuator, Facts, Sensor, Task, as_json
 from ..replay.notes import BOUND_VALUES, Code, Start
 from . import gym_task, tasks
+from .files import read_bytes
 from .function_task import FunctionTask
 from .neat_python.meaning import task_options
 from .options import Options, TaskOptions, ini_of
@@ -184,7 +185,9 @@ def _table(path: Path, given: _Given) -> LoadedTask:
     stated = given.take(path.name, *attrs.fields_dict(Request), "goal")
     if "target" not in stated:
         raise SettingError(f"say which column of {path} to predict, with --target")
-    goal, data = stated.pop("goal", None), reading.read_bytes(path)
+    if given.recorded and not path.exists():
+        raise SettingError(f"there is no {path} here; say where it is with --task, or task=")
+    goal, data = stated.pop("goal", None), read_bytes(path)
     request, sha256 = Request(**stated), hashlib.sha256(data).hexdigest()
     dataset = load_dataset(path, data, request)
     task = TableTask(path.name, dataset, goal)

@@ -23,6 +23,7 @@ from ..kernel.task import Actuator, Sensor
 from ..replay.notes import Stops
 from ..replay.tape import StrPath
 from .controller_file import Trained, is_learned
+from .files import read_bytes
 from .neat_python.ini import Ini, read_ini
 from .neat_python.meaning import RATES_OF_KEYS, with_ini
 
@@ -156,9 +157,7 @@ def _controller_name(options: Options) -> Any:
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise SettingError(f"cannot read {path}: {error.strerror}") from None
+        return tomllib.loads(read_bytes(path).decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise SettingError(f"{path} is not UTF-8, as TOML must be; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:

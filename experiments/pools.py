@@ -9,7 +9,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import CancelledError, Executor, Future
 from typing import Any, Generic, TypeVar
 
 from ..kernel.errors import SettingError
@@ -19,6 +19,7 @@ from .options import Options, count_option
 T = TypeVar("T", covariant=True)
 WORKERS_MAX = 1024
 _CONNECT_SECONDS = 10
+_job_lock = threading.Lock()
 
 
 class Parcel(Generic[T]):
@@ -112,6 +113,27 @@ def outside_executor(options: Options) -> Iterator[tuple[Executor | None, int | 
     except (OSError, ValueError) as error:
         raise SettingError(f"no Dask scheduler answers at {address}: {error}") from None
     with client:
-        if not (threads := sum(client.nthreads().values())):
-            logging.getLogger("evotape").warning("waiting for workers to join %s", address)
-        yield client.get_executor(pure=False), threads
+        threads, log = client.nthreads().values(), logging.getLogger("evotape")
+        if not threads:
+            log.warning("waiting for workers to join %s", address)
+        elif max(threads) > 1:
+            log.warning("each Dask worker does one job at a time; start more, with --nthreads 1")
+        try:
+            yield _OneJobAProcess(client.get_executor(pure=False)), len(threads)
+        except CancelledError:
+            raise SettingError(f"the Dask scheduler at {address} gave up the work") from None
+
+
+class _OneJobAProcess(Executor):
+    """A Dask worker's threads share a task's globals, such as its simulator."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        return self._executor.submit(_alone, function, *arguments, **named)
+
+
+def _alone(function: Callable[..., T], /, *arguments: Any, **named: Any) -> T:
+    with _job_lock:
+        return function(*arguments, **named)

@@ -16,10 +16,11 @@ from ..kernel.networks.substrate import Substrate
 from ..kernel.task import Facts
 from ..replay.result import Result
 from ..replay.tape import StrPath, Tape
+from .files import read_bytes
 from .neat_python import network_json
 from .tables.encoding import Encoding
 from .tables.numbers import NumberReader
-from .tables.reading import Sheet, key_of, read_bytes, read_sheet
+from .tables.reading import Sheet, key_of, read_sheet
 from .tables.task import rows_apart
 
 Source = StrPath | Network | Result  # a tape or a saved network, or what is in one

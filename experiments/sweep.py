@@ -82,6 +82,8 @@ def sweep(
 
 def parse_seeds(seeds: str | Iterable[int]) -> list[int]:
     """From `0..99`, which includes both ends, from `1,5,10..12`, or from numbers."""
+    if not isinstance(seeds, Iterable):
+        raise SettingError(f'seeds are written as "0..99" or [1, 2, 3], not {seeds!r}')
     spans: list[Iterable[Any]] = []
     for part in seeds.split(",") if isinstance(seeds, str) else ():
         if not (found := re.fullmatch(r"\s*(\d{1,19})(?:\.\.(\d{1,19}))?\s*", part)):

@@ -18,6 +18,7 @@ from ..kernel.control.own import Controller
 from ..kernel.decide.plugins import Plugin
 from ..kernel.errors import SettingError, unknown
 from ..replay.notes import Code
+from .files import read_bytes
 from .options import Options
 
 
@@ -30,10 +31,7 @@ class SourceFile:
 
     @classmethod
     def read(cls, path: Path) -> "SourceFile":
-        try:
-            return cls(path.absolute(), path.read_bytes())
-        except OSError as error:
-            raise SettingError(f"cannot read {path}: {error.strerror}") from None
+        return cls(path.absolute(), read_bytes(path))
 
     @property
     def sha256(self) -> str:
@@ -55,6 +53,8 @@ def _run(file: SourceFile) -> ModuleType:
         sys.path.append(str(file.path.parent))  # for the modules beside it
     try:
         exec(compile(file.source, file.path, "exec"), vars(module))
+    except SystemExit as stop:
+        raise SettingError(f"{file.path.name} exited while loading: {stop.code}") from None
     except Exception as error:
         error.add_note(f"while loading {file.path}")
         raise

@@ -9,18 +9,20 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from typing import Any, cast
+from typing import cast
 
 import attrs
 import numpy as np
 
 from ..kernel.arrays import Array
-from ..kernel.errors import SettingError
 from ..kernel.networks.network import Networks
-from ..kernel.task import Question, Scores, Task, TestedTask
+from ..kernel.task import Question, Scores, Task
+from .function_task import FunctionTask
+from .gym_task import GymTask
 from .loading import LoadedTask
 from .options import Options
 from .pools import Parcel, process_pool, worker_count
+from .scoring import scores_of
 
 _PART_SECONDS = 0.25  # short enough to lose little to a crash, long enough to hide the hand-over
 _PARTS_FOR_AN_EXECUTOR = 16  # whose number of workers cannot be asked
@@ -33,14 +35,8 @@ def score(
     parcel: Parcel[Task] | None, networks: Networks, is_test: bool, seed: int
 ) -> tuple[Scores, float]:
     """The scores, and the seconds that each took. Without a task, use this process's own."""
-    task = cast(Parcel[TestedTask], parcel or _own_task).content
-    started = time.monotonic()
-    scores = (task.test if is_test else task.evaluate)(networks, seed)
-    columns = (scores.fitness, scores.solved, scores.validation)
-    if any(np.shape(column) != (len(networks),) for column in columns):
-        raise SettingError(
-            f"{task.facts.name} must give one score for each of {len(networks)} networks"
-        )
+    task, started = cast(Parcel[Task], parcel or _own_task).content, time.monotonic()
+    scores = scores_of(task, networks, is_test, seed)
     return scores, (time.monotonic() - started) / len(networks)
 
 
@@ -51,8 +47,8 @@ def _adopt(task: Parcel[Task]) -> None:
 
 def _warm_up(networks: Networks) -> None:
     """Load what a time limit should not count: the task's code, and that of the networks."""
-    task: Any = cast(Parcel[Task], _own_task).content
-    getattr(task, "load", lambda: None)()
+    if isinstance(task := cast(Parcel[Task], _own_task).content, FunctionTask | GymTask):
+        task.load()
     row = np.zeros(networks.programs.inputs)
     networks[0].activate(row), networks[0].activate([row]), networks.activate([row])
 

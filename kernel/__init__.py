@@ -1,1 +1,1 @@
-"""Genomes, events, the fold, networks and decisions. No I/O and no clock."""
+"""Genomes, events, the fold, networks and decisions. It reads no clock and no user's file."""

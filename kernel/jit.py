@@ -8,11 +8,15 @@ import contextlib
 import functools
 import hashlib
 import logging
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
+
+from .errors import SettingError
+from .sources import sources_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,6 +36,8 @@ def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
 
     from .jit_pipeline import Pipeline
 
+    if numba.config.DISABLE_JIT:
+        raise SettingError("evotape's kernel runs only compiled; unset NUMBA_DISABLE_JIT")
     return numba.njit(pipeline_class=Pipeline, **_OPTIONS, **options)(function)
 
 
@@ -92,13 +98,6 @@ def inlined(function: Function) -> Function:
 
 
 @functools.cache
-def sources_hash(folder: Path = Path(__file__).parent) -> str:
-    """A SHA-256 of the Python files in a folder of ours, by default the kernel."""
-    sources = (path.read_bytes() for path in sorted(folder.rglob("*.py")))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
-
-
-@functools.cache
 def _cache_class() -> Any:
     from numba.core import caching, config
 
@@ -115,8 +114,11 @@ def _cache_class() -> Any:
         def load_overload(self, signature: Any, context: Any) -> Any:
             # numba would first import all that it can compile, which takes a third of a small run.
             with contextlib.suppress(OSError):
-                if loaded := self._load_overload(signature, context):
-                    return loaded
+                try:
+                    if loaded := self._load_overload(signature, context):
+                        return loaded
+                except (EOFError, pickle.UnpicklingError):  # a file that a power loss cut short
+                    self.flush()
             logging.getLogger("evotape.compiling").info("compiling %s", self._name)
             return None
 

@@ -106,7 +106,14 @@ _DXNN2: dict[str, Any] = {
     "exoself": {"enabled": True},
 }
 
-PRESETS = {"default": {}, "neat2002": _NEAT_2002, "dxnn2": _DXNN2}
+# A run that goes on keeps its start, and its controller.
+_DEFAULT = {
+    key: value
+    for key, value in Settings().flat().items()
+    if not key.startswith(("start.", "controller", "pinned"))
+}
+
+PRESETS = {"default": _DEFAULT, "neat2002": _NEAT_2002, "dxnn2": _DXNN2}
 
 
 def with_preset(settings: Settings, preset: str, task: str) -> Settings:

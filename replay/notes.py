@@ -17,7 +17,7 @@ import numpy as np
 from ..kernel.arrays import Array
 from ..kernel.batch import TEXT, Batch, batch_class, column
 from ..kernel.errors import ImpossibleEventError
-from ..kernel.jit import sources_hash
+from ..kernel.sources import sources_hash
 from ..kernel.state import State
 from ..kernel.task import Facts, Question, Scores
 from .codec import decode, encode
@@ -102,7 +102,10 @@ class SavedScores(Batch):
 
     @classmethod
     def of(cls, question: Question, rows: Array, scores: Scores) -> "SavedScores":
-        packed = {at: msgpack.packb(named) for at, named in sorted(scores.metrics.items())}
+        packed = {
+            at: msgpack.packb({name: float(value) for name, value in named.items()})
+            for at, named in sorted(scores.metrics.items())
+        }
         return cls(
             np.array(score_keys(question, rows)),
             scores.fitness,

@@ -16,7 +16,7 @@ def drafting(out: Path, overwrite: bool) -> Iterator[Path]:
         raise exists
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".evotape-", dir=out.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=".evotape-", dir=out.parent.absolute()) as folder:
             yield (draft := Path(folder, f"draft{out.suffix}"))
             if out.exists() and not overwrite:  # made meanwhile
                 raise exists

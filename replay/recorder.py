@@ -13,7 +13,7 @@ from .notes import Metrics, Note, note_content
 from .reader import Mark
 from .writer import Writer
 
-SNAPSHOT_EVERY = 64  # generations, which is the most that opening one has to fold
+SNAPSHOT_EVERY = 64  # generations; opening one has to fold fewer
 
 
 class Head(NamedTuple):

@@ -8,9 +8,10 @@ import attrs
 
 from ..kernel.errors import ImpossibleEventError, TapeError, require
 from . import notes
+from .audit import Audit
 from .frames import PREAMBLE, BadFrameError, FrameFile, NewerTapeError
 from .reader import Mark, blaming, read_chapters
-from .tape import Audit, StrPath
+from .tape import StrPath
 from .writer import Writer
 
 

@@ -18,7 +18,7 @@ from ..kernel.state import State
 from ..kernel.task import Facts
 from .frames import PREAMBLE
 from .live import LiveRun
-from .notes import BOUND_VALUES, Code, Fork, SavedScores, Start, Stops, now
+from .notes import Code, Fork, SavedScores, Start, Stops, now
 from .reader import Mark, Snapshot, blaming
 from .recorder import Head, Recorder
 from .tape import Tape, read_changes
@@ -176,8 +176,7 @@ def _saved_scores(tape: Tape, plan: Plan) -> list[SavedScores]:
     for note in tape.tail_notes:
         if isinstance(note, Start):
             scorer = note
-        changed = differences(scorer.task_options, plan.task_options).keys() - {BOUND_VALUES}
-        is_same = scorer.task.sha256 == plan.task.sha256 and not changed
+        is_same = (scorer.task.sha256, scorer.task_options) == (plan.task.sha256, plan.task_options)
         if isinstance(note, SavedScores) and is_same:
             saved.append(note)
     return saved

@@ -13,12 +13,12 @@ import numpy as np
 from ..kernel.arrays import Array
 from ..kernel.errors import SettingError
 from ..kernel.settings import differences, flatten
+from .bootstrap import interval, resample
 from .notes import Start
 from .result import Result
 from .tape import StrPath, Tape, UnstartedTapeError
 
 MANIFEST = "sweep.json"
-RESAMPLES = 4000
 _KEYS = {"task", "task_options", "minimise", "settings", "stops", "plugins", "code", "seeds"}
 
 
@@ -39,20 +39,6 @@ class Outcome(NamedTuple):
         spent = result.evaluations_to_solve or result.evaluations
         solved, spent = result.solved and spent <= (cap or spent), min(spent, cap or spent)
         return cls(result.seed, solved, spent, result.best_fitness, size, result.digest)
-
-
-def resample(values: Array, stream: int = 0) -> Array:
-    """Bootstrap sums of the columns of `values`, which has a row for each run."""
-    random, runs = np.random.default_rng(stream), len(values)
-    return np.array(
-        [values[random.integers(runs, size=runs)].sum(axis=0) for _ in range(RESAMPLES)]
-    )
-
-
-def interval(estimates: Array, level: float = 0.95) -> tuple[float, float]:
-    """The percentile interval, without interpolation, as estimates may be infinite."""
-    low, high = np.quantile(estimates, [(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
-    return float(low), float(high)
 
 
 @attrs.frozen(slots=False, eq=False)

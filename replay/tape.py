@@ -1,32 +1,29 @@
 """A recorded run, open for reading."""
 
 import functools
-import glob
-import hashlib
 import itertools
 import json
 import operator
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import attrs
 
-from ..kernel import snapshot
-from ..kernel.batch import Batch, hash_batches
+from ..kernel.batch import Batch
 from ..kernel.errors import ImpossibleEventError, SettingError, TapeError, require
 from ..kernel.events import GenomeMutated, OperatorNamed
 from ..kernel.networks.network import Network
 from ..kernel.state import State
 from . import notes
+from .audit import Audit
 from .frames import PREAMBLE, BadFrameError, Frame, FrameFile, FrameType, MisplacedFrameError
 from .reader import (
     Chapter,
     DamagedTapeError,
     Mark,
-    Snapshot,
     blaming,
     fold_chapter,
     read_chapters,
@@ -310,63 +307,9 @@ class Tape:
         raise DamagedTapeError(self.file, self.latest_snapshot, problem, self.end.generation)
 
 
-class Audit:
-    """A fold from the start that also holds each snapshot to the state it claims to be."""
-
-    def __init__(self, file: FrameFile) -> None:
-        self._file = file
-        self._innovations = 0
-        self.state, self.mark = State(), Mark()
-
-    def take(self, chapter: Chapter) -> None:
-        self.check_snapshots(chapter.before)
-        self.state, self.mark = fold_chapter(self._file, self.state, chapter), chapter.mark
-
-    def check_snapshots(self, frames: list[Frame]) -> None:
-        previous = self.mark.snapshot
-        for frame in frames:
-            if frame.type == FrameType.SNAPSHOT:
-                with blaming(self._file, frame.offset, self.mark.generation):
-                    require(self._is_true(Snapshot.of(frame), previous), "a snapshot is not true")
-                previous, self._innovations = frame.offset, len(self.state.registry.rows)
-
-    def _is_true(self, found: Snapshot, previous: int) -> bool:
-        claimed = (found.mark.generation, found.mark.digest, found.previous, found.innovations)
-        true = (self.mark.generation, self.mark.digest, previous, len(self.state.registry.rows))
-        tables = snapshot.tabulate(self.state, self._innovations)
-        return claimed == true and _hash(found.all_tables()) == _hash(tables)
-
-
-def _hash(tables: list[Batch]) -> bytes:
-    hasher = hashlib.sha256()
-    hash_batches(hasher, tables)
-    return hasher.digest()
-
-
 def open(path: StrPath) -> Tape:
     """Open a tape for reading. It may still be being written."""
     return Tape(path)
-
-
-def find_tapes(given: Iterable[Any]) -> list[Path]:
-    """Each tape once, in the order given."""
-    found: dict[Path, Path] = {}
-    for item in given:
-        if not isinstance(item, str | os.PathLike):
-            paths = find_tapes(item)
-        elif Path(item).is_dir():
-            paths = sorted(Path(item).glob("*.tape"))
-        elif Path(item).exists():
-            paths = [Path(item)]
-        else:
-            paths = sorted(map(Path, glob.glob(str(item), recursive=True)))  # noqa: PTH207
-        if not paths:
-            raise TapeError(f"there is no tape at {item}")
-        for path in paths:
-            found.setdefault(path.resolve(), path)
-    if not found:
-        raise TapeError("no tape is named")
-    return list(found.values())
 
 
 def named_row(batch: Batch, index: int, operators: list[str]) -> dict[str, Any]:

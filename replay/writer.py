@@ -105,7 +105,7 @@ class Writer:
 
 class TapeExistsError(TapeError):
     def __str__(self) -> str:
-        return f"{self.args[0]} exists; choose another name, or give --resume or --overwrite"
+        return f"{self.args[0]} exists; choose another name, give --overwrite, or resume it"
 
 
 def create_first(paths: Iterator[Path]) -> Writer:

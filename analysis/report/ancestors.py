@@ -13,6 +13,7 @@ import duckdb
 from ...kernel.genes import Connection, Genome, Node
 from ...kernel.networks.drawing import draw_genome
 from ...replay.tape import Tape
+from ..database import rows_of
 
 STEPS_MAX = 1500
 _GENES_MAX = 120_000  # in all the pictures together
@@ -27,12 +28,12 @@ def packed_steps(db: duckdb.DuckDBPyConnection, tape: Tape) -> str:
 
 
 def steps(db: duckdb.DuckDBPyConnection, tape: Tape) -> list[dict[str, Any]]:
-    relation = db.sql(
+    line = rows_of(
+        db,
         """SELECT generation, genome_id, lineage.fitness, lineage.gain, credit,
             coalesce(causes, []) AS causes, node_count + connection_count AS genes
-        FROM lineage LEFT JOIN champion_gains USING (generation, genome_id) ORDER BY generation"""
+        FROM lineage LEFT JOIN champion_gains USING (generation, genome_id) ORDER BY generation""",
     )
-    line = [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
     chosen, facts = _chosen(line), tape.start.facts
     found, causes, before = [], Counter[str](), None
     for row, state in zip(line, tape.states(), strict=False):

@@ -9,8 +9,9 @@ import plotly.offline
 
 from ...kernel.errors import SettingError
 from ...kernel.settings import Settings, differences
+from ...replay.finding import find_tapes
 from ...replay.output import drafting
-from ...replay.tape import StrPath, Tape, find_tapes
+from ...replay.tape import StrPath, Tape
 from ..database import Tapes, connect
 from . import progress
 from .ancestors import packed_steps
@@ -89,10 +90,12 @@ def _of_many(db: duckdb.DuckDBPyConnection) -> dict[str, Any]:
     )
     rows = db.sql(
         """SELECT folder, string_agg(DISTINCT task, ', ' ORDER BY task), count(*),
-            count(*) FILTER (solved),
-            sum(coalesce(evaluations_to_solve, evaluations)) / nullif(count(*) FILTER (solved), 0),
-            median(champion_nodes + champion_connections) FILTER (solved)
-        FROM runs GROUP BY folder ORDER BY folder"""
+            count(*) FILTER (counts) AS successes,
+            sum(least(evaluations_to_solve, evaluations, budget)) / nullif(successes, 0),
+            median(champion_nodes + champion_connections) FILTER (counts)
+        -- As in a sweep, a solution past the budget does not count.
+        FROM (SELECT *, evaluations_to_solve <= least(budget, evaluations) AS counts FROM runs)
+        GROUP BY folder ORDER BY folder"""
     ).fetchall()
     tasks = [task for (task,) in db.sql("SELECT DISTINCT task FROM runs ORDER BY 1").fetchall()]
     numbers = [["none" if n is None else f"{n:,.0f}" for n in row[2:]] for row in rows]

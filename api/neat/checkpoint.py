@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+from evotape.experiments.files import read_bytes
 from evotape.experiments.launch import fork
 from evotape.experiments.neat_python.ini import Ini
-from evotape.experiments.tables.reading import read_bytes
 from evotape.kernel.errors import SettingError, TapeError
 from evotape.kernel.events import EMPTY_DIGEST
 from evotape.neat.config import Config
@@ -77,6 +77,7 @@ class Checkpointer(BaseReporter):
             point = json.loads(read_bytes(path))
             (name, values, strays), (version, words, gauss) = point["config"], point["random"]
             tape_path, digest = path.resolve().parent / point["tape"], point["digest"]
+            seed = point["seed"]
             config = Config.of(Ini(name, values, tuple(strays)))
             vars(config).update(point["attributes"])
             random.setstate((version, tuple(words), gauss))
@@ -88,7 +89,7 @@ class Checkpointer(BaseReporter):
             ) from None
         config = new_config or config
         if digest == EMPTY_DIGEST.hex():  # before any generation, the seed is all that there is
-            return Population(config, seed=point.get("seed"))
+            return Population(config, seed=seed)
         tape = Tape(os.path.relpath(tape_path), quiet=True)
         is_ours = any(each.is_open and each.tape == tape_path.resolve() for each in LIVING)
         if tape.digest == digest and not is_ours:

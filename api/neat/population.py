@@ -18,7 +18,7 @@ from evotape.kernel.codes import Origin
 from evotape.kernel.decide.rules import Rules
 from evotape.kernel.decide.speciation import speciate
 from evotape.kernel.errors import SettingError
-from evotape.kernel.events import GenomeSpeciated
+from evotape.kernel.events import GenomeBorn, GenomeSpeciated
 from evotape.kernel.state import State
 from evotape.kernel.task import Scores
 from evotape.neat.config import Config
@@ -26,7 +26,7 @@ from evotape.neat.genome import Brood, DefaultGenome
 from evotape.neat.math_util import mean
 from evotape.neat.reporting import Genomes, ReporterSet
 from evotape.neat.species import DefaultSpeciesSet
-from evotape.replay.tape import StrPath
+from evotape.replay.tape import StrPath, Tape
 
 _CRITERIA: dict[str, Any] = dict(zip(CRITERIA, (max, min, mean), strict=True))
 #: For a Checkpointer, whose calls do not say which one it serves.
@@ -77,7 +77,7 @@ class Population:
         self._open(out=out, overwrite=overwrite, resume=resume, seed=None if resume else seed)
         self.seed, self._scored = (
             self._evolution.unfinished.seed,
-            _last_scored(self._evolution.state),
+            _last_scored(self._evolution.state, self.tape),
         )
         self._meet()
         LIVING.add(self)
@@ -214,11 +214,16 @@ def _genomes_of(state: State) -> list[DefaultGenome]:
     return [DefaultGenome(key, brood, at) for at, key in enumerate(population.ids.tolist())]
 
 
-def _last_scored(state: State) -> _Scored:
-    """So that the elites of a run that is taken up again have their fitness."""
-    genomes = _genomes_of(state)
-    for genome, fitness in zip(genomes, state.population.fitness.tolist(), strict=True):
-        genome.fitness = fitness
+def _last_scored(state: State, tape: Path) -> _Scored:
+    """So that the elites of a run that is taken up again have their keys and their fitness."""
+    genomes, keys, first_id = _genomes_of(state), np.empty(0, np.int64), 0
+    for chapter in Tape(tape, quiet=True).chapters() if genomes else ():
+        born = next(batch for batch in chapter.batches if isinstance(batch, GenomeBorn))
+        is_elite, earlier, keys = born.origin == Origin.ELITE, keys, born.genome_id.copy()
+        keys[is_elite] = earlier[born.parent_id[is_elite] - first_id]
+        first_id = born.genome_id[0]
+    for at, genome in enumerate(genomes):
+        genome.key, genome.fitness = int(keys[at]), float(state.population.fitness[at])
     return _Scored(genomes, state.population.first_id)
 
 

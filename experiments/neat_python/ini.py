@@ -10,7 +10,7 @@ from ...kernel import limits
 from ...kernel.codes import Aggregation
 from ...kernel.errors import SettingError, nearest
 from ...kernel.setting_fields import one_of
-from ..tables.reading import decode, read_bytes
+from ..files import decode, read_bytes
 from .names import ACTIVATIONS
 
 REQUIRED: Any = object()

@@ -40,6 +40,10 @@ _ENDS_IN_ID = re.compile(
 _log = logging.getLogger("evotape")
 
 
+def _split_seed(value: object) -> int:
+    return int(whole(0, SEED_MAX)("split_seed", value))
+
+
 def _names(key: str) -> Any:
     return attrs.field(default=(), converter=lambda value: list_of(name, 0, 10_000)(key, value))
 
@@ -54,12 +58,11 @@ class Request:
     numeric: tuple[str, ...] = _names("numeric")
     categorical: tuple[str, ...] = _names("categorical")
     decimal: str | None = None
-    split_seed: int = 0
+    split_seed: int = attrs.field(default=0, converter=_split_seed)
 
     def __attrs_post_init__(self) -> None:
         name("target", self.target)
         one_of(("regression", "classification"))("problem", self.problem or "regression")
-        whole(0, SEED_MAX)("split_seed", self.split_seed)
 
 
 @attrs.frozen(eq=False)

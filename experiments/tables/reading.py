@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...kernel.errors import SettingError, unknown
+from ..files import decode
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
-BYTES_MAX = 200_000_000
 CELLS_MAX = 50_000_000
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
 _SUMMARY = re.compile(r"(grand |sub-?)?totals?\b.*|(sum|average|mean):?", re.IGNORECASE)
@@ -53,17 +52,6 @@ def _clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip("\ufeff\u200b").strip()
 
 
-def read_bytes(path: Path) -> bytes:
-    if not path.is_file():
-        raise SettingError(f"cannot read {path}: there is no such file")
-    if path.stat().st_size > BYTES_MAX:
-        raise SettingError(f"{path} is larger than the {BYTES_MAX // 10**6} MB that evotape reads")
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise SettingError(f"cannot read {path}: {error.strerror}") from None
-
-
 def read_sheet(path: Path, data: bytes, wanted: Collection[str], *, has_notes: bool) -> Sheet:
     """`wanted` names some of the columns, which is how the header is told from a title.
 
@@ -90,13 +78,6 @@ def _read_parquet(path: Path) -> Sheet:
             return Sheet(path, table.columns, texts, list(range(1, rows + 1)), ".", [])
     except duckdb.Error as error:
         raise SettingError(f"cannot read {path} as Parquet: {error}") from None
-
-
-def decode(data: bytes, errors: str = "strict") -> str:
-    import chardet
-
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    return data.decode(found["encoding"] or "utf-8", errors)
 
 
 def _read_text(path: Path, data: bytes, wanted: Collection[str], has_notes: bool) -> Sheet:

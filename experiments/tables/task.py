@@ -13,7 +13,6 @@ from ...kernel.networks.network import ROWS_AT_ONCE, Network, Networks
 from ...kernel.networks.programs import UNUSED, Programs
 from ...kernel.networks.stepping import lanes_for, respond
 from ...kernel.task import Actuator, Facts, Scores, Sensor, as_json
-from ..function_task import with_goal
 from .dataset import TEST, TRAINING, VALIDATION, Dataset
 from .encoding import LOGIT_GAIN, REGRESSION_GAIN
 
@@ -45,7 +44,7 @@ class TableTask:
     def evaluate(self, networks: Networks, seed: int) -> Scores:
         is_classes = self.dataset.encoding.classes is not None
         fitness, validation = (part.skill(networks.programs, is_classes) for part in self._parts)
-        return with_goal(Scores(fitness, np.zeros(len(networks), np.bool_), validation), self.facts)
+        return Scores(fitness, np.zeros(len(networks), np.bool_), validation)
 
     def report(self, champion: Network) -> dict[str, Any]:
         """The champion beside the trivial answer on each part, in words and in numbers."""

@@ -21,11 +21,14 @@ class Painted:
             )
         if facts.needs_memory or facts.tested:
             raise SettingError("a substrate is feed-forward, for tasks without memory or a test")
+        if facts.linear_outputs and substrate.output_activation != "identity":
+            raise SettingError('linear outputs need a substrate with output_activation="identity"')
         self.task, self.substrate = task, substrate
         self.facts = attrs.evolve(
             facts,
             sensors=substrate.sensors,
             actuators=substrate.actuators,
+            linear_outputs=False,
             context=facts.context | {"substrate": as_json(substrate)},
         )
 

@@ -56,12 +56,12 @@ class Journal:
             changed, rounds = differences(recorded, experiment), [Round(**each) for each in rest]
         except (ValueError, TypeError) as error:
             raise SettingError(f"{self.path} is damaged ({error}); give --overwrite") from None
-        for key, (was, now) in changed.items():
+        for key, (was, now) in changed.items() if rounds else ():
             raise SettingError(
-                f"{self.path} is of another training: {key} is {was} there, and {now} here; "
-                "choose another name, or give --overwrite"
+                f"{self.path} is of another training: {key} is {was!s:.24} there, and "
+                f"{now!s:.24} here; choose another name, or give --overwrite"
             )
-        self._file.truncate(self._file.tell() - len(torn))
-        if not lines:
+        self._file.truncate(self._file.tell() - len(torn) if rounds else 0)
+        if not rounds:
             self._write(experiment)
         return rounds

@@ -13,10 +13,10 @@ import numpy as np
 from ...kernel.control.weights import Weights
 from ...kernel.decide.rules import Rules
 from ...kernel.errors import SettingError
-from ...kernel.jit import sources_hash
 from ...kernel.limits import SEED_MAX
 from ...kernel.setting_fields import whole
 from ...kernel.settings import Settings, flatten
+from ...kernel.sources import sources_hash
 from ...replay.notes import current_versions
 from ...replay.output import drafting
 from ...replay.tape import StrPath
@@ -169,6 +169,8 @@ def _play_round(executor: Executor | None, trials: list[_Job]) -> Round:
         for start in range(0, count, _RUNS_AT_ONCE)
     ]
     attempts = [each for part in (executor.map if executor else map)(_play, jobs) for each in part]
+    if not any(each.genes for each in attempts):  # so none had a champion
+        raise SettingError("every score in a round of training was NaN")
     by_trial = [attempts[start : start + count] for start in range(0, len(attempts), count)]
     mean = np.mean([rewards(rivals) for rivals in by_trial], axis=0)
     return Round(mean.tolist(), sum(a.solved for a in attempts), sum(a.spent for a in attempts))

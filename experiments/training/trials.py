@@ -1,7 +1,7 @@
 """One short, unrecorded run, and what it says of a controller."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from ...kernel.control.observing import WASTE_PRICE
 from ...kernel.decide.generation import Generation, given_events
 from ...kernel.decide.rules import Rules
 from ...kernel.state import State
-from ...kernel.task import Question, Scores, TestedTask
+from ...kernel.task import Question, Scores
+from ..scoring import scores_of
 from .families import Trial
 
 _WASTE = (Role.INPUT, "waste")
@@ -27,11 +28,10 @@ class Attempt(NamedTuple):
 
 
 def attempt(trial: Trial, rules: Rules, seed: int) -> Attempt:
-    task, state, waste = cast(TestedTask, trial.task), State(), 0.0
+    state, waste = State(), 0.0
 
     def judge(question: Question) -> Scores:
-        score = task.test if question.is_test else task.evaluate
-        return score(question.networks(), question.seed)
+        return scores_of(trial.task, question.networks(), question.is_test, question.seed)
 
     given = given_events(state, rules, seed, {})
     while state.progress.solver_id is None and state.progress.evaluations < trial.cap:

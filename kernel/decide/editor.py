@@ -27,6 +27,7 @@ class GenomeEditor:
         self._bench = bench
         self._choices = rules.choices
         self._limit = rules.settings.weights.limit
+        self._is_fixed = rules.settings.constraints.fixed_topology
         #: The node ids of the inputs, which have no genes.
         self.inputs = range(rules.facts.inputs)
 
@@ -43,6 +44,7 @@ class GenomeEditor:
         self._change(Edit.SET_WEIGHT, innovation, self._weight(weight))
 
     def set_enabled(self, innovation: int, enabled: bool) -> None:
+        self._check_not_fixed()
         self._change(Edit.SET_ENABLED, innovation, float(bool(enabled)))
 
     def set_bias(self, node_id: int, bias: float | None) -> None:
@@ -80,28 +82,38 @@ class GenomeEditor:
         if source not in self.inputs:
             self._node(source)
         mark = bar_partners(bench, target, True)
-        if bench.marks[source] == mark or not has_room(bench.draft, bench.knobs, 0, 1):
+        if bench.marks[source] == mark or not self._may_add(0, 1):
             return None
         return self._added(connect(bench, source, target, self._weight(weight)))
 
     def split(self, innovation: int) -> int | None:
-        """Split as add_neuron does. The new neuron's id, or None if the genome is at its limit."""
+        """Split as add_neuron does. The new neuron's id, or None if the constraints forbid it."""
         bench = self._bench
         at = find_connection(bench.draft, int(innovation))
         if at == ABSENT:
             raise SettingError(f"the genome has no connection {innovation}")
-        if not has_room(bench.draft, bench.knobs, 1, 2):
+        if not self._may_add(1, 2):
             return None
         return self._added(growth.split(bench, at))
 
     def remove_connection(self, innovation: int) -> None:
+        self._check_not_fixed()
         self._change(Edit.REMOVE_CONNECTION, innovation, 0.0)
 
     def remove_neuron(self, node_id: int) -> None:
         """Remove a hidden neuron, with its connections."""
+        self._check_not_fixed()
         if self._bench.draft.nodes[self._node(node_id)]["kind"] == NodeKind.OUTPUT:
             raise SettingError(f"node {node_id} is an output, and cannot be removed")
         alteration.remove_with_connections(self._bench.draft, self._bench.log, int(node_id))
+
+    def _may_add(self, hidden: int, connections: int) -> bool:
+        bench = self._bench
+        return not self._is_fixed and has_room(bench.draft, bench.knobs, hidden, connections)
+
+    def _check_not_fixed(self) -> None:
+        if self._is_fixed:
+            raise SettingError("an operator cannot rewire under constraints.fixed_topology")
 
     def _genome(self) -> Genome:
         nodes, connections, extent = self._bench.draft

@@ -31,11 +31,12 @@ class Op(Code):
 
 BUILT_IN = Op.labels()
 
-_GROUPS = {
+#: An operator's chance is its weight times the rate of its group.
+GROUPS = {
     "add_neuron": BUILT_IN[Op.ADD_NEURON : Op.ADD_INLINK],
     "add_connection": BUILT_IN[Op.ADD_INLINK : Op.REMOVE_CONNECTION],
     "remove_connection": BUILT_IN[Op.REMOVE_CONNECTION : Op.CHANGE_ACTIVATION],
     "change_neuron": BUILT_IN[Op.CHANGE_ACTIVATION :],
 }
 #: The group of each structural operator.
-GROUP_OF = {name: group for group, names in _GROUPS.items() for name in names}
+GROUP_OF = {name: group for group, names in GROUPS.items() for name in names}

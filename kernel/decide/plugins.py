@@ -8,13 +8,11 @@ import attrs
 from ..control.own import Controller
 from ..errors import unknown
 from ..setting_fields import number
+from .names import GROUPS
 
 if TYPE_CHECKING:
     from ..rng import Random
     from .editor import GenomeEditor
-
-#: An operator's chance is its weight times the rate of its group.
-GROUPS = ("add_neuron", "add_connection", "remove_connection", "change_neuron")
 
 OperatorFunction = Callable[["GenomeEditor", "Random"], None]
 

@@ -21,8 +21,8 @@ from ..jit import compiled
 from ..settings import CHOICES_MAX, Settings
 from ..state import Setup, State
 from ..task import Actuator, Facts, Sensor
-from .names import BUILT_IN, GROUP_OF
-from .plugins import GROUPS, Operator, Plugin
+from .names import BUILT_IN, GROUP_OF, GROUPS
+from .plugins import Operator, Plugin
 
 # A sensor's or actuator's node ids. `given` says that generation 0 has it.
 PORT = record_type(start=np.int64, stop=np.int64, given=np.bool_, used=np.bool_)
@@ -130,7 +130,7 @@ class Rules:
             if name not in groups:
                 raise _not_loaded("operator", name, groups)
         tickets = [
-            (code, _GROUP_RATES[GROUPS.index(groups[name])], constraints.operators[name])
+            (code, _GROUP_RATES[[*GROUPS].index(groups[name])], constraints.operators[name])
             for code, name in enumerate(self.operator_names)
             if constraints.operators.get(name)
             and not (constraints.fixed_topology and name in BUILT_IN)

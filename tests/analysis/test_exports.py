@@ -107,3 +107,13 @@ def test_a_wrong_export_leaves_nothing(xor_tape, options, message):
     with pytest.raises(evotape.SettingError, match=message):
         evotape.export(xor_tape, **options)
     assert [path.read_text() for path in Path().iterdir()] == ['"mine"']
+
+
+def test_a_database_replaces_one_that_was_left_with_a_log(xor_tape):
+    out = evotape.export(xor_tape, out="gym:a/a.duckdb").absolute()
+    with duckdb.connect(out) as connection:
+        connection.execute("PRAGMA disable_checkpoint_on_shutdown; CREATE TABLE mine (x INT)")
+    assert Path(f"{out}.wal").exists()
+    evotape.export(xor_tape, out=out, overwrite=True)
+    with duckdb.connect(out) as connection:
+        assert ("mine",) not in connection.sql("show tables").fetchall()

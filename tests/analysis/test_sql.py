@@ -1,4 +1,5 @@
 import collections
+import gc
 import math
 import shutil
 from pathlib import Path
@@ -149,3 +150,13 @@ def test_a_torn_tape_answers_for_its_committed_part(xor_tape):
     with pytest.warns(evotape.UnfinishedTapeWarning):
         (row,) = evotape.sql("select generations, stopped from runs", "a.tape")
     assert 0 < row["generations"] < 12 and row["stopped"] is None
+
+
+def test_a_cursor_outlives_its_connection(xor_tape):
+    query, cursor = "select count(*) n from connections", evotape.connect(xor_tape).cursor()
+    gc.collect()
+    assert cursor.sql(query).fetchall() == [(evotape.sql(query, xor_tape)[0]["n"],)]
+
+
+def test_no_column_is_lost_to_its_name(xor_tape):
+    assert list(evotape.sql("select 1 a, 2 a, 3 a_1", xor_tape)[0].values()) == [1, 2, 3]

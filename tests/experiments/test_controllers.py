@@ -265,3 +265,12 @@ def test_a_wrong_training_is_refused_and_loses_nothing(options, message):
     with pytest.raises(evotape.SettingError, match=message):
         evotape.train(**{"out": "a.json"} | ON_XOR | options)
     assert {path: path.read_bytes() for path in Path().iterdir()} == files
+
+
+def test_training_refuses_a_task_without_scores_and_then_takes_the_mended_one():
+    pytest.importorskip("cma")
+    options = {"inputs": 1, "outputs": 1, "evaluations": 100, "workers": 1, "out": "a.json"}
+    options |= {"candidates": 4, "runs": 1, "rounds": 1}
+    with pytest.raises(evotape.SettingError, match="NaN"):
+        evotape.train(task=lambda _: float("nan"), **options)
+    assert evotape.train(task=lambda network: network.activate([1])[0], **options).runs == 4

@@ -7,10 +7,12 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 
 import evotape
+from evotape.replay import live
 from support.runs import SMALL
 
 OWN = SMALL | {"inputs": 2, "outputs": 1, "generations": 3}
@@ -164,7 +166,7 @@ def cluster(tmp_path):
     try:
         start("scheduler", "--port=0")
         for _ in range(2):
-            start("worker", "--no-nanny", "--nthreads=1")
+            start("worker", "--no-nanny", "--nthreads=2")
         with distributed.Client(scheduler_file="cluster/scheduler.json", timeout=120) as client:
             client.wait_for_workers(2, 120)
             address = client.scheduler.address
@@ -192,7 +194,11 @@ def test_dask_gives_the_digest_of_one_worker_though_one_of_two_is_killed(cluster
     pids = {row["value"] for row in evotape.sql("from metrics", "a.tape")}
     assert pids == {victim.pid, survivor.pid} and victim.wait(10) == -9
 
-    Path("task.py").write_text("def f(network): return network.activate([1, 0.5])[0]")
+    # Two threads in this file at once would get each other's network.
+    Path("task.py").write_text(
+        "import time\ndef f(network):\n    global shared\n    shared = network\n"
+        "    time.sleep(0.001)\n    return shared.activate([1, 0.5])[0]"
+    )
     del options["seed"]
     swept = evotape.sweep("task.py:f", seeds="1..3", out="s", scheduler=address, **options)
     assert swept.runs[0].digest == there.digest == evotape.open("s/seed-1.tape").digest
@@ -238,3 +244,57 @@ def test_a_time_limit_is_inherited_and_does_not_count_loading():
     assert [start.time_limit for start in evotape.info("a.tape").provenance.starts] == [5, 5]
     with pytest.raises(evotape.SettingError, match="cannot hang"):
         evotape.run("xor", time_limit=1)
+
+
+def test_a_task_object_has_its_goal_and_may_give_numpy_metrics(monkeypatch):
+    class Five:
+        facts = evotape.Facts("five", (evotape.Sensor("in"),), (evotape.Actuator("out"),), goal=5.0)
+
+        def evaluate(self, networks, seed):
+            scores = evotape.Scores.blank(len(networks))
+            scores.fitness[:], scores.metrics = 5.0, {0: {"steps": np.int64(3)}}
+            return scores
+
+        def load(self, path):
+            raise AssertionError("this is no hook")
+
+    monkeypatch.setattr(live, "_SAVE_AFTER_SECONDS", 0)
+    monkeypatch.setattr(live, "_SAVE_FROM_SECONDS_EACH", 0)
+    result = evotape.run(Five(), population=2, generations=2, time_limit=60)
+    assert result.evaluations_to_solve == 1
+    assert evotape.sql("select distinct value from metrics", result.path) == [{"value": 3.0}]
+    harder = Five()
+    harder.facts = attrs.evolve(Five.facts, goal=5.5)
+    assert not evotape.run(harder, generations=2).solved
+
+
+def test_a_resume_with_another_closure_warns_and_takes_none_of_the_old_scores(caplog, monkeypatch):
+    monkeypatch.setattr(live, "_SAVE_AFTER_SECONDS", 0)
+    monkeypatch.setattr(live, "_SAVE_FROM_SECONDS_EACH", 0)
+
+    def giving(score):
+        def fitness(network):
+            return score / (score == 2 or network.genome_id < 45)
+
+        return fitness
+
+    with pytest.raises(ZeroDivisionError):
+        evotape.run(giving(1), out="a.tape", **OWN)
+    evotape.resume("a.tape", task=giving(2))
+    scores = evotape.sql("select distinct fitness from genomes where generation = 1", "a.tape")
+    assert "has changed" in caplog.text and scores == [{"fitness": 2.0}]
+
+
+def test_a_file_that_exits_while_loading_is_an_error():
+    Path("quits.py").write_text("raise SystemExit('no data')")
+    with pytest.raises(evotape.SettingError, match="exited while loading: no data"):
+        evotape.run("quits.py:fitness", **OWN)
+
+
+def test_linear_outputs_are_the_painted_networks():
+    options = OWN | {"linear_outputs": True}
+    with pytest.raises(evotape.SettingError, match="identity"):
+        evotape.run(lambda _: 0, substrate=evotape.Substrate([(2,), (1,)]), **options)
+    substrate = evotape.Substrate([(2,), (1,)], output_activation="identity")
+    result = evotape.run(lambda n: n.activate([9, 9])[0], substrate=substrate, **options)
+    assert result.best_fitness > 1 and result.champion.genome.nodes[0].activation != "identity"

@@ -115,3 +115,27 @@ def test_an_id_that_imports_a_module_is_not_taken_from_a_tape():
     Path("a.tape").write_bytes(raw_tape.write(frames))
     with pytest.raises(evotape.SettingError, match="--task"):
         evotape.resume("a.tape", generations=2)
+
+
+class Wearing(Probe):
+    """A reset leaves a trace, as BipedalWalker's does."""
+
+    resets = 0
+
+    def reset(self, seed=None, options=None):
+        self.resets += 1
+        return super().reset(self.resets)
+
+
+gymnasium.register("Wearing-v0", Wearing)
+
+
+def test_a_score_does_not_depend_on_the_networks_played_before():
+    result = evotape.run("gym:Wearing-v0", population=4, generations=1, episodes=2)
+    assert result.state.population.fitness.tolist() == [2.5] * 4
+
+
+def test_the_largest_float_is_no_bound():
+    most = np.finfo(np.float32).max
+    policy = evotape.Policy(constant([0, 0.75]), Probe(spaces.Box(-most, most, (2,))))
+    assert policy(0).tolist() == [-1, 0.5]

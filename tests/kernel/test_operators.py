@@ -328,3 +328,18 @@ def test_each_edit_of_an_own_operator_reaches_the_folded_genome():
         assert change.counts == (1, 0, 2, 0) and (link.weight, link.enabled) == (8, True)
         assert (node.kind, node.activation, node.aggregation) == ("ltc", "cos", "max")
         assert (node.bias, node.response, node.time_constant) == (0.5, -2, 100)
+
+
+def test_an_own_operator_cannot_change_a_fixed_topology():
+    @evotape.operator
+    def grow(genome, random):
+        gene = genome.connections[0]
+        assert genome.split(gene.innovation) is genome.add_connection(0, 2, 1.0) is None
+        with pytest.raises(evotape.SettingError, match="fixed_topology"):
+            genome.remove_connection(gene.innovation)
+        genome.set_weight(gene.innovation, 0.5)
+
+    fixed = {"constraints.fixed_topology": True, "start.hidden": [1]}
+    result = evotape.run("xor", plugin=grow, set=fixed, generations=3, keep_going=True)
+    assert evotape.sql("from mutations where operator = 'grow'", result.path)
+    assert set(result.state.population.genes.connection_counts) == {3}

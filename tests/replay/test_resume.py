@@ -211,3 +211,9 @@ def test_an_operator_dropped_on_resume_is_an_event_too():
     evotape.resume("a.tape", settings=evotape.Settings(constraints=only), generations=15)
     assert evotape.sql("from setting_changes where key like '%add_inlink'", "a.tape")
     assert evotape.verify("a.tape")
+
+
+def test_a_fork_can_go_back_to_the_default_preset():
+    evotape.run("xor", preset="neat2002", generations=2, out="a.tape")
+    forked = evotape.fork("a.tape", at=1, preset="default", generations=3, keep_going=True)
+    assert len(forked.state.population) == evotape.Settings().population

@@ -215,6 +215,7 @@ def test_a_checkpoint_is_a_point_on_the_tape():
         assert any(genome.fitness for genome in restored.population.values())
         restored.run(xor, left)
         assert restored.digest == digest and restored.tape != population.tape
+        assert list(restored.population) == list(population.population)
     assert population.tape.read_bytes() == original and Path(name).stat().st_size < 20_000
     population.close()
     restored = neat.Checkpointer.restore_checkpoint(name, config_of(pop_size=40))
