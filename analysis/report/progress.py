@@ -32,8 +32,14 @@ def of_one_run(db: duckdb.DuckDBPyConnection, generations: int, minimise: bool) 
     rows = columns(
         db,
         f"""SELECT min(generation) AS x, {"min" if minimise else "max"}(best_fitness) AS best,
-            avg(mean_fitness) AS mean, avg(mean_nodes) AS nodes, avg(mean_connections) AS links
+            avg(mean_nodes) AS nodes, avg(mean_connections) AS links
         FROM generations GROUP BY generation // {width} ORDER BY x""",
+    )
+    # A program may give -inf to a genome that crashed, which would leave no mean at all.
+    finite = columns(
+        db,
+        f"""SELECT min(generation) AS x, avg(fitness) FILTER (isfinite(fitness)) AS mean
+        FROM genomes GROUP BY generation // {width} ORDER BY x""",
     )
     own = columns(
         db,
@@ -41,7 +47,10 @@ def of_one_run(db: duckdb.DuckDBPyConnection, generations: int, minimise: bool) 
         FROM lineage GROUP BY generation // {width} ORDER BY x""",
     )
     x = rows["x"]
-    fitness = [line(x, rows["best"], "best", COLOURS[0]), line(x, rows["mean"], "mean", COLOURS[1])]
+    fitness = [
+        line(x, rows["best"], "best", COLOURS[0]),
+        line(x, finite["mean"], "mean", COLOURS[1]),
+    ]
     sizes = [
         line(x, rows["links"], "connections", COLOURS[0]),
         line(x, rows["nodes"], "neurons", COLOURS[2]),

@@ -105,6 +105,14 @@ def test_names_of_sensors_stay_text_and_odd_scores_draw(shown):
     assert page.locator("img").count() == 0
 
 
+def test_the_mean_is_of_the_finite_scores(shown):
+    def fitness(network):
+        return [-math.inf, 1.0, 3.0][network.genome_id % 3]
+
+    evotape.run(fitness, inputs=1, outputs=1, population=12, generations=3, out="a.tape")
+    assert traces(shown("a.tape"), "Fitness")[1] == ["mean", [0, 1, 2], [2, 2, 2]]
+
+
 def test_one_generation_without_a_score(shown):
     evotape.run(lambda _: math.nan, inputs=1, outputs=1, generations=1, out="a.tape")
     assert shown("a.tape").locator("#ancestry").count() == 0
