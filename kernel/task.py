@@ -12,12 +12,23 @@ from .errors import SettingError
 from .genes import Genes
 from .limits import PORTS_MAX
 from .networks.network import Lineage, Networks
-from .setting_fields import flag, name, number, whole
+from .setting_fields import flag, list_of, name, number, whole
 from .state import Setup
 
 
 def _checked(key: str, check: Any, **options: Any) -> Any:
     return attrs.field(converter=lambda value: check(key, value), **options)
+
+
+def _labels() -> Any:
+    """One for each element, to show in place of its number. They may change when a run resumes."""
+
+    def check(port: "Sensor | Actuator", _: Any, labels: tuple[str, ...]) -> None:
+        if labels and len(labels) != port.size:
+            raise SettingError(f"{port.name} has a size of {port.size}, and {len(labels)} labels")
+
+    quiet = {"eq": False, "repr": False, "kw_only": True}
+    return _checked("labels", list_of(name, 0, PORTS_MAX), default=(), validator=check, **quiet)
 
 
 @attrs.frozen
@@ -26,6 +37,7 @@ class Sensor:
 
     name: str = _checked("a sensor's name", name)
     size: int = _checked("the number of inputs", whole(1, PORTS_MAX), default=1)
+    labels: tuple[str, ...] = _labels()
 
 
 @attrs.frozen
@@ -35,6 +47,7 @@ class Actuator:
     name: str = _checked("an actuator's name", name)
     size: int = _checked("the number of outputs", whole(1, PORTS_MAX), default=1)
     default: float = _checked("an actuator's default", number(-1e300, 1e300), default=0.0)
+    labels: tuple[str, ...] = _labels()
 
 
 @attrs.frozen
@@ -73,12 +86,12 @@ class Facts:
 
     @functools.cached_property
     def port_names(self) -> tuple[str, ...]:
-        """For each input and then each output: its sensor's or actuator's name, numbered."""
+        """For each input and then each output: its sensor's or actuator's name, and its label."""
         ports: tuple[Sensor | Actuator, ...] = (*self.sensors, *self.actuators)
         return tuple(
-            f"{port.name} {at}" if port.size > 1 else port.name
+            f"{port.name} {label}" if port.labels or port.size > 1 else port.name
             for port in ports
-            for at in range(port.size)
+            for label in port.labels or range(port.size)
         )
 
     @property

@@ -76,6 +76,10 @@ class Feature:
     def size(self) -> int:
         return 1 + self.flags_missing if self.categories is None else len(self.categories)
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.categories or (("value", "missing") if self.flags_missing else ())
+
     def positions(self, sheet: Sheet) -> Array:
         """Each row's place among the categories, or else _UNSEEN or _MISSING."""
         cells = sheet.cells(sheet.column(self.name))

@@ -26,8 +26,11 @@ class TableTask:
     def __init__(self, name: str, dataset: Dataset, goal: float | None) -> None:
         encoding = dataset.encoding
         self.dataset = dataset
-        sensors = tuple(Sensor(f.name or "(no name)", f.size) for f in encoding.features)
-        actuators = (Actuator(encoding.target, encoding.outputs),)
+        sensors = tuple(
+            Sensor(f.name or "(no name)", f.size, labels=f.labels) for f in encoding.features
+        )
+        classes = (encoding.classes or ())[-encoding.outputs :]
+        actuators = (Actuator(encoding.target, encoding.outputs, labels=classes),)
         context = {"table": as_json(encoding)}
         self.facts = Facts(
             name, sensors, actuators, linear_outputs=True, goal=goal, context=context

@@ -48,7 +48,13 @@ class DoublePole:
     start: tuple[float, ...] = START
     steps: int = SUCCESS_STEPS
     facts = Facts(
-        "double-pole", (Sensor("cart", 2), Sensor("long_pole", 2), Sensor("short_pole", 2)), _FORCE
+        "double-pole",
+        (
+            Sensor("cart", 2, labels=("position", "velocity")),
+            Sensor("long_pole", 2, labels=("angle", "spin")),
+            Sensor("short_pole", 2, labels=("angle", "spin")),
+        ),
+        _FORCE,
     )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:

@@ -23,7 +23,14 @@ _FORCE, _STEP_SECONDS = 10.0, 0.02
 class SinglePole:
     """Fitness is the steps survived from the generation's random start. Solved at 100,000."""
 
-    facts = Facts("single-pole", (Sensor("cart", 2), Sensor("pole", 2)), (Actuator("push", 2),))
+    facts = Facts(
+        "single-pole",
+        (
+            Sensor("cart", 2, labels=("position", "velocity")),
+            Sensor("pole", 2, labels=("angle", "spin")),
+        ),
+        (Actuator("push", 2, labels=("left", "right")),),
+    )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
         scores = Scores.blank(len(networks))

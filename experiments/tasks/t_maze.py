@@ -25,7 +25,7 @@ class TMaze:
     swaps: range = SWAPS
     facts = Facts(
         "t-maze",
-        (Sensor("range", 3), Sensor("reward")),
+        (Sensor("range", 3, labels=("left", "ahead", "right")), Sensor("reward")),
         (Actuator("turn", default=0.5),),
         needs_memory=True,
         tested=True,

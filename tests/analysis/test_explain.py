@@ -45,6 +45,29 @@ def test_knocking_out_uses_the_champions_own_episodes_and_needs_the_users_task()
     assert f"{result.best_fitness:.6g}" in tried.words and tried.rows[0]["worth"] > 0
 
 
+def test_a_tables_inputs_and_outputs_go_by_their_categories():
+    rows = (f"{'ab'[n % 2]}x,{n % 7 or ''},{('no', 'no', 'yes')[n % 3]}\n" for n in range(90))
+    Path("a.csv").write_text("site,age,ill\n" + "".join(rows))
+    result = evotape.run("a.csv", target="ill", seed=1, generations=1, out="a.tape")
+    table = result.champion.context["table"]
+    sites = [f"site {each}" for each in table["features"][0]["categories"]]
+    inputs, output = [*sites, "age value", "age missing"], f"ill {table['classes'][1]}"
+    assert result.champion.port_names == (*inputs, output)
+    links = evotape.explain("a.tape").sections[-1].rows
+    assert {(row["from"], row["to"]) for row in links} == {(each, output) for each in inputs}
+
+
+def test_labels_must_fit_their_port_and_may_change_on_a_resume():
+    with pytest.raises(evotape.SettingError, match="eye has a size of 3, and 2 labels"):
+        evotape.Sensor("eye", 3, labels=["left", "right"])
+    given = {"outputs": 1, "out": "a.tape", "resume": True}
+    for count, labels in enumerate(([], ["left", "right"]), 1):
+        eye = evotape.Sensor("eye", 2, labels=labels)
+        evotape.run(lambda _: 0.0, inputs=[eye], generations=count, **given)
+    champion = evotape.resume("a.tape", task=lambda _: 0.0, generations=3).champion
+    assert champion.port_names[:2] == ("eye left", "eye right")
+
+
 def test_the_story_of_any_genome(busy_tape):
     walk = Walk(busy_tape)
     for genome_id in (0, 100, 959):
