@@ -17,6 +17,8 @@ _LONG_MASS, _LONG_HALF_LENGTH = 0.1, 0.5
 _SHORT_MASS, _SHORT_HALF_LENGTH = 0.01, 0.05
 _HINGE_FRICTION = 0.000002  # the cart has none in this variant
 _SUBSTEPS, _SUBSTEP_SECONDS = 2, 0.01
+_STAGES = ((1.0, 0.5), (2.0, 0.5), (2.0, 1.0), (1.0, 0.0))  # Runge-Kutta's weights and reaches
+_Cart = tuple[float, float, float, float, float, float]
 
 
 @inlined
@@ -30,48 +32,93 @@ def _pole(angle: float, spin: float, mass: float, half: float) -> tuple[float, f
 
 
 @inlined
-def _differentiate(carts: Array, forces: Array, slopes: Array, lanes: int) -> None:
-    for lane in range(lanes):
-        long_spin, short_spin = carts[LONG_SPIN + lane], carts[SHORT_SPIN + lane]
-        long_cosine, long_pull, long_force, long_mass = _pole(
-            carts[LONG_ANGLE + lane], long_spin, _LONG_MASS, _LONG_HALF_LENGTH
-        )
-        short_cosine, short_pull, short_force, short_mass = _pole(
-            carts[SHORT_ANGLE + lane], short_spin, _SHORT_MASS, _SHORT_HALF_LENGTH
-        )
-        push = (forces[lane] + long_force + short_force) / (_CART_MASS + long_mass + short_mass)
-        slopes[X + lane], slopes[VELOCITY + lane] = carts[VELOCITY + lane], push
-        slopes[LONG_ANGLE + lane], slopes[SHORT_ANGLE + lane] = long_spin, short_spin
-        slopes[LONG_SPIN + lane] = -0.75 / _LONG_HALF_LENGTH * (push * long_cosine + long_pull)
-        slopes[SHORT_SPIN + lane] = -0.75 / _SHORT_HALF_LENGTH * (push * short_cosine + short_pull)
+def _slopes(cart: _Cart, force: float) -> _Cart:
+    """How fast each variable changes."""
+    _, velocity, long_angle, long_spin, short_angle, short_spin = cart
+    long_cosine, long_pull, long_force, long_mass = _pole(
+        long_angle, long_spin, _LONG_MASS, _LONG_HALF_LENGTH
+    )
+    short_cosine, short_pull, short_force, short_mass = _pole(
+        short_angle, short_spin, _SHORT_MASS, _SHORT_HALF_LENGTH
+    )
+    push = (force + long_force + short_force) / (_CART_MASS + long_mass + short_mass)
+    long_turn = -0.75 / _LONG_HALF_LENGTH * (push * long_cosine + long_pull)
+    short_turn = -0.75 / _SHORT_HALF_LENGTH * (push * short_cosine + short_pull)
+    return velocity, push, long_spin, long_turn, short_spin, short_turn
 
 
 @inlined
-def _push(carts: Array, forces: Array, scratch: Array, lanes: int) -> None:
+def _read(carts: Array, lane: int) -> _Cart:
+    return (
+        carts[X + lane],
+        carts[VELOCITY + lane],
+        carts[LONG_ANGLE + lane],
+        carts[LONG_SPIN + lane],
+        carts[SHORT_ANGLE + lane],
+        carts[SHORT_SPIN + lane],
+    )
+
+
+@inlined
+def _write(carts: Array, lane: int, cart: _Cart) -> None:
+    (
+        carts[X + lane],
+        carts[VELOCITY + lane],
+        carts[LONG_ANGLE + lane],
+        carts[LONG_SPIN + lane],
+        carts[SHORT_ANGLE + lane],
+        carts[SHORT_SPIN + lane],
+    ) = cart
+
+
+@inlined
+def _plus(a: _Cart, times: float, b: _Cart) -> _Cart:
+    return (
+        a[0] + times * b[0],
+        a[1] + times * b[1],
+        a[2] + times * b[2],
+        a[3] + times * b[3],
+        a[4] + times * b[4],
+        a[5] + times * b[5],
+    )
+
+
+@inlined
+def _pushed(cart: _Cart, force: float) -> _Cart:
+    for _ in range(_SUBSTEPS):
+        probe, total = cart, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        for weight, reach in _STAGES:
+            slopes = _slopes(probe, force)
+            total = _plus(total, weight, slopes)
+            probe = _plus(cart, reach * _SUBSTEP_SECONDS, slopes)
+        cart = _plus(cart, _SUBSTEP_SECONDS / 6.0, total)
+    return cart
+
+
+@inlined
+def _push_all(carts: Array, forces: Array, scratch: Array) -> None:
+    """`_pushed` for every lane, stage by stage, so that no vector waits on the one before."""
     slopes, probe, total = scratch[0], scratch[1], scratch[2]
     for _ in range(_SUBSTEPS):
-        for variable in range(0, SIZE, LANES):
-            for lane in range(lanes):
-                probe[variable + lane], total[variable + lane] = carts[variable + lane], 0.0
-        for weight, reach in ((1.0, 0.5), (2.0, 0.5), (2.0, 1.0), (1.0, 0.0)):
-            _differentiate(probe, forces, slopes, lanes)
-            for variable in range(0, SIZE, LANES):
-                for lane in range(lanes):
-                    at = variable + lane
-                    total[at] += weight * slopes[at]
-                    probe[at] = carts[at] + reach * _SUBSTEP_SECONDS * slopes[at]
-        for variable in range(0, SIZE, LANES):
-            for lane in range(lanes):
-                carts[variable + lane] += _SUBSTEP_SECONDS / 6.0 * total[variable + lane]
+        for at in range(SIZE):
+            probe[at], total[at] = carts[at], 0.0
+        for weight, reach in _STAGES:
+            for lane in range(LANES):
+                _write(slopes, lane, _slopes(_read(probe, lane), forces[lane]))
+            for at in range(SIZE):
+                total[at] += weight * slopes[at]
+                probe[at] = carts[at] + reach * _SUBSTEP_SECONDS * slopes[at]
+        for at in range(SIZE):
+            carts[at] += _SUBSTEP_SECONDS / 6.0 * total[at]
 
 
 @compiled
 def push_carts(carts: Array, forces: Array, scratch: Array, used: int) -> None:
     """One action of 0.02 s, in two Runge-Kutta steps. `scratch` has three rows of SIZE.
 
-    A long episode ends up alone, and then a single lane is faster than any vector.
+    A long episode ends up alone, and then one cart in registers is faster than any vector.
     """
     if used == 1:
-        _push(carts, forces, scratch, 1)
+        _write(carts, 0, _pushed(_read(carts, 0), forces[0]))
     else:
-        _push(carts, forces, scratch, LANES)
+        _push_all(carts, forces, scratch)

@@ -61,6 +61,16 @@ def test_the_double_poles_test_vector():
     assert pytest.approx(np.tile(expected, (physics.LANES, 1)), abs=5e-7) == carts.T
 
 
+def test_a_lone_cart_gets_the_bits_of_one_among_many():
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        alone, forces = random.uniform(-0.6, 0.6, physics.SIZE), random.normal(0, 5, physics.LANES)
+        among = alone.copy()
+        for carts, used in ((alone, 1), (among, physics.LANES)):
+            physics.push_carts(carts, forces, np.empty((3, physics.SIZE)), used)
+        assert alone[:: physics.LANES].tobytes() == among[:: physics.LANES].tobytes()
+
+
 def test_double_pole_scores_are_those_of_a_slow_simulation():
     evotape.run("double-pole", seed=2, population=40, generations=3, out="a.tape")
     tape = evotape.open("a.tape")
