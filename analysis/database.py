@@ -146,7 +146,7 @@ def _run_row(run: str, tape: Tape) -> dict[str, Any]:
         "champion_id": champion and champion.genome_id,
         "champion_nodes": champion and champion.size[0],
         "champion_connections": champion and champion.size[1],
-        "budget": tape.provenance.starts[-1].stops.evaluations,
+        "budget": tape.skim_provenance().starts[-1].stops.evaluations,
         "folder": str(Path(run).parent),
         "settings": start.settings,
     }

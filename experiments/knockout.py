@@ -28,7 +28,7 @@ class Knockouts(NamedTuple):
 
 def knock_out(tape: Tape, champion: Champion, task: TaskLike | None, options: Options) -> Knockouts:
     """All are scored on the episodes that the champion had."""
-    start = tape.provenance.start_of(champion.generation)
+    start = tape.skim_provenance().start_of(champion.generation)
     if task is None and start.task.name == TOLD:
         raise SettingError("this run was told its scores; to measure it, give a --task")
     loaded = load_task(task, options, start)

@@ -5,6 +5,7 @@ import os
 import struct
 import weakref
 import zlib
+from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -137,14 +138,27 @@ class FrameFile:
 
     def checksum(self, stop: int, *, with_payloads: bool) -> str:
         """Of every frame before `stop`, by their headers, which hold their payloads' checksums."""
-        hasher, offset = hashlib.sha256(), len(PREAMBLE)
-        while offset < stop:
-            header = self.read(offset, HEADER_BYTES)
-            if with_payloads or len(header) < HEADER_BYTES or not _is_header(header):
+        hasher = hashlib.sha256()
+        for offset, header in self._headers(stop):
+            if with_payloads:
                 self.frame_at(offset)  # which raises for a bad one
             hasher.update(header)
-            offset += HEADER_BYTES + _FIELDS.unpack_from(header)[3]
         return hasher.hexdigest()
+
+    def frames_of(self, frame_type: FrameType, stop: int) -> Iterator[Frame]:
+        """Those of one type before `stop`. Of the others, only the headers are read."""
+        for offset, header in self._headers(stop):
+            if header[len(_SYNC)] == frame_type:
+                yield self.frame_at(offset)
+
+    def _headers(self, stop: int) -> Iterator[tuple[int, bytes]]:
+        offset = len(PREAMBLE)
+        while offset < stop:
+            header = self.read(offset, HEADER_BYTES)
+            if len(header) < HEADER_BYTES or not _is_header(header):
+                self.frame_at(offset)  # which says what is wrong
+            yield offset, header
+            offset += HEADER_BYTES + _FIELDS.unpack_from(header)[3]
 
     def last_commit_header(self, before: int) -> int | None:
         """The offset of the last intact header of a commit that starts before `before`."""

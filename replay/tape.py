@@ -65,6 +65,12 @@ class Provenance(NamedTuple):
     starts: list[notes.Start]
     forks: list[notes.Fork]
 
+    def take(self, note: notes.Note | None) -> None:
+        if isinstance(note, notes.Start):
+            self.starts.append(note)
+        elif isinstance(note, notes.Fork):
+            self.forks.append(note)
+
     def start_of(self, generation: int) -> notes.Start:
         """That of the process which made this generation."""
         earlier = (start for start in reversed(self.starts) if start.generation <= generation)
@@ -202,11 +208,17 @@ class Tape:
         for frames, last_good in itertools.chain(before, [(self.tail, self.end.generation)]):
             for frame in frames:
                 with blaming(self.file, frame.offset, last_good):
-                    note = notes.read_note(frame)
-                if isinstance(note, notes.Start):
-                    found.starts.append(note)
-                elif isinstance(note, notes.Fork):
-                    found.forks.append(note)
+                    found.take(notes.read_note(frame))
+        return found
+
+    def skim_provenance(self) -> Provenance:
+        """The same from the notes alone, for readers that must not go through every event."""
+        found = Provenance([], [])
+        try:
+            for frame in self.file.frames_of(FrameType.NOTE, self.intact_bytes):
+                found.take(notes.read_note(frame))
+        except (BadFrameError, ImpossibleEventError):
+            return self.provenance  # which says where the first damage is
         return found
 
     def audit(self) -> State:

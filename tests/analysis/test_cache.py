@@ -12,6 +12,7 @@ import pytest
 import evotape
 from evotape.analysis import cache, database, gene_tables
 from evotape.analysis.store import STORED
+from evotape.replay import reader
 from evotape.replay.tape import Tape
 from support.runs import SMALL
 
@@ -59,6 +60,15 @@ def test_it_is_made_once_and_then_extended_by_what_the_tape_gains(folded):
     assert evotape.sql(QUERY, "a.tape")[0]["n"] == 450 and folded[12:] == [12, 13, 14]
 
 
+def test_a_later_query_decodes_no_events(monkeypatch):
+    evotape.run("xor", out="a.tape", **SMALL)
+    evotape.resume("a.tape", generations=15, evaluations=9000)
+    query = "select budget, count(*) as n from lineage join runs using (run) group by 1"
+    first = evotape.sql(query, "a.tape")
+    monkeypatch.setattr(reader, "_read_events", lambda _: pytest.fail("events were read"))
+    assert evotape.sql(query, "a.tape") == first and first[0]["budget"] == 9000
+
+
 def test_every_table_is_the_same_from_a_cache_that_grew_in_steps():
     evotape.run("parity-4", out="a.tape", controller="conglomerate", **SMALL)
     evotape.sql("from mutations, descendants, common_ancestors limit 1", "a.tape")
@@ -101,8 +111,9 @@ def test_damage_to_a_cached_tape_is_still_found(place):
     data = bytearray(Path("a.tape").read_bytes())
     data[list(evotape.open("a.tape").chapters())[5].offset + place] ^= 1
     Path("a.tape").write_bytes(data)
-    with pytest.raises(evotape.TapeError, match="damaged"):
-        evotape.sql(QUERY, "a.tape")
+    for query in (QUERY, "from lineage"):
+        with pytest.raises(evotape.TapeError, match=r"damaged.*last good generation is 4"):
+            evotape.sql(query, "a.tape")
 
 
 def edit(path):
