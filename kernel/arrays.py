@@ -26,6 +26,13 @@ def new_record(dtype: np.dtype[Any]) -> Record:
     return np.zeros(1, dtype)[0]
 
 
+def aligned_zeros(count: int) -> Array:
+    """Doubles that start a cache line, so that no vector of them straddles two."""
+    room = np.zeros(count + 7)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + count]
+
+
 def copy_of(records: Array) -> Array:
     """NumPy copies records field by field, which is several times slower than their bytes."""
     return np.frombuffer(bytearray(records.tobytes()), records.dtype)

@@ -8,16 +8,17 @@ import attrs
 import numpy as np
 
 from ...kernel import maths
-from ...kernel.arrays import Array, Record, record_type
+from ...kernel.arrays import Array, Record, aligned_zeros, record_type
 from ...kernel.jit import compiled, inlined
 from ...kernel.networks.network import Networks
 from ...kernel.networks.programs import Programs
-from ...kernel.networks.stepping import forget, output, step_lane, step_lanes
+from ...kernel.networks.stepping import Queue, forget, output, step_lane, step_lanes
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 from .pole_physics import (
     LANES,
     LONG_ANGLE,
     LONG_SPIN,
+    SCRATCH_SIZE,
     SHORT_ANGLE,
     SHORT_SPIN,
     SIZE,
@@ -33,7 +34,6 @@ START = (0.0, 0.0, 0.07, 0.0)  # x, its velocity, the long pole's angle and its 
 
 _TRACK_LIMIT, _ANGLE_LIMIT = 2.4, 36 * math.pi / 180
 _WINDOW = 100  # the last steps, over which Gruau's fitness sums the wobble
-_TOGETHER_FROM = 5  # lanes; fewer do not repay whole vectors of sigmoids
 _EPISODE = record_type(network=np.int64, start=(np.float64, 4), steps=np.int64, wobble=np.float64)
 _FORCE = (Actuator("force", default=0.5),)
 _GENERALISATION_STARTS = np.array(
@@ -107,7 +107,8 @@ class _Rig(NamedTuple):
     carts: Array
     forces: Array
     scratch: Array
-    drives: Array  # scratch for the networks
+    curves: Queue
+    waves: Queue
     values: Array
     wobbles: Array  # a ring of the last steps, for each lane
 
@@ -120,10 +121,11 @@ def run_episodes(
     rig = _Rig(
         episode=np.empty(LANES, np.int64),
         network=np.empty(LANES, np.int64),
-        carts=np.zeros(SIZE),
+        carts=aligned_zeros(SIZE),
         forces=np.zeros(LANES),
-        scratch=np.empty((3, SIZE)),
-        drives=np.zeros((2, LANES)),
+        scratch=aligned_zeros(SCRATCH_SIZE),
+        curves=Queue.with_room(LANES),
+        waves=Queue.with_room(LANES),
         values=networks.programs.new_values(LANES),
         wobbles=np.zeros((LANES, _WINDOW)),
     )
@@ -181,8 +183,8 @@ def _act(programs: Programs, rig: _Rig, used: int) -> None:
             values[3, lane] = carts[LONG_SPIN + lane] / 2.0
             values[4, lane] = carts[SHORT_ANGLE + lane] / 0.52
             values[5, lane] = carts[SHORT_SPIN + lane] / 2.0
-    if used >= _TOGETHER_FROM and not programs.pending:
-        step_lanes(programs, rig.network[:used], values, rig.drives)
+    if used > 1 and not programs.pending:
+        step_lanes(programs, rig.network[:used], values, rig.curves, rig.waves)
     else:
         for lane in range(used):
             step_lane(programs, rig.network[lane], values, lane)

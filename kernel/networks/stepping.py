@@ -1,5 +1,7 @@
 """One step of a network. `values` has a row for each slot and a column for each lane."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .. import maths
@@ -10,6 +12,7 @@ from .activations import STEEPNESS, activate
 from .programs import UNUSED, Programs
 
 LTC_SUBSTEPS = 6  # in one unit of time, which is one step of the network
+_VECTOR = 8  # lanes. Idle ones fill the last vector, which is faster than a few single lanes
 
 
 @inlined
@@ -103,64 +106,77 @@ def step_lane(programs: Programs, network: int, values: Array, lane: int) -> Non
             values[slot, lane] = values[pending + slot, lane]
 
 
+class Queue(NamedTuple):
+    """Neurons of several lanes that wait for the same activation function."""
+
+    drives: Array
+    steps: Array
+    lanes: Array
+
+    @classmethod
+    def with_room(cls, lanes: int) -> "Queue":
+        drives = np.zeros(-(-lanes // _VECTOR) * _VECTOR)
+        return cls(drives, np.empty(lanes, np.int64), np.empty(lanes, np.int64))
+
+
 @inlined
-def step_lanes(programs: Programs, networks: Array, values: Array, scratch: Array) -> None:
+def step_lanes(
+    programs: Programs, networks: Array, values: Array, curves: Queue, waves: Queue
+) -> None:
     """`step_lane` for another network in each lane, with its very bits.
 
     The lanes take their nth neurons together, so that sigmoids and sines are computed in vector
-    registers. `scratch` has two rows, as wide as `values`. It is not for synchronous networks.
+    registers. It is not for synchronous networks.
     """
-    offsets, curved, waved, deepest = programs.step_offsets, scratch[0], scratch[1], 0
+    offsets, deepest = programs.step_offsets, 0
     for lane in range(len(networks)):
         deepest = max(deepest, offsets[networks[lane] + 1] - offsets[networks[lane]])
     # Counted from the end, the neurons that go together are outputs, or else all hidden.
     for left in range(deepest, 0, -1):
-        waves = 0
+        curved = waved = 0
         for lane in range(len(networks)):
             at = offsets[networks[lane] + 1] - left
-            if at >= offsets[networks[lane]]:
-                waves += _begin_neuron(programs, programs.steps[at], values, lane, curved, waved)
-        for lane in range(len(curved)):
-            curved[lane] = maths.sigmoid(curved[lane])
-        for lane in range(len(waved) if waves else 0):
-            waved[lane] = maths.sin(waved[lane])
-        for lane in range(len(networks)):
-            at = offsets[networks[lane] + 1] - left
-            if at >= offsets[networks[lane]]:
-                _end_neuron(programs.steps[at], values, lane, curved[lane], waved[lane])
+            if at < offsets[networks[lane]]:
+                continue
+            step = programs.steps[at]
+            if not _is_plain(step):
+                values[step.slot, lane] = _neuron(step, programs.links, values, lane)
+                continue
+            drive = step.bias + step.response * _sum(step, programs.links, values, lane)
+            if step.activation == Activation.STEEP_SIGMOID:
+                curved = _join(curves, curved, STEEPNESS * drive, at, lane)
+            elif step.activation == Activation.TANH:
+                curved = _join(curves, curved, 2.0 * drive, at, lane)
+            elif step.activation == Activation.SIN:
+                waved = _join(waves, waved, drive, at, lane)
+            else:
+                values[step.slot, lane] = activate(step.activation, drive)
+        _serve_curves(programs.steps, curves, curved, values)
+        _serve_waves(programs.steps, waves, waved, values)
 
 
 @inlined
-def _begin_neuron(
-    programs: Programs, step: Record, values: Array, lane: int, curved: Array, waved: Array
-) -> bool:
-    """Leave what is to go through a sigmoid or a sine, or do it all. True if it needs the sine."""
-    if not _is_plain(step):
-        values[step.slot, lane] = _neuron(step, programs.links, values, lane)
-        return False
-    drive = step.bias + step.response * _sum(step, programs.links, values, lane)
-    curved[lane], waved[lane] = (
-        (2.0 if step.activation == Activation.TANH else STEEPNESS) * drive,
-        drive,
-    )
-    if not _is_shared(step):
-        values[step.slot, lane] = activate(step.activation, drive)
-    return bool(step.activation == Activation.SIN)
+def _join(queue: Queue, place: int, drive: float, step: int, lane: int) -> int:
+    queue.drives[place], queue.steps[place], queue.lanes[place] = drive, step, lane
+    return place + 1
 
 
 @inlined
-def _is_shared(step: Record) -> bool:
-    kind = step.activation
-    return bool(
-        (kind == Activation.STEEP_SIGMOID) | (kind == Activation.TANH) | (kind == Activation.SIN)
-    )
+def _serve_curves(steps: Array, queue: Queue, count: int, values: Array) -> None:
+    for place in range(-(-count // _VECTOR) * _VECTOR):
+        queue.drives[place] = maths.sigmoid(queue.drives[place])
+    for place in range(count):
+        step, value = steps[queue.steps[place]], queue.drives[place]
+        is_tanh = step.activation == Activation.TANH
+        values[step.slot, queue.lanes[place]] = 2.0 * value - 1.0 if is_tanh else value
 
 
 @inlined
-def _end_neuron(step: Record, values: Array, lane: int, curved: float, waved: float) -> None:
-    if _is_plain(step) and _is_shared(step):
-        curved = 2.0 * curved - 1.0 if step.activation == Activation.TANH else curved
-        values[step.slot, lane] = waved if step.activation == Activation.SIN else curved
+def _serve_waves(steps: Array, queue: Queue, count: int, values: Array) -> None:
+    for place in range(-(-count // _VECTOR) * _VECTOR):
+        queue.drives[place] = maths.sin(queue.drives[place])
+    for place in range(count):
+        values[steps[queue.steps[place]].slot, queue.lanes[place]] = queue.drives[place]
 
 
 @inlined
@@ -177,11 +193,8 @@ def output(programs: Programs, network: int, which: int, values: Array, lane: in
 
 
 def lanes_for(programs: Programs, inputs: Array) -> tuple[Array, Array]:
-    """`values` and `sums` for `respond`, with a column of `inputs` in each lane.
-
-    Idle lanes fill the last vector register, as a full one is faster than a few single lanes.
-    """
-    values = programs.new_values(-(-inputs.shape[1] // 8) * 8)
+    """`values` and `sums` for `respond`, with a column of `inputs` in each lane."""
+    values = programs.new_values(-(-inputs.shape[1] // _VECTOR) * _VECTOR)
     values[: len(inputs), : inputs.shape[1]] = inputs
     return values, np.empty(values.shape[1])
 

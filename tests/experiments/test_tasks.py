@@ -9,6 +9,7 @@ from evotape.experiments.tasks import BUILT_IN, double_pole, single_pole
 from evotape.experiments.tasks import pole_physics as physics
 from evotape.experiments.tasks.boxes import Boxes
 from evotape.kernel.codes import Activation
+from evotape.kernel.networks.network import Lineage, Networks
 from support.networks import network_of
 
 
@@ -56,7 +57,9 @@ def slow_episode(network, limit, start=(0, 0, 0.07, 0)):
 def test_the_double_poles_test_vector():
     carts = np.zeros((6, physics.LANES))
     carts[2] = 0.07
-    physics.push_carts(carts.ravel(), np.full(physics.LANES, 10.0), np.empty((3, physics.SIZE)), 2)
+    physics.push_carts(
+        carts.ravel(), np.full(physics.LANES, 10.0), np.empty(physics.SCRATCH_SIZE), 2
+    )
     expected = [0.001936, 0.193608, 0.067307, -0.269419, -0.029169, -2.930648]
     assert pytest.approx(np.tile(expected, (physics.LANES, 1)), abs=5e-7) == carts.T
 
@@ -67,8 +70,23 @@ def test_a_lone_cart_gets_the_bits_of_one_among_many():
         alone, forces = random.uniform(-0.6, 0.6, physics.SIZE), random.normal(0, 5, physics.LANES)
         among = alone.copy()
         for carts, used in ((alone, 1), (among, physics.LANES)):
-            physics.push_carts(carts, forces, np.empty((3, physics.SIZE)), used)
+            physics.push_carts(carts, forces, np.empty(physics.SCRATCH_SIZE), used)
         assert alone[:: physics.LANES].tobytes() == among[:: physics.LANES].tobytes()
+
+
+def test_a_lone_episode_gets_the_bits_of_one_among_many():
+    kinds = ["steep_sigmoid", "tanh", "sin", "relu"]
+    mixed = {"constraints.hidden_activations": kinds, "add_neuron_rate": 0.8}
+    options = {"population": 60, "generations": 10, "keep_going": True, "record": False}
+    state = evotape.run("double-pole", seed=1, set=mixed, **options).state
+    genes, everyone = state.population.genes, np.arange(60)
+    assert len(set(genes.nodes["activation"])) == len(kinds)
+    networks = Networks.build(Lineage(genes, everyone, 0), state.setup, np.full(1, 0.5))
+    among = double_pole.run_episodes(networks, everyone, double_pole.START, 150)
+    assert among["wobble"].any()
+    for one in everyone:
+        alone = double_pole.run_episodes(networks, [one], double_pole.START, 150)
+        assert alone.tobytes() == among[one].tobytes()
 
 
 def test_double_pole_scores_are_those_of_a_slow_simulation():
