@@ -6,13 +6,13 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ..kernel.arrays import Array
 from ..kernel.errors import SettingError
-from ..kernel.setting_fields import number
-from ..kernel.settings import differences, flatten
-from ..replay.bootstrap import interval
-from ..replay.sweep_folder import Sweep
-from ..replay.tape import StrPath
+from ..kernel.numeric.arrays import Array
+from ..kernel.settings.checks import number
+from ..kernel.settings.schema import differences, flatten
+from ..replay.read.tape import StrPath
+from ..replay.sweeps.folder import Sweep
+from ..replay.sweeps.intervals import interval
 
 _RUNS_MIN = 5
 

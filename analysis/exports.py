@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from ..kernel.errors import SettingError
-from ..replay.tape import StrPath
-from .catalogue import CATALOGUE, comments, definition, is_macro, with_needs
-from .database import connect, refusing
-from .schema import GENE_TABLES
-from .store import literal
-from .views import VIEWS
+from ..replay.read.tape import StrPath
+from .sql.catalogue import CATALOGUE, comments, definition, is_macro, with_needs
+from .sql.database import connect, refusing
+from .sql.schema import GENE_TABLES
+from .sql.store import literal
+from .sql.views import VIEWS
 
 Span = tuple[int, int]  # of generations, both included
 

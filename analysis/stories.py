@@ -8,10 +8,10 @@ import attrs
 
 from ..kernel.errors import SettingError
 from ..kernel.genes import Genome
-from ..replay.tape import Tape
-from .ancestry import line_of
-from .database import connect, rows_of
+from ..replay.read.tape import Tape
 from .plain_text import table_lines
+from .sql.ancestry import line_of
+from .sql.database import connect, rows_of
 
 ROWS_SHOWN = 10
 _PROSE_WIDTH = 88

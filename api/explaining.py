@@ -3,12 +3,13 @@
 from typing import Unpack
 
 from evotape.analysis import stories
-from evotape.experiments.knockout import knock_out
-from evotape.experiments.loading import TaskLike
-from evotape.experiments.options import Options, check_names
+from evotape.experiments.problems.resolve import TaskLike
+from evotape.experiments.runs.knockout import knock_out
+from evotape.experiments.runs.options import Options, Use, options_for
+from evotape.experiments.runs.resolving import check_names
 from evotape.kernel.errors import EvotapeError, SettingError
-from evotape.kernel.setting_fields import whole
-from evotape.replay.tape import StrPath, Tape
+from evotape.kernel.settings.checks import whole
+from evotape.replay.read.tape import StrPath, Tape
 
 _id = whole(0, 2**62)
 
@@ -23,7 +24,7 @@ def explain(
     **options: Unpack[Options],
 ) -> stories.Story:
     """The story of the champion, or of one genome, innovation or species."""
-    check_names(options, {"workers", "executor", "scheduler", "time_limit"})
+    check_names(options, options_for(Use.SCORING))
     if sum(each is not None for each in (genome, innovation, species)) > 1:
         raise SettingError("explain one thing at a time: a genome, an innovation or a species")
     opened = Tape(tape, quiet=True)

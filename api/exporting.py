@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from evotape.experiments.saved import Source, network_bytes
+from evotape.experiments.saved.load import NetworkSource, network_bytes
 from evotape.kernel.errors import SettingError
 from evotape.kernel.networks.network import Network
-from evotape.replay.output import drafting
-from evotape.replay.result import Result
-from evotape.replay.tape import StrPath, Tape
+from evotape.replay.files.atomic import atomic_write
+from evotape.replay.read.result import Result
+from evotape.replay.read.tape import StrPath, Tape
 
 #: For each ending, the options that apply to it.
 _FORMATS = {
@@ -22,7 +22,7 @@ _FORMATS = {
 
 
 def export(
-    tape: Source,
+    tape: NetworkSource,
     *,
     out: StrPath,
     overwrite: bool = False,
@@ -43,7 +43,7 @@ def export(
         if value and name not in _FORMATS[ending]:
             hint = "; `evotape sql --format csv` writes any table" * (name == "table")
             raise SettingError(f"{name} does not apply to a {ending} file{hint}")
-    with drafting(out, overwrite) as draft:
+    with atomic_write(out, overwrite) as draft:
         if ending in (".json", ".onnx", ".svg"):
             draft.write_bytes(network_bytes(tape, "neat-python" if neat_python else ending[1:]))
             return out
@@ -61,7 +61,7 @@ def export(
     return out
 
 
-def _tape_of(source: Source, ending: str) -> Tape:
+def _tape_of(source: NetworkSource, ending: str) -> Tape:
     path = source.path if isinstance(source, Result) else source
     if path is None or isinstance(path, Network):
         raise SettingError(f"a {ending} file holds a history, so it needs a tape")

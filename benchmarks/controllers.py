@@ -18,13 +18,13 @@ from held_out import SETS
 from results import FIRST_SEED, table
 
 import evotape
-from evotape.experiments.controller_file import Trained
+from evotape.experiments.training.controller_file import Trained
 from evotape.experiments.training.designs import FIRST_RATES, Space, started_from, untrained
 from evotape.experiments.training.trials import attempt
 from evotape.kernel.codes import RATES
-from evotape.kernel.control.learned import bounded
-from evotape.kernel.decide.rules import Rules
-from evotape.kernel.sources import sources_hash
+from evotape.kernel.decide.algorithm import Algorithm
+from evotape.kernel.decide.control.learned import bounded
+from evotape.kernel.numeric.source_hash import sources_hash
 
 BASELINES = Path(__file__).with_name("baselines")
 FEWER_RUNS = {"mountain_car": 16, "cart_pole": 4}  # times fewer, as Gymnasium is slow
@@ -109,8 +109,8 @@ def control_of(name, seed):
 def run(name, family, seed):
     trial = family(np.random.default_rng(seed))
     settings, plugins, weights = control_of(name, seed)
-    rules = Rules(evotape.Settings(**settings), trial.task.facts, plugins, None, weights)
-    made = attempt(trial, rules, seed)
+    algorithm = Algorithm(evotape.Settings(**settings), trial.task.facts, plugins, None, weights)
+    made = attempt(trial, algorithm, seed)
     return made.spent, made.solved, made.genes
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evotape.experiments.loading import load_task
+from evotape.experiments.problems.resolve import load_task
 from evotape.experiments.tasks.single_pole import SinglePole
 from evotape.experiments.tasks.truth_tables import all_cases, truth_table
 from evotape.experiments.training.exams import Exam, all_right, close_fit, facts_of, marked

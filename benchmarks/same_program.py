@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evotape.replay.bootstrap import interval, resample
+from evotape.replay.sweeps.intervals import interval, resample
 
 PROGRAM = Path(__file__).resolve().parents[1] / "examples" / "neat_python_xor.py"
 IMPORTS = {"evotape": "from evotape import neat", "neat-python": "import neat"}

@@ -16,11 +16,12 @@ from pathlib import Path
 import cma
 import numpy as np
 
-from evotape.experiments.scoring import scores_of
+from evotape.experiments.problems.scoring import scores_of
 from evotape.experiments.tasks import BUILT_IN
-from evotape.kernel.decide.generation import Generation, given_events
-from evotape.kernel.decide.rules import Rules
-from evotape.kernel.settings import Settings
+from evotape.kernel.decide.algorithm import Algorithm
+from evotape.kernel.decide.generation import Generation
+from evotape.kernel.decide.given import given_events
+from evotape.kernel.settings.schema import Settings
 from evotape.kernel.state import State
 
 # For each task: runs per candidate, the cap on evaluations, and its weight in the objective.
@@ -99,13 +100,13 @@ def encode(settings):
 def attempt(name, changes, seed, cap):
     """What a run cost, and the genes per genome at its end. A failure costs more than the cap."""
     task = BUILT_IN[name]()
-    rules, state = Rules(Settings().changed(changes), task.facts), State()
+    algorithm, state = Algorithm(Settings().changed(changes), task.facts), State()
 
-    def judge(question):
-        return scores_of(task, question.networks(), question.is_test, question.seed)
+    def judge(request):
+        return scores_of(task, request.networks(), request.is_test, request.seed)
 
     while state.progress.solver_id is None and state.progress.evaluations < cap:
-        state = Generation(state, rules).finish(judge, given_events(state, rules, seed, {}))
+        state = Generation(state, algorithm).finish(judge, given_events(state, algorithm, seed, {}))
     genes = state.population.genes
     size = (len(genes.nodes) + len(genes.connections)) / len(state.population)
     shortfall = 1 / 3

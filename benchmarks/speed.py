@@ -18,10 +18,10 @@ import peers
 from timing import in_turns, main, on_one_core, row, shares, timed
 
 import evotape
-from evotape.experiments.loading import load_task
+from evotape.experiments.problems.resolve import load_task
 from evotape.experiments.tasks.double_pole import DoublePole
 from evotape.kernel.codes import Parameter
-from evotape.kernel.networks.network import Lineage, Networks
+from evotape.kernel.networks.network import GenomeSelection, Networks
 
 #: For each population: the target, the seeds, and the chance of a new node that makes
 #: neat-python's genomes nearly as large as ours.
@@ -126,7 +126,7 @@ def xor(tape, population=1000):
 @on_one_core()
 def poles(tape, steps=1000):
     state = run(DoublePole(steps=steps), None, population=1000, generations=30).state
-    lineage = Lineage(state.population.genes, np.arange(1000), 0)
+    lineage = GenomeSelection(state.population.genes, np.arange(1000), 0)
 
     def ours(_):
         def evaluate():

@@ -1,18 +1,23 @@
 """A batch: rows of one kind, held as read-only columns."""
 
+import hashlib
+import math
 import operator
-from collections.abc import Iterable
-from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
+import struct
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
 import attrs
 import numpy as np
 
-from .arrays import Array, frozen, within
 from .codes import Code
 from .errors import ImpossibleEventError, require
 from .limits import TEXT_MAX
+from .numeric.arrays import Array, set_writable, within
 
 TEXT = "text"
+EMPTY_DIGEST = bytes(32)
+_count_bytes = struct.Struct("<Q").pack
 
 
 class Column(NamedTuple):
@@ -24,17 +29,21 @@ class Column(NamedTuple):
 
 
 def column(type_name: str, codes: type[Code] | None = None, *, listed: bool = False) -> Any:
-    """Declare a column. Its values are converted to the type, and frozen."""
+    """Declare a column. Its values are converted to the type, and made read-only."""
     dtype = np.dtype(object if type_name == TEXT else type_name)
 
     def convert(values: Any) -> Array:
-        return frozen(np.ascontiguousarray(values, dtype))
+        array = np.ascontiguousarray(values, dtype)
+        set_writable(array, False)
+        return array
 
     def convert_score(values: Any) -> Array:
-        # CPUs disagree on the bits of a computed NaN.
+        # CPUs disagree on the bits of a computed NaN. argmax finds one, if there is any.
         scores = np.array(values, dtype)
-        scores[scores != scores] = np.nan
-        return frozen(scores)
+        if len(scores) and math.isnan(scores.item(scores.argmax())):
+            scores[np.isnan(scores)] = np.nan
+        set_writable(scores, False)
+        return scores
 
     return attrs.field(
         converter=convert_score if type_name == "float64" else convert,
@@ -49,15 +58,26 @@ class Batch:
     kind: ClassVar[str]
     columns: ClassVar[tuple[Column, ...]]
 
-    _getter: ClassVar[Any]
-    _first: ClassVar[Any]
+    _getter: ClassVar[Any]  # of all columns
+    _first: ClassVar[Any]  # of the first
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Sequence[Any]]) -> Self:
+        """From a value for each column in each row."""
+        return cls(*([row[at] for row in rows] for at in range(len(cls.columns))))
 
     def __len__(self) -> int:
         return len(self._first(self))
 
     def arrays(self) -> tuple[Array, ...]:
         """Each column's values, in order."""
-        return self._getter(self)[:-1]  # type: ignore[no-any-return]
+        found = self._getter(self)
+        return found if len(self.columns) > 1 else (found,)
+
+    def only_row(self) -> list[Any]:
+        """The values of a batch that must hold a single row."""
+        require(len(self) == 1, f"{self.kind} must come alone")
+        return [values.item() for values in self.arrays()]
 
     def check(self) -> None:
         """Refuse columns that do not fit together. The fold relies on this for outside data."""
@@ -104,23 +124,29 @@ def batch_class(cls: type[B]) -> type[B]:
     cls = attrs.frozen(eq=False)(cls)
     fields = attrs.fields(cls)  # type: ignore[arg-type]
     cls.columns = tuple(Column(field.name, *field.metadata["column"]) for field in fields)
-    cls._getter = operator.attrgetter(*(field.name for field in fields), "kind")  # always a tuple
+    cls._getter = operator.attrgetter(*(field.name for field in fields))
     cls._first = operator.attrgetter(fields[0].name)
     return cls
 
 
-def hash_batches(hasher: Any, batches: Iterable[Batch]) -> None:
-    """Feed `hasher` the bytes that a digest is defined over."""
-    update = hasher.update
-    for batch in batches:
-        update(batch.kind.encode() + b"\0")
-        for values in batch.arrays():
-            update(len(values).to_bytes(8, "little"))
-            if values.dtype.hasobject:
-                for text in map(str.encode, values):
-                    update(len(text).to_bytes(8, "little") + text)
-            else:
-                update(values)
+def batch_bytes(batch: Batch) -> bytes:
+    """What a digest is defined over: the kind, and then each column's count and values."""
+    parts: list[Any] = [batch.kind.encode() + b"\0"]
+    for values in batch.arrays():
+        data = _text_bytes(values) if values.dtype.hasobject else values.tobytes()
+        parts += _count_bytes(len(values)), data
+    return b"".join(parts)
+
+
+def _text_bytes(texts: Array) -> bytes:
+    return b"".join(_count_bytes(len(text)) + text for text in map(str.encode, texts))
+
+
+def chain_digest(digest: bytes, batches: Iterable[bytes]) -> bytes:
+    """The digest of a history that had `digest` before the batches with these bytes."""
+    for data in batches:
+        digest = hashlib.sha256(digest + data).digest()
+    return digest
 
 
 def is_same_batch(a: Batch, b: Batch) -> bool:

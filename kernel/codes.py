@@ -3,6 +3,8 @@
 import functools
 from enum import IntEnum
 
+NOBODY = -1  # in place of a genome, node or species
+
 
 class Code(IntEnum):
     """A name with a number. Users, settings and SQL see the name in lower case."""
@@ -94,6 +96,10 @@ class Edit(Code):
     REMOVE_BIAS = 12
 
 
+#: The edits that give a gene another number, and leave the structure as it is.
+VALUE_EDITS = (Edit.SET_WEIGHT, Edit.SET_BIAS, Edit.SET_RESPONSE, Edit.SET_TIME_CONSTANT)
+
+
 class Ending(Code):
     STAGNANT = 0
     OUTCOMPETED = 1  # its share of the offspring rounded to none
@@ -102,7 +108,7 @@ class Ending(Code):
 
 
 class Merit(Code):
-    """Why a genome is champion. A later one beats any earlier one."""
+    """Why a genome is champion."""
 
     EVALUATED = 0
     TESTED = 1
@@ -124,9 +130,21 @@ class Parameter(Code):
 
 
 #: The most that each parameter may be. The least is 0.
-PARAMETER_MAX = (1.0, 1e6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1e6)
-#: The parameters that are settings too.
-RATES = Parameter.labels()[: Parameter.FAVOUR]
+PARAMETER_MAX = dict.fromkeys(Parameter, 1.0) | {
+    Parameter.MUTATION_STRENGTH: 1e6,
+    Parameter.FAVOUR: 1e6,
+}
+#: The eight parameters that are settings too, in the order of a learned controller's outputs.
+RATES = (
+    "mutation_rate",
+    "mutation_strength",
+    "selection_ratio",
+    "topology_mutation_rate",
+    "add_neuron_rate",
+    "add_connection_rate",
+    "remove_connection_rate",
+    "complexity_penalty",
+)
 
 
 class Role(Code):

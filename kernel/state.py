@@ -1,32 +1,33 @@
 """What folding a history gives. Nothing here changes once it is made."""
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
 
-from .arrays import Array, frozen, record_type
-from .codes import Merit, Parameter, Recurrence, Role
+from .codes import Merit, Parameter, Recurrence
 from .errors import SettingError
-from .events import ControllerInstalled, ControllerStepped
-from .genes import Genes, Genome
-from .jit import inlined
-from .registry import Registry
+from .genes import NO_GENES, Genes, Genome
+from .genes.innovations import Registry
+from .numeric.arrays import Array, frozen
+from .numeric.jit import inlined
+from .numeric.records import Int32, Record
 
-SPECIES = record_type(
-    id=np.int32,
-    parent_id=np.int32,
-    founded=np.int32,
-    improved=np.int32,  # the generation in which it last beat its record
-    record=np.float64,
-    representative_id=np.int64,
-    offspring=np.int32,
-    elites=np.int32,
-    parameters=(np.float64, len(Parameter)),  # NaN where it has no value of its own
-)
+Part = TypeVar("Part")
+
+
+class LivingSpecies(Record):
+    id: Int32
+    parent_id: Int32
+    founded: Int32
+    improved: Int32  # the generation in which it last beat its record
+    record: float
+    representative_id: int
+    offspring: Int32
+    elites: Int32
+    parameters: Annotated[Array, (np.float64, len(Parameter))]  # NaN where it has no value
 
 
 class Phase(IntEnum):
@@ -69,14 +70,15 @@ class Population:
     """The genomes of one generation. Their ids run on from `first_id`, a row each."""
 
     first_id: int = 0
-    genes: Genes = attrs.field(default=Genes.with_room(0, 0, 0).sealed(), repr=False)
+    ids: Array = _none(np.int64)
+    genes: Genes = attrs.field(default=NO_GENES, repr=False)
     origin: Array = _none(np.uint8)
     parent_id: Array = _none(np.int64)
     mate_id: Array = _none(np.int64)
+    species_id: Array = _none(np.int32)  # its parent's, until the generation is speciated
     fitness: Array = _none(np.float64)
     solved: Array = _none(np.bool_)
     validation: Array = _none(np.float64)
-    species_id: Array = _none(np.int32)
 
     def __len__(self) -> int:
         return len(self.origin)
@@ -88,9 +90,8 @@ class Population:
     def stop_id(self) -> int:
         return self.first_id + len(self.origin)
 
-    @functools.cached_property
-    def ids(self) -> Array:
-        return frozen(np.arange(self.first_id, self.stop_id))
+    def rows_of(self, genome_ids: Array) -> Array:
+        return genome_ids - self.first_id
 
     def genome(self, genome_id: int) -> Genome:
         if not self.first_id <= genome_id < self.stop_id:
@@ -101,14 +102,12 @@ class Population:
         return Genome.of(genome_id, self.genes, genome_id - self.first_id)
 
 
-class Tuning(NamedTuple):
-    """Where hill climbing stands. It lasts until the commit."""
+class Trials(NamedTuple):
+    """The latest attempt of a tuner. A trial replaces its genome if its evaluation is kept."""
 
     attempt: int
-    failures: Array  # since each genome's last kept attempt
-    earlier: Genes  # each genome before its last kept attempt
-    trial: Genes
-    trial_ids: Array
+    genome_ids: Array
+    genes: Genes  # of the whole population, with the trials in place of these genomes
 
 
 class Progress(NamedTuple):
@@ -145,10 +144,6 @@ def species_row(species: Array, species_id: int) -> int:
     return low
 
 
-NO_CONTROLLER = ControllerInstalled(np.array(["none"], object), np.zeros(1), np.empty(0))
-NO_STEP = ControllerStepped(*np.empty((5, 0)))
-
-
 @attrs.frozen(eq=False, repr=False, slots=False)
 class State:
     """A run after some prefix of its events."""
@@ -163,16 +158,19 @@ class State:
     registry: Registry = attrs.field(factory=lambda: Registry(0))
     population: Population = Population()
     parents: Population = Population()  # the generation before, until the commit
-    tuning: Tuning | None = None
-    species: Array = frozen(np.empty(0, SPECIES))  # the living ones, by id
+    trials: Trials | None = None  # until the commit
+    species: Array = frozen(LivingSpecies.empty(0))  # the living ones, by id
     species_founded: int = 0
     threshold: float = float("nan")  # until it is first steered, the setting holds
     parameters: Array = frozen(np.full(len(Parameter), np.nan))
-    controller: ControllerInstalled = NO_CONTROLLER
-    channels: tuple[tuple[Role, str], ...] = ()
-    last_step: ControllerStepped = NO_STEP  # all that the controller remembers
     progress: Progress = Progress()
     champion: Champion | None = None
+    #: What only one stage needs, under the class that this stage declares for it.
+    parts: Mapping[type, Any] = attrs.field(factory=dict)
+
+    def part(self, kind: type[Part]) -> Part:
+        """A stage's own state. Until an event has changed it, it is the class's default."""
+        return self.parts.get(kind) or kind()
 
     def __repr__(self) -> str:
         return (

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Protocol
 import attrs
 import numpy as np
 
-from .arrays import Array
 from .errors import SettingError
 from .genes import Genes
 from .limits import PORTS_MAX
-from .networks.network import Lineage, Networks
-from .setting_fields import flag, list_of, name, number, whole
+from .networks.network import GenomeSelection, Networks
+from .numeric.arrays import Array
+from .settings.checks import flag, list_of, name, number, whole
 from .state import Setup
 
 
@@ -104,7 +104,7 @@ def as_json(value: Any) -> Any:
     return json.loads(json.dumps(value, default=attrs.asdict))
 
 
-class Question(NamedTuple):
+class EvaluationRequest(NamedTuple):
     """Genomes that need scores from outside."""
 
     generation: int
@@ -122,8 +122,8 @@ class Question(NamedTuple):
         return self.indices + self.first_id
 
     def networks(self, rows: Array | slice = slice(None)) -> Networks:
-        lineage = Lineage(self.genes, self.indices[rows], self.first_id)
-        return Networks.build(lineage, self.setup, self.output_defaults)
+        genomes = GenomeSelection(self.genes, self.indices[rows], self.first_id)
+        return Networks.build(genomes, self.setup, self.output_defaults)
 
 
 @attrs.define(eq=False)

@@ -14,7 +14,7 @@ class _Command(ModuleType):
 
     def __call__(self, tape: str | PathLike[str], generation: int | None = None) -> "State":
         """Fold a tape up to a generation, by default its last."""
-        from .tape import Tape
+        from .read.tape import Tape
 
         return Tape(tape).state(generation)
 

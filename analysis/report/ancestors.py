@@ -10,10 +10,10 @@ from typing import Any
 import attrs
 import duckdb
 
+from ...kernel.formats.svg import draw_genome
 from ...kernel.genes import Connection, Genome, Node
-from ...kernel.networks.drawing import draw_genome
-from ...replay.tape import Tape
-from ..database import rows_of
+from ...replay.read.tape import Tape
+from ..sql.database import rows_of
 
 STEPS_MAX = 1500
 _GENES_MAX = 120_000  # in all the pictures together

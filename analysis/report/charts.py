@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import plotly.graph_objects as go
 
-from ...kernel.arrays import Array
+from ...kernel.numeric.arrays import Array
 
 POINTS_MAX = 1000  # along a run; longer ones are shown in bins of generations
 COLOURS = (

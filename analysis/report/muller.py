@@ -7,8 +7,8 @@ import duckdb
 import numpy as np
 import plotly.graph_objects as go
 
-from ...kernel.arrays import Array
-from ...kernel.events import NOBODY
+from ...kernel.codes import NOBODY
+from ...kernel.numeric.arrays import Array
 from .charts import Chart, bin_width, binned, columns, figure, species_style
 
 SPECIES_MAX = 80

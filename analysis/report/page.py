@@ -8,11 +8,11 @@ import jinja2
 import plotly.offline
 
 from ...kernel.errors import SettingError
-from ...kernel.settings import Settings, differences
-from ...replay.finding import find_tapes
-from ...replay.output import drafting
-from ...replay.tape import StrPath, Tape
-from ..database import Tapes, connect
+from ...kernel.settings.schema import Settings, differences
+from ...replay.files.atomic import atomic_write
+from ...replay.files.discover import find_tapes
+from ...replay.read.tape import StrPath, Tape
+from ..sql.database import Tapes, connect
 from . import progress
 from .ancestors import packed_steps
 from .control import controller_charts
@@ -34,7 +34,7 @@ def report(*tapes: Tapes, out: StrPath, overwrite: bool = False) -> Path:
     out, paths = Path(out), find_tapes(tapes)
     if out.suffix.lower() not in (".html", ".htm"):
         raise SettingError(f"{out} must end in .html")
-    with drafting(out, overwrite) as draft:
+    with atomic_write(out, overwrite) as draft:
         with connect(paths, tables=_OF_ONE if len(paths) == 1 else _OF_MANY) as db:
             content = _of_one(db, Tape(paths[0], quiet=True)) if len(paths) == 1 else _of_many(db)
         loader = jinja2.FileSystemLoader(Path(__file__).parent)

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from ..store import literal
+from ..sql.store import literal
 from .charts import (
     COLOURS,
     LEGEND_ABOVE,

@@ -9,15 +9,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-from evotape.experiments.files import read_bytes
-from evotape.experiments.launch import fork
 from evotape.experiments.neat_python.ini import Ini
+from evotape.experiments.runs.commands import fork
+from evotape.experiments.user_files import read_bytes
+from evotape.kernel.batch import EMPTY_DIGEST
 from evotape.kernel.errors import SettingError, TapeError
-from evotape.kernel.events import EMPTY_DIGEST
 from evotape.neat.config import Config
 from evotape.neat.population import LIVING, Population
 from evotape.neat.reporting import BaseReporter, Genomes
-from evotape.replay.tape import StrPath, Tape
+from evotape.replay.read.tape import StrPath, Tape
 
 FORMAT = "evotape-checkpoint"
 
@@ -67,7 +67,7 @@ class Checkpointer(BaseReporter):
             "random": random.getstate(),
         }
         path.write_text(json.dumps(point), "utf-8")
-        print(f"Checkpoint {path} marks this point of {os.path.relpath(owner.tape)}")
+        print(f"Checkpoint {path} positions this point of {os.path.relpath(owner.tape)}")
 
     @staticmethod
     def restore_checkpoint(filename: StrPath, new_config: Config | None = None) -> Population:
@@ -95,8 +95,10 @@ class Checkpointer(BaseReporter):
         if tape.digest == digest and not is_ours:
             with contextlib.suppress(TapeError):  # another process is writing it
                 return Population(config, out=tape.path, resume=True)
-        marks = (chapter.mark for chapter in tape.chapters())
-        at = next((mark.generation for mark in marks if mark.digest.hex() == digest), None)
+        positions = (recorded.position for recorded in tape.recorded_generations())
+        at = next(
+            (position.generation for position in positions if position.digest.hex() == digest), None
+        )
         if at is None:
             raise TapeError(f"{tape.path} is no longer the run that {path} was made from")
         return Population(config, out=fork(tape.path, at=at).path, resume=True)

@@ -12,7 +12,7 @@ from evotape.experiments.neat_python.network_json import their_id
 from evotape.kernel.codes import Recurrence
 from evotape.kernel.errors import SettingError
 from evotape.kernel.genes import Genes, Genome
-from evotape.kernel.networks.network import Lineage, Networks
+from evotape.kernel.networks.network import GenomeSelection, Networks
 from evotape.kernel.state import Setup
 
 _READ_ONLY = "genes are read-only in evotape, where only events on the tape change them"
@@ -40,7 +40,7 @@ class ConnectionGene(NamedTuple):
         raise AttributeError(_READ_ONLY)
 
 
-class Brood:
+class SharedGenes:
     """The genes of one generation, laid out as networks once for all its genomes."""
 
     def __init__(self, genes: Genes, first_id: int, setup: Setup) -> None:
@@ -51,32 +51,32 @@ class Brood:
         if recurrence not in self._networks:
             indices = np.arange(len(self.genes.node_offsets) - 1)
             self._networks[recurrence] = Networks.build(
-                Lineage(self.genes, indices, self.first_id),
+                GenomeSelection(self.genes, indices, self.first_id),
                 self.setup._replace(recurrence=recurrence),
                 np.zeros(self.setup.outputs),
             )
         return self._networks[recurrence]
 
-    def only(self, index: int) -> "Brood":
-        return Brood(self.genes.only(index), self.first_id + index, self.setup)
+    def only(self, index: int) -> "SharedGenes":
+        return SharedGenes(self.genes.only(index), self.first_id + index, self.setup)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.genes, self.first_id, self.setup)
 
 
-def _unpickled(genes: Genes, first_id: int, setup: Setup) -> Brood:
-    return Brood(genes.sealed(), first_id, setup)
+def _unpickled(genes: Genes, first_id: int, setup: Setup) -> SharedGenes:
+    return SharedGenes(genes.sealed(), first_id, setup)
 
 
 class DefaultGenome:
     """`key` is the genome's id on the tape at its birth. An elite stays this very object."""
 
-    def __init__(self, key: int, brood: Brood | None = None, index: int = 0) -> None:
-        if brood is None:
+    def __init__(self, key: int, shared: SharedGenes | None = None, index: int = 0) -> None:
+        if shared is None:
             raise SettingError("evotape makes genomes only in a Population, not by hand")
         self.key = key
         self.fitness: Any = None
-        self._place = brood, index
+        self._place = shared, index
 
     def __init_subclass__(cls) -> NoReturn:
         raise SettingError(f"genome classes of your own, such as {cls.__name__}, are not supported")
@@ -105,19 +105,22 @@ class DefaultGenome:
 
     def get_pruned_copy(self, genome_config: object) -> "DefaultGenome":
         """Without the genes that cannot reach an output."""
-        brood = self._place[0].only(self._place[1])
-        nodes, links = brood.genes.nodes, brood.genes.connections
-        links, used = links[links["enabled"] != 0], set(range(sum(brood.setup[:2])))
+        shared = self._place[0].only(self._place[1])
+        nodes, links = shared.genes.nodes, shared.genes.connections
+        links, used = (
+            links[links["enabled"] != 0],
+            set(range(shared.setup.inputs + shared.setup.outputs)),
+        )
         while more := {s for s, t in links[["source", "target"]].tolist() if t in used} - used:
             used |= more
         nodes, links = (
             nodes[np.isin(nodes["id"], [*used])],
             links[np.isin(links["target"], [*used])],
         )
-        brood.genes = Genes(
+        shared.genes = Genes(
             nodes, np.array([0, len(nodes)]), links, np.array([0, len(links)])
         ).sealed()
-        return DefaultGenome(self.key, brood)
+        return DefaultGenome(self.key, shared)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle or a copy takes this genome's genes, and not its generation's."""
@@ -132,10 +135,10 @@ class DefaultGenome:
 
     @functools.cached_property
     def _genes(self) -> tuple[dict[int, NodeGene], dict[tuple[int, int], ConnectionGene]]:
-        brood, index = self._place
+        shared, index = self._place
         genome, key_of = (
-            Genome.of(0, brood.genes, index),
-            functools.partial(their_id, inputs=brood.setup.inputs),
+            Genome.of(0, shared.genes, index),
+            functools.partial(their_id, inputs=shared.setup.inputs),
         )
         nodes = (
             NodeGene(

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Self
 
-from evotape.experiments.neat_python.network_json import blueprint_of
+from evotape.experiments.neat_python.network_json import saved_network_of
 from evotape.kernel.codes import Recurrence
 from evotape.kernel.errors import SettingError
 from evotape.kernel.networks.network import Network
@@ -25,8 +25,8 @@ class _Network:
         """`genome` may be one of neat-python's own too, such as a winner that it pickled."""
         if not isinstance(genome, DefaultGenome):
             return cls(_network_of(genome, config.genome_config, cls._recurrence))
-        brood, index = genome._place
-        network = Network(brood.networks(cls._recurrence), index)
+        shared, index = genome._place
+        network = Network(shared.networks(cls._recurrence), index)
         return cls(network.alone()[0] if cls._recurrence == Recurrence.DRIVEN else network)
 
     @property
@@ -92,4 +92,4 @@ def _network_of(genome: Any, config: Any, recurrence: Recurrence) -> Network:
         for (source, target), gene in genome.connections.items()
     )
     keys = config.input_keys, config.output_keys
-    return blueprint_of(*keys, nodes, links, recurrence.name.lower()).network()
+    return saved_network_of(*keys, nodes, links, recurrence.name.lower()).network()

@@ -10,23 +10,24 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from evotape.experiments.evolution import Evolution
-from evotape.experiments.function_task import read_answer
 from evotape.experiments.neat_python.meaning import CRITERIA, check_criterion, check_ini, with_ini
-from evotape.kernel.arrays import Array
+from evotape.experiments.problems.function import read_answer
+from evotape.experiments.runs.ask_tell import Evolution
 from evotape.kernel.codes import Origin
 from evotape.kernel.decide.rules import Rules
-from evotape.kernel.decide.speciation import speciate
+from evotape.kernel.decide.species.assignment import assign
 from evotape.kernel.errors import SettingError
-from evotape.kernel.events import GenomeBorn, GenomeSpeciated
+from evotape.kernel.fold.births import GenomeBorn
+from evotape.kernel.fold.species import GenomeSpeciated
+from evotape.kernel.numeric.arrays import Array
 from evotape.kernel.state import State
 from evotape.kernel.task import Scores
 from evotape.neat.config import Config
-from evotape.neat.genome import Brood, DefaultGenome
+from evotape.neat.genome import DefaultGenome, SharedGenes
 from evotape.neat.math_util import mean
 from evotape.neat.reporting import Genomes, ReporterSet
 from evotape.neat.species import DefaultSpeciesSet
-from evotape.replay.tape import StrPath, Tape
+from evotape.replay.read.tape import StrPath, Tape
 
 _CRITERIA: dict[str, Any] = dict(zip(CRITERIA, (max, min, mean), strict=True))
 #: For a Checkpointer, whose calls do not say which one it serves.
@@ -79,7 +80,7 @@ class Population:
             self._evolution.unfinished.seed,
             _last_scored(self._evolution.state, self.tape),
         )
-        self._meet()
+        self._take_up_generation()
         LIVING.add(self)
 
     @property
@@ -155,7 +156,7 @@ class Population:
             reporters.found_solution(config, self.generation, best)
             return True
         self._report_stagnant(state)
-        self._meet()
+        self._take_up_generation()
         self.generation -= 1  # as neat-python has it during this call
         reporters.end_generation(config, self.population, self.species)
         self.generation += 1
@@ -178,13 +179,13 @@ class Population:
         ini, evolution = self.config.as_ini(), self._evolution
         is_changed = ini.values != self._ini.values
         if is_changed:
-            check_ini(ini, evolution.rules.facts, is_told=True)
+            check_ini(ini, evolution.algorithm.facts, is_told=True)
             evolution.change(with_ini(evolution.settings, ini).flat())
             self._ini = ini
         if is_changed or self.generation != evolution.generation:
-            self._meet()
+            self._take_up_generation()
 
-    def _meet(self) -> None:
+    def _take_up_generation(self) -> None:
         """Take up the genomes of the generation to be scored."""
         evolution, (before, first_id) = self._evolution, self._scored
         state = evolution.unfinished
@@ -195,7 +196,7 @@ class Population:
             genomes[at], elite._place = elite, genomes[at]._place
         self._genomes, self.generation = genomes, evolution.generation
         self.population = {genome.key: genome for genome in genomes}
-        ahead = functools.partial(_species_ahead, state, evolution.rules)
+        ahead = functools.partial(_species_ahead, state, evolution.algorithm.rules)
         self.species = DefaultSpeciesSet(genomes, ahead, evolution.state)
 
     def _report_stagnant(self, scored: State) -> None:
@@ -210,15 +211,15 @@ class Population:
 
 def _genomes_of(state: State) -> list[DefaultGenome]:
     population = state.population
-    brood = Brood(population.genes, population.first_id, state.setup)
-    return [DefaultGenome(key, brood, at) for at, key in enumerate(population.ids.tolist())]
+    shared = SharedGenes(population.genes, population.first_id, state.setup)
+    return [DefaultGenome(key, shared, at) for at, key in enumerate(population.ids.tolist())]
 
 
 def _last_scored(state: State, tape: Path) -> _Scored:
     """So that the elites of a run that is taken up again have their keys and their fitness."""
     genomes, keys, first_id = _genomes_of(state), np.empty(0, np.int64), 0
-    for chapter in Tape(tape, quiet=True).chapters() if genomes else ():
-        born = next(batch for batch in chapter.batches if isinstance(batch, GenomeBorn))
+    for recorded in Tape(tape, quiet=True).recorded_generations() if genomes else ():
+        born = next(batch for batch in recorded.batches if isinstance(batch, GenomeBorn))
         is_elite, earlier, keys = born.origin == Origin.ELITE, keys, born.genome_id.copy()
         keys[is_elite] = earlier[born.parent_id[is_elite] - first_id]
         first_id = born.genome_id[0]
@@ -229,7 +230,7 @@ def _last_scored(state: State, tape: Path) -> _Scored:
 
 def _species_ahead(state: State, rules: Rules) -> Array:
     """Species do not depend on scores, so the kernel will decide the same after them."""
-    return next(b.species_id for b in speciate(state, rules) if isinstance(b, GenomeSpeciated))
+    return next(b.species_id for b in assign(state, rules) if isinstance(b, GenomeSpeciated))
 
 
 def _fitness_of(genomes: list[DefaultGenome]) -> Array:

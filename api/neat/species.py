@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from evotape.kernel.arrays import Array
+from evotape.kernel.numeric.arrays import Array
 from evotape.kernel.state import State
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from ...kernel import limits
 from ...kernel.codes import Aggregation
 from ...kernel.errors import SettingError, nearest
-from ...kernel.setting_fields import one_of
-from ..files import decode, read_bytes
+from ...kernel.settings.checks import one_of
+from ..user_files import decode, read_bytes
 from .names import ACTIVATIONS
 
 REQUIRED: Any = object()

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...kernel.errors import SettingError
-from ...kernel.genewise_settings import VALUE_MAX
 from ...kernel.limits import SPECIES_MAX
-from ...kernel.settings import Settings
+from ...kernel.settings.genewise import VALUE_MAX
+from ...kernel.settings.schema import Settings
 from ...kernel.task import Facts
 from .ini import SECTION_OF, SECTIONS, Ini
 from .names import ACTIVATIONS

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from ...kernel.blueprint import Blueprint
 from ...kernel.codes import Recurrence
 from ...kernel.errors import SettingError, unknown
+from ...kernel.formats.network_json import SavedNetwork
 from ...kernel.genes import Genome, Node
 from .names import ACTIVATIONS, THEIR_ACTIVATIONS
 
@@ -29,13 +29,13 @@ def their_id(node_id: int, inputs: int) -> int:
     return -node_id - 1 if node_id < inputs else node_id - inputs
 
 
-def blueprint_of(
+def saved_network_of(
     inputs: Sequence[int],
     outputs: Sequence[int],
     nodes: Iterable[Mapping[str, Any]],
     links: Iterable[Mapping[str, Any]],
     recurrence: str,
-) -> Blueprint:
+) -> SavedNetwork:
     """From genes under neat-python's ids and names. A node that is not listed gives 0."""
     listed, links = {node["id"]: node for node in nodes}, list(links)
     ends = (link[end] for link in links for end in ("from", "to"))
@@ -49,7 +49,7 @@ def blueprint_of(
         kind = "output" if node_id < len(inputs) + len(outputs) else "hidden"
         own.append({**node, "id": node_id, "kind": kind, "time_constant": 1.0})
         own[-1]["activation"] = ACTIVATIONS[node["activation"]]
-    return Blueprint.from_plain(
+    return SavedNetwork.from_plain(
         {
             "inputs": len(inputs),
             "output_defaults": [0.0] * len(outputs),
@@ -60,7 +60,7 @@ def blueprint_of(
     )
 
 
-def read(data: bytes) -> Blueprint | None:
+def read(data: bytes) -> SavedNetwork | None:
     """None for anything that does not claim to be such a network."""
     try:
         plain = json.loads(data)
@@ -73,7 +73,9 @@ def read(data: bytes) -> Blueprint | None:
             raise SettingError(f"a network of the type {plain['network_type']!r} is not supported")
         ports, nodes = plain["topology"], [_node(n) for n in plain["nodes"] if n["type"] != "input"]
         keys = ports["input_keys"], ports["output_keys"]
-        return blueprint_of(*keys, nodes, plain["connections"], _RECURRENCES[plain["network_type"]])
+        return saved_network_of(
+            *keys, nodes, plain["connections"], _RECURRENCES[plain["network_type"]]
+        )
     except KeyError as error:
         raise SettingError(f"the key {error} is missing") from None
     except TypeError as error:
@@ -87,31 +89,31 @@ def _node(node: dict[str, Any]) -> dict[str, Any]:
     return node | {part: node[part]["name"] for part in ("activation", "aggregation")}
 
 
-def write(blueprint: Blueprint, metadata: Mapping[str, Any] | None = None) -> str:
+def write(saved: SavedNetwork, metadata: Mapping[str, Any] | None = None) -> str:
     """Refuses a network that neat-python would compute otherwise."""
-    inputs, outputs = blueprint.inputs, len(blueprint.output_defaults)
+    inputs, outputs = saved.inputs, len(saved.output_defaults)
     genome, is_recurrent = (
-        Genome.of(0, blueprint.genes, 0),
-        blueprint.recurrence > Recurrence.ORDERED,
+        Genome.of(0, saved.genes, 0),
+        saved.recurrence in (Recurrence.SYNCHRONOUS, Recurrence.DRIVEN),
     )
     links = [link for link in genome.connections if link.enabled]
-    for needed in blueprint.context:
+    for needed in saved.context:
         raise SettingError(f"the network needs its {needed}, which neat-python has no place for")
-    if blueprint.network().has_memory and not is_recurrent:
+    if saved.network().has_memory and not is_recurrent:
         raise SettingError(
             "neat-python has no LTC neurons, and no loops that step in order; "
             "for loops, evolve with --set constraints.recurrence=driven"
         )
     fed = {link.target for link in links}
     computed = [node for node in genome.nodes if node.id in fed or not is_recurrent]
-    if len(computed) < len(genome.nodes) and blueprint.recurrence != Recurrence.DRIVEN:
+    if len(computed) < len(genome.nodes) and saved.recurrence != Recurrence.DRIVEN:
         raise SettingError(
             "a recurrent network of neat-python takes a neuron without inputs for 0; "
             "evolve with --set constraints.recurrence=driven"
         )
     nodes = [_their_node(node, inputs) for node in computed]
     present = {node.id for node in genome.nodes}
-    for at, default in enumerate(blueprint.output_defaults.tolist()):
+    for at, default in enumerate(saved.output_defaults.tolist()):
         if inputs + at not in present:
             nodes.append(_plain_node(at, "output", "identity", "sum", default, 1.0))
     input_keys = [their_id(at, inputs) for at in range(inputs)]

@@ -10,11 +10,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...kernel.arrays import Array
 from ...kernel.errors import SettingError
 from ...kernel.limits import SEED_MAX
-from ...kernel.rng import derive_key
-from ...kernel.setting_fields import list_of, name, one_of, whole
+from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.rng import derive_key
+from ...kernel.settings.checks import list_of, name, one_of, whole
 from .encoding import (
     LOGIT_GAIN,
     REGRESSION_GAIN,

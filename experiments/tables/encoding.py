@@ -10,8 +10,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...kernel.arrays import Array
 from ...kernel.errors import SettingError
+from ...kernel.numeric.arrays import Array
 from .numbers import MISSING, NumberReader
 from .reading import Sheet
 

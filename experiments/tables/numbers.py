@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...kernel.arrays import Array
 from ...kernel.errors import SettingError
+from ...kernel.numeric.arrays import Array
 from .reading import Sheet
 
 #: Cells that mean a missing value. Among numbers, so do those of _NO_NUMBER.

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...kernel.errors import SettingError, unknown
-from ..files import decode
+from ..user_files import decode
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 CELLS_MAX = 50_000_000

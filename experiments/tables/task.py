@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from ...kernel import maths
-from ...kernel.arrays import Array, frozen
-from ...kernel.jit import compiled, inlined
 from ...kernel.networks.network import ROWS_AT_ONCE, Network, Networks
 from ...kernel.networks.programs import UNUSED, Programs
-from ...kernel.networks.stepping import lanes_for, respond
+from ...kernel.networks.stepping import lanes_for, step_rows
+from ...kernel.numeric import maths
+from ...kernel.numeric.arrays import Array, frozen
+from ...kernel.numeric.jit import compiled, inlined
 from ...kernel.task import Actuator, Facts, Scores, Sensor, as_json
 from .dataset import TEST, TRAINING, VALIDATION, Dataset
 from .encoding import LOGIT_GAIN, REGRESSION_GAIN
@@ -116,7 +116,7 @@ def _sum_errors(
             for lane in range(rows):
                 lanes.values[slot, lane] = inputs[slot, start + lane]
         for network in range(len(errors)):
-            respond(programs, network, lanes.values, lanes.sums)
+            step_rows(programs, network, lanes.values, lanes.sums)
             for which in range(len(wanted)):
                 _scale_output(programs, network, which, gain, lanes)
             if is_classes:

@@ -4,13 +4,13 @@ import itertools
 
 import numpy as np
 
-from ...kernel.arrays import Array
 from ...kernel.errors import SettingError
-from ...kernel.jit import compiled
 from ...kernel.networks.network import Networks
 from ...kernel.networks.programs import Programs
-from ...kernel.networks.stepping import output, respond
+from ...kernel.networks.stepping import output, step_rows
 from ...kernel.networks.substrate import Substrate
+from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.jit import compiled
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 
 _CELLS = 11
@@ -60,7 +60,7 @@ class Boxes:
 @compiled
 def _answer(programs: Programs, values: Array, strongest: Array, answers: Array) -> None:
     for network in range(len(answers)):
-        respond(programs, network, values, strongest)
+        step_rows(programs, network, values, strongest)
         for pixel in range(len(programs.output_defaults)):
             for picture in range(len(strongest)):
                 strength = output(programs, network, pixel, values, picture)

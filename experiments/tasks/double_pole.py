@@ -2,17 +2,18 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import attrs
 import numpy as np
 
-from ...kernel import maths
-from ...kernel.arrays import Array, Record, aligned_zeros, record_type
-from ...kernel.jit import compiled, inlined
 from ...kernel.networks.network import Networks
 from ...kernel.networks.programs import Programs
 from ...kernel.networks.stepping import Queue, forget, output, step_lane, step_lanes
+from ...kernel.numeric import maths
+from ...kernel.numeric.arrays import Array, aligned_zeros
+from ...kernel.numeric.jit import compiled, inlined
+from ...kernel.numeric.records import Record
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 from .pole_physics import (
     LANES,
@@ -34,7 +35,15 @@ START = (0.0, 0.0, 0.07, 0.0)  # x, its velocity, the long pole's angle and its 
 
 _TRACK_LIMIT, _ANGLE_LIMIT = 2.4, 36 * math.pi / 180
 _WINDOW = 100  # the last steps, over which Gruau's fitness sums the wobble
-_EPISODE = record_type(network=np.int64, start=(np.float64, 4), steps=np.int64, wobble=np.float64)
+
+
+class _Episode(Record):
+    network: int
+    start: Annotated[Array, (np.float64, 4)]
+    steps: int
+    wobble: float
+
+
 _FORCE = (Actuator("force", default=0.5),)
 _GENERALISATION_STARTS = np.array(
     list(itertools.product((-0.9, -0.5, 0.0, 0.5, 0.9), repeat=4))
@@ -107,8 +116,8 @@ class _Rig(NamedTuple):
     carts: Array
     forces: Array
     scratch: Array
-    curves: Queue
-    waves: Queue
+    sigmoid_queue: Queue
+    sine_queue: Queue
     values: Array
     wobbles: Array  # a ring of the last steps, for each lane
 
@@ -116,7 +125,7 @@ class _Rig(NamedTuple):
 def run_episodes(
     networks: Networks, which: Array, starts: Array | tuple[float, ...], limit: int
 ) -> Array:
-    episodes = np.zeros(len(which), _EPISODE)
+    episodes = np.zeros(len(which), _Episode.dtype)
     episodes["network"], episodes["start"] = which, starts
     rig = _Rig(
         episode=np.empty(LANES, np.int64),
@@ -124,8 +133,8 @@ def run_episodes(
         carts=aligned_zeros(SIZE),
         forces=np.zeros(LANES),
         scratch=aligned_zeros(SCRATCH_SIZE),
-        curves=Queue.with_room(LANES),
-        waves=Queue.with_room(LANES),
+        sigmoid_queue=Queue.with_room(LANES),
+        sine_queue=Queue.with_room(LANES),
         values=networks.programs.new_values(LANES),
         wobbles=np.zeros((LANES, _WINDOW)),
     )
@@ -184,7 +193,7 @@ def _act(programs: Programs, rig: _Rig, used: int) -> None:
             values[4, lane] = carts[SHORT_ANGLE + lane] / 0.52
             values[5, lane] = carts[SHORT_SPIN + lane] / 2.0
     if used > 1 and not programs.pending:
-        step_lanes(programs, rig.network[:used], values, rig.curves, rig.waves)
+        step_lanes(programs, rig.network[:used], values, rig.sigmoid_queue, rig.sine_queue)
     else:
         for lane in range(used):
             step_lane(programs, rig.network[lane], values, lane)
@@ -194,7 +203,7 @@ def _act(programs: Programs, rig: _Rig, used: int) -> None:
 
 
 @inlined
-def _is_over(episode: Record, limit: int, rig: _Rig, lane: int) -> bool:
+def _is_over(episode: _Episode, limit: int, rig: _Rig, lane: int) -> bool:
     """Count the step if the poles are still up, which they are not if the force was NaN."""
     carts = rig.carts
     x, angle = abs(carts[X + lane]), abs(carts[LONG_ANGLE + lane])

@@ -4,9 +4,9 @@ The carts are one flat array with a block of lanes for each variable. The offset
 which lets the compiler put the lanes in vector registers.
 """
 
-from ...kernel.arrays import Array
-from ...kernel.jit import compiled, inlined
-from ...kernel.maths import cos_small, sin_small
+from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.jit import compiled, inlined
+from ...kernel.numeric.maths import cos_small, sin_small
 
 LANES = 16
 X, VELOCITY, LONG_ANGLE, LONG_SPIN, SHORT_ANGLE, SHORT_SPIN, SIZE = range(0, 7 * LANES, LANES)

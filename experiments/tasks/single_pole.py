@@ -2,13 +2,13 @@
 
 import math
 
-from ...kernel.arrays import Array
-from ...kernel.jit import compiled, inlined
-from ...kernel.maths import cos_small, sin_small
 from ...kernel.networks.network import Networks
 from ...kernel.networks.programs import Programs
 from ...kernel.networks.stepping import forget, output, step_lane
-from ...kernel.rng import Random
+from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.jit import compiled, inlined
+from ...kernel.numeric.maths import cos_small, sin_small
+from ...kernel.numeric.rng import Random
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 from .double_pole import SUCCESS_STEPS
 

@@ -3,12 +3,12 @@
 import attrs
 import numpy as np
 
-from ...kernel.arrays import Array
-from ...kernel.jit import compiled, inlined
 from ...kernel.networks.network import Networks
 from ...kernel.networks.programs import Programs
 from ...kernel.networks.stepping import forget, output, step_lane
-from ...kernel.rng import Random
+from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.jit import compiled, inlined
+from ...kernel.numeric.rng import Random
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 
 SWAPS = range(36, 66)  # the trials after which the rewards may swap

@@ -3,13 +3,13 @@
 import attrs
 import numpy as np
 
-from ...kernel import maths
-from ...kernel.arrays import Array, frozen
-from ...kernel.jit import compiled
 from ...kernel.networks.network import ROWS_AT_ONCE, Networks
 from ...kernel.networks.programs import Programs
-from ...kernel.networks.stepping import lanes_for, output, respond
-from ...kernel.rng import Random
+from ...kernel.networks.stepping import lanes_for, output, step_rows
+from ...kernel.numeric import maths
+from ...kernel.numeric.arrays import Array, frozen
+from ...kernel.numeric.jit import compiled
+from ...kernel.numeric.rng import Random
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 
 PARITY_BITS_MAX = 16
@@ -55,7 +55,7 @@ def _compare(
     wrong: Array,
 ) -> None:
     for network in range(len(errors)):
-        respond(programs, network, values, sums)
+        step_rows(programs, network, values, sums)
         total, mistakes = errors[network], 0
         for which in range(len(targets)):
             for lane in range(min(len(sums), targets.shape[1] - start)):

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from ...kernel.arrays import Array
 from ...kernel.codes import RATES
-from ...kernel.control.learned import BOUNDS, POOLED, SIGNALS, TASTES
-from ...kernel.control.observing import INPUTS, SPECIES_INPUTS
-from ...kernel.control.weights import Weights
+from ...kernel.decide.control.inputs import INPUTS, SPECIES_INPUTS
+from ...kernel.decide.control.learned import BOUNDS, POOLED, SIGNALS, TASTES
+from ...kernel.decide.control.weights import Weights
 from ...kernel.errors import unknown
+from ...kernel.numeric.arrays import Array
 
 Rows = dict[str, list[float]]
 #: What a neuron starts out listening to: its time constant, and for each input a weight and the

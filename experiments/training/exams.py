@@ -1,4 +1,4 @@
-"""Small generated tasks: a network answers fixed questions, and a function marks the answers."""
+"""Small generated tasks: a network answers fixed requests, and a function marks the answers."""
 
 from collections.abc import Callable
 
@@ -6,11 +6,11 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...kernel.arrays import Array, frozen
-from ...kernel.jit import compiled
 from ...kernel.networks.network import Networks
 from ...kernel.networks.programs import Programs
-from ...kernel.networks.stepping import forget, lanes_for, output, respond, step_lane
+from ...kernel.networks.stepping import forget, lanes_for, output, step_lane, step_rows
+from ...kernel.numeric.arrays import Array, frozen
+from ...kernel.numeric.jit import compiled
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 
 #: From answers by network, output and case, to scores.
@@ -18,7 +18,7 @@ Marker = Callable[[Array], Scores]
 
 
 def facts_of(name: str, inputs: int, outputs: int = 1, **others: bool) -> Facts:
-    return Facts(name, (Sensor("question", inputs),), (Actuator("answer", outputs),), **others)  # type: ignore[arg-type]
+    return Facts(name, (Sensor("request", inputs),), (Actuator("answer", outputs),), **others)  # type: ignore[arg-type]
 
 
 def _as_inputs(given: ArrayLike) -> Array:
@@ -79,7 +79,7 @@ def close_fit(targets: Array, goal: float) -> Marker:
 @compiled
 def _answer_at_once(programs: Programs, values: Array, sums: Array, answers: Array) -> None:
     for network in range(len(answers)):
-        respond(programs, network, values, sums)
+        step_rows(programs, network, values, sums)
         for which in range(answers.shape[1]):
             for case in range(answers.shape[2]):
                 answers[network, which, case] = output(programs, network, which, values, case)

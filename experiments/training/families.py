@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernel.arrays import Array
 from ...kernel.networks.network import Networks
-from ...kernel.rng import Random
+from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.rng import Random
 from ...kernel.task import Scores, Task
 from ..tasks import truth_tables
 from ..tasks.double_pole import DoublePole, DoublePoleNoVelocity

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...kernel.errors import SettingError
-from ...kernel.settings import differences
+from ...kernel.settings.schema import differences
 
 
 class Round(NamedTuple):

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from ...kernel.arrays import Array
-from ..extras import import_extra
+from ...kernel.numeric.arrays import Array
+from ..optional import import_extra
 
 _PACE = 2.0  # of the mean; ranks of noisy rewards move it too little otherwise
 _PULL = 0.035  # toward the start, each round, so that only a weight with a steady effect moves

@@ -10,20 +10,21 @@ from typing import Any, NamedTuple, cast
 import attrs
 import numpy as np
 
-from ...kernel.control.weights import Weights
-from ...kernel.decide.rules import Rules
+from ...kernel.decide.algorithm import Algorithm
+from ...kernel.decide.control.weights import Weights
 from ...kernel.errors import SettingError
 from ...kernel.limits import SEED_MAX
-from ...kernel.setting_fields import whole
-from ...kernel.settings import Settings, flatten
-from ...kernel.sources import sources_hash
-from ...replay.notes import current_versions
-from ...replay.output import drafting
-from ...replay.tape import StrPath
-from ..controller_file import FROM_A_FILE, SHIPPED, Trained, to_json
-from ..loading import TaskLike, load_task
-from ..options import Options, TaskOptions, check_names, count_option
-from ..pools import Parcel, cores, outside_executor, process_pool, worker_count
+from ...kernel.numeric.source_hash import folder_hash, sources_hash
+from ...kernel.settings.checks import whole
+from ...kernel.settings.schema import Settings, flatten
+from ...replay.files.atomic import atomic_write
+from ...replay.format.notes import current_versions
+from ...replay.read.tape import StrPath
+from ..parallel.pools import Parcel, cores, outside_executor, process_pool, worker_count
+from ..problems.resolve import TaskLike, load_task
+from ..runs.options import TASK_USES, Options, options_for
+from ..runs.resolving import check_names, count_option
+from .controller_file import FROM_A_FILE, SHIPPED, Trained, to_json
 from .designs import Space, started_from, untrained
 from .families import TRAINING, Trial
 from .journal import Journal, Round
@@ -31,7 +32,7 @@ from .search import Search
 from .trials import Attempt, attempt, rewards
 
 CAP_BY_DEFAULT = 10_000
-_OPTIONS = {*TaskOptions.__annotations__, "evaluations", "workers", "executor", "scheduler"}
+_OPTIONS = {*options_for(*TASK_USES), "evaluations", "workers", "executor", "scheduler"}
 _RUNS_AT_ONCE = 8  # in one job, so that handing it over costs little
 
 
@@ -98,7 +99,7 @@ def train(
     search = Search(space.size, candidates, seed)
     search_flags = {"design": design, "runs": runs, "candidates": candidates, "seed": seed}
     experiment = search_flags | about_task | {"start_sha256": earlier.sha256}
-    experiment["code"] = sources_hash()[:16] + sources_hash(Path(__file__).parent)[:16]
+    experiment["code"] = sources_hash()[:16] + folder_hash(Path(__file__).parent)[:16]
     with (
         _executor(options) as executor,
         contextlib.closing(Journal(out, experiment, overwrite)) as journal,
@@ -119,7 +120,7 @@ def train(
         flags = {"out": out.name, **search_flags, "rounds": rounds, "start-from": start_from}
         about = {"command": _command(flags | _task_flags(about_task, options)), "runs": done.runs}
         about |= {"evaluations": spent, "evotape": current_versions()["evotape"]}
-        with drafting(out, overwrite=True) as draft:
+        with atomic_write(out, overwrite=True) as draft:
             draft.write_text(to_json(space.weights(search.answer), about))
     return done
 
@@ -137,7 +138,7 @@ def _own_trial(task: TaskLike | None, options: Options) -> tuple[Any, dict[str, 
 
 
 def _task_flags(about: dict[str, Any], options: Options) -> dict[str, Any]:
-    stated = {key.replace("_", "-"): options.get(key) for key in TaskOptions.__annotations__}
+    stated = {key.replace("_", "-"): options.get(key) for key in options_for(*TASK_USES)}
     return {"task": about["task"], "evaluations": about.get("evaluations"), **stated}
 
 
@@ -180,5 +181,7 @@ def _play(job: _Job) -> list[Attempt]:
     random = np.random.default_rng([job.seed, job.number])
     trial = job.own.content if job.own else TRAINING[job.number % len(TRAINING)](random)
     seed, settings = int(random.integers(2**31, 2**62)), Settings(controller=FROM_A_FILE)
-    rules = (Rules(settings, trial.task.facts, weights=weights) for weights in job.candidates)
-    return [attempt(trial, each, seed) for each in rules]
+    algorithms = (
+        Algorithm(settings, trial.task.facts, weights=weights) for weights in job.candidates
+    )
+    return [attempt(trial, each, seed) for each in algorithms]

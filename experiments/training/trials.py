@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernel.arrays import Array
 from ...kernel.codes import Role
-from ...kernel.control.observing import WASTE_PRICE
-from ...kernel.decide.generation import Generation, given_events
-from ...kernel.decide.rules import Rules
+from ...kernel.decide.algorithm import Algorithm
+from ...kernel.decide.control.inputs import WASTE_PRICE
+from ...kernel.decide.generation import Generation
+from ...kernel.decide.given import given_events
+from ...kernel.fold.control import Control
+from ...kernel.numeric.arrays import Array
 from ...kernel.state import State
-from ...kernel.task import Question, Scores
-from ..scoring import scores_of
+from ...kernel.task import EvaluationRequest, Scores
+from ..problems.scoring import scores_of
 from .families import Trial
 
 _WASTE = (Role.INPUT, "waste")
@@ -27,18 +29,18 @@ class Attempt(NamedTuple):
     waste: float  # the net relative growth of genomes in generations that stagnated
 
 
-def attempt(trial: Trial, rules: Rules, seed: int) -> Attempt:
+def attempt(trial: Trial, algorithm: Algorithm, seed: int) -> Attempt:
     state, waste = State(), 0.0
 
-    def judge(question: Question) -> Scores:
-        return scores_of(trial.task, question.networks(), question.is_test, question.seed)
+    def judge(request: EvaluationRequest) -> Scores:
+        return scores_of(trial.task, request.networks(), request.is_test, request.seed)
 
-    given = given_events(state, rules, seed, {})
+    given = given_events(state, algorithm, seed, {})
     while state.progress.solver_id is None and state.progress.evaluations < trial.cap:
-        state, given = Generation(state, rules).finish(judge, given), []
-        if rules.controller:
-            step = state.last_step
-            waste += step.value[step.channel == state.channels.index(_WASTE)].item() / 10
+        state, given = Generation(state, algorithm).finish(judge, given), []
+        if algorithm.stages.control:
+            _, channels, step = state.part(Control)
+            waste += step.value[step.channel == channels.index(_WASTE)].item() / 10
     champion, spent = state.champion, state.progress.evaluations_to_solve or trial.cap + 1
     if champion is None:
         return Attempt(False, trial.cap, -np.inf, 0, waste)

@@ -1,1 +1,1 @@
-"""Everything that turns a state into events. Reading a tape needs none of it."""
+"""The stages that decide a generation. Reading a tape never imports them."""

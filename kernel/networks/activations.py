@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .. import maths
 from ..codes import Activation
-from ..jit import compiled
+from ..numeric import maths
+from ..numeric.jit import compiled
 
 STEEPNESS = 4.9  # Stanley and Miikkulainen's
 LEAK, SELU_SCALE, SELU_ALPHA = 0.005, 1.0507009873554805, 1.6732632423543772

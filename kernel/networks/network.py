@@ -1,32 +1,36 @@
 """Networks as Python code meets them."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, offsets_of
 from ..errors import SettingError
+from ..formats.svg import draw_genome
 from ..genes import Genes, Genome
-from ..jit import compiled, inlined, unchecked
+from ..numeric.arrays import Array, offsets_of
+from ..numeric.jit import compiled, inlined, unchecked
 from ..state import Setup
-from .drawing import draw_genome
 from .programs import Programs, lay_out
-from .stepping import output, respond, step_lane
+from .stepping import output, step_lane, step_rows
 
 ROWS_AT_ONCE = 256  # so that a network's values stay in the first-level cache
 
 
-class Lineage(NamedTuple):
+class GenomeSelection(NamedTuple):
     """The genomes that a set of networks came from."""
 
     genes: Genes
     indices: Array
     first_id: int
     is_painter: bool = False  # the genomes painted these networks, and do not describe them
+
+
+#: Networks that users pickled under format 1 name the class so.
+Lineage = GenomeSelection
 
 
 class Network:
@@ -46,13 +50,13 @@ class Network:
 
     @property
     def genome_id(self) -> int:
-        lineage = self._networks.lineage
-        return lineage.first_id + int(lineage.indices[self._index])
+        genomes = self._networks.genomes
+        return genomes.first_id + int(genomes.indices[self._index])
 
     @property
     def genome(self) -> Genome:
-        lineage = self._networks.lineage
-        return Genome.of(self.genome_id, lineage.genes, lineage.indices[self._index])
+        genomes = self._networks.genomes
+        return Genome.of(self.genome_id, genomes.genes, genomes.indices[self._index])
 
     @property
     def has_memory(self) -> bool:
@@ -81,13 +85,13 @@ class Network:
 
     def alone(self) -> "Networks":
         """This network as a set of one, which a task can evaluate."""
-        lineage, own = self._networks.lineage, slice(self._index, self._index + 1)
+        genomes, own = self._networks.genomes, slice(self._index, self._index + 1)
         programs = self._programs._replace(
             step_offsets=self._programs.step_offsets[self._index : self._index + 2],
             output_slots=self._programs.output_slots[own],
             remembers=self._programs.remembers[own],
         )
-        return Networks(programs, lineage._replace(indices=lineage.indices[own]))
+        return Networks(programs, genomes._replace(indices=genomes.indices[own]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy has a memory of its own, which starts out empty."""
@@ -102,7 +106,7 @@ class Network:
 
     def _repr_svg_(self) -> str | None:
         """For notebooks. A painted network has no genes to draw."""
-        if self._networks.lineage.is_painter:
+        if self._networks.genomes.is_painter:
             return None
         return draw_genome(self.genome, self.inputs, self.outputs, self.port_names)
 
@@ -115,24 +119,24 @@ class Network:
         elif len(rows):
             lanes = min(len(rows), ROWS_AT_ONCE)
             scratch = self._programs.new_values(lanes), np.empty(lanes)
-            _respond_to_all(self._programs, self._index, *scratch, rows, outputs)
+            _step_all_rows(self._programs, self._index, *scratch, rows, outputs)
         return outputs if np.ndim(inputs) == 2 else outputs[0]
 
 
 class Networks(Sequence[Network]):
     """Many networks, laid out together so that compiled code can run them all."""
 
-    def __init__(self, programs: Programs, lineage: Lineage) -> None:
+    def __init__(self, programs: Programs, genomes: GenomeSelection) -> None:
         self.programs = programs
-        self.lineage = lineage
+        self.genomes = genomes
 
     @classmethod
-    def build(cls, lineage: Lineage, setup: Setup, output_defaults: Array) -> "Networks":
-        return cls(lay_out(lineage.genes, lineage.indices, setup, output_defaults), lineage)
+    def build(cls, genomes: GenomeSelection, setup: Setup, output_defaults: Array) -> "Networks":
+        return cls(lay_out(genomes.genes, genomes.indices, setup, output_defaults), genomes)
 
     @property
     def genome_ids(self) -> Array:
-        return self.lineage.indices + self.lineage.first_id
+        return self.genomes.indices + self.genomes.first_id
 
     @functools.cached_property
     def memory(self) -> Array:
@@ -172,11 +176,11 @@ class Networks(Sequence[Network]):
             output_slots=np.tile(slots, (times, 1)),
             remembers=np.tile(self.programs.remembers, times),
         )
-        lineage = self.lineage._replace(indices=np.tile(self.lineage.indices, times))
-        return Networks(programs.sealed(), lineage)
+        genomes = self.genomes._replace(indices=np.tile(self.genomes.indices, times))
+        return Networks(programs.sealed(), genomes)
 
     def __len__(self) -> int:
-        return len(self.lineage.indices)
+        return len(self.genomes.indices)
 
     def __iter__(self) -> Iterator[Network]:
         return (Network(self, index) for index in range(len(self)))
@@ -190,7 +194,7 @@ class Networks(Sequence[Network]):
         return [self[at] for at in chosen] if isinstance(chosen, range) else Network(self, chosen)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.programs, self.lineage)
+        return _unpickle, (self.programs, self.genomes)
 
     def __repr__(self) -> str:
         return f"<{len(self)} networks>"
@@ -209,8 +213,8 @@ class Networks(Sequence[Network]):
         return which, given.dtype == np.bool_
 
 
-def _unpickle(programs: Programs, lineage: Lineage) -> Networks:
-    return Networks(programs.sealed(), lineage)
+def _unpickle(programs: Programs, genomes: GenomeSelection) -> Networks:
+    return Networks(programs.sealed(), genomes)
 
 
 def _as_rows(inputs: ArrayLike, width: int) -> Array:
@@ -231,19 +235,16 @@ def _step(programs: Programs, network: int, values: Array, outputs: Array) -> No
         outputs[which] = output(programs, network, which, values, 0)
 
 
-def _step_first_time(*arguments: Any) -> None:
-    global _step_once
-    _step_once = unchecked(_step, *arguments)
-    _step_once(*arguments)
-
-
-_step_once: Callable[..., None] = _step_first_time
+@unchecked
+def _step_once(programs: Programs, network: int, values: Array, outputs: Array) -> None:
+    _step(programs, network, values, outputs)
 
 
 @compiled
 def _step_each(
     programs: Programs, which: Array, memory: Array, rows: Array, outputs: Array
 ) -> None:
+    """For each row in turn, step the network that `which` names, with its own memory."""
     for row in range(len(rows)):
         values = memory[which[row]]
         for slot in range(programs.inputs):
@@ -252,15 +253,16 @@ def _step_each(
 
 
 @compiled
-def _respond_to_all(
+def _step_all_rows(
     programs: Programs, network: int, values: Array, sums: Array, rows: Array, outputs: Array
 ) -> None:
+    """Answer many rows with a network that has no memory, a block of rows at a time."""
     for start in range(0, len(rows), len(sums)):
         lanes = min(len(sums), len(rows) - start)
         for lane in range(lanes):
             for slot in range(programs.inputs):
                 values[slot, lane] = rows[start + lane, slot]
-        respond(programs, network, values, sums)
+        step_rows(programs, network, values, sums)
         for lane in range(lanes):
             for which in range(outputs.shape[1]):
                 outputs[start + lane, which] = output(programs, network, which, values, lane)

@@ -4,28 +4,46 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, frozen, record_type
 from ..codes import Activation, Aggregation, NodeKind, Recurrence
-from ..genes import Genes
-from ..jit import as_int, compiled, inlined
+from ..genes import Genes, connection_span, node_span
+from ..numeric.arrays import Array, set_writable
+from ..numeric.jit import as_int, compiled, inlined
+from ..numeric.records import Byte, Float32, Int32, Record
 from ..state import Setup
 
 UNUSED = -1
+_ALL_AT_ONCE = (Recurrence.SYNCHRONOUS, Recurrence.DRIVEN)
+
 
 # A network's values are a column of slots: its inputs, then a slot for each node gene.
-STEP = record_type(
-    slot=np.int32,
-    first_link=np.int32,
-    stop_link=np.int32,
-    bias=np.float32,
-    response=np.float32,
-    time_constant=np.float32,
-    kind=np.uint8,
-    activation=np.uint8,
-    aggregation=np.uint8,
-)
-LINK = record_type(slot=np.int32, weight=np.float32)
-_VISIT = record_type(first_link=np.int64, next_link=np.int64, stop_link=np.int64, caller=np.int64)
+class Step(Record):
+    """The update of one neuron."""
+
+    slot: Int32
+    first_link: Int32
+    stop_link: Int32
+    bias: Float32
+    response: Float32
+    time_constant: Float32
+    kind: Byte
+    activation: Byte
+    aggregation: Byte
+
+
+class Link(Record):
+    slot: Int32  # of its source
+    weight: Float32
+
+
+class _Visit(Record):
+    """Where the depth-first walk stands at one neuron."""
+
+    first_link: int
+    next_link: int
+    stop_link: int
+    caller: int  # the neuron that waits for this one, or one of the three values below
+
+
 _DONE, _UNSEEN, _ROOT = -3, -2, -1
 
 
@@ -48,8 +66,9 @@ class Programs(NamedTuple):
         return np.zeros((self.slots + self.pending, lanes))
 
     def sealed(self) -> "Programs":
-        for array in self[:6]:
-            frozen(array)
+        for array in self:
+            if type(array) is np.ndarray:
+                set_writable(array, False)
         return self
 
 
@@ -57,23 +76,24 @@ def lay_out(genes: Genes, indices: Array, setup: Setup, output_defaults: Array) 
     """The programs of the genomes at `indices`."""
     nodes, connections, largest, id_stop = _measure(genes, indices)
     programs = Programs(
-        steps=np.empty(nodes, STEP),
+        steps=Step.empty(nodes),
         step_offsets=np.zeros(len(indices) + 1, np.int64),
-        links=np.empty(connections, LINK),
+        links=Link.empty(connections),
         output_slots=np.full((len(indices), setup.outputs), UNUSED, np.int32),
         remembers=np.zeros(len(indices), np.bool_),
         output_defaults=output_defaults.copy(),
         inputs=setup.inputs,
         slots=setup.inputs + largest,
-        pending=setup.inputs + largest if setup.recurrence >= Recurrence.SYNCHRONOUS else 0,
+        pending=setup.inputs + largest if setup.recurrence in _ALL_AT_ONCE else 0,
         recurrence=int(setup.recurrence),
     )
-    _lay_out(genes, indices, np.empty(id_stop, np.int32), np.empty(largest, _VISIT), programs)
+    _lay_out(genes, indices, np.empty(id_stop, np.int32), _Visit.empty(largest), programs)
     return programs.sealed()
 
 
 @compiled
 def _measure(genes: Genes, indices: Array) -> tuple[int, int, int, int]:
+    """The nodes and connections in all, the nodes of the largest, and a bound on the node ids."""
     nodes = connections = largest = id_stop = 0
     for index in indices:
         own = genes.node_offsets[index + 1] - genes.node_offsets[index]
@@ -89,12 +109,12 @@ def _measure(genes: Genes, indices: Array) -> tuple[int, int, int, int]:
 def _lay_out(
     genes: Genes, indices: Array, position: Array, visits: Array, programs: Programs
 ) -> None:
+    """`position` is scratch, with an item for each node id, and `visits` has one for each node."""
     link = step = 0
     for network in range(len(indices)):
         index = indices[network]
-        nodes = genes.nodes[genes.node_offsets[index] : genes.node_offsets[index + 1]]
-        offsets = genes.connection_offsets
-        connections = genes.connections[offsets[index] : offsets[index + 1]]
+        nodes = genes.nodes[node_span(genes, index)]
+        connections = genes.connections[connection_span(genes, index)]
         link = _group_links(nodes, connections, position, visits, programs, link)
         for at in range(len(nodes)):
             output = nodes[at].id - programs.inputs
@@ -144,7 +164,7 @@ def _add_steps(
             source = programs.links[visit.next_link].slot - programs.inputs
             visit.next_link += 1
             if source >= 0:
-                is_waiting = visits[source].caller >= _ROOT
+                is_waiting = visits[source].caller != _DONE and visits[source].caller != _UNSEEN
                 programs.remembers[network] |= is_waiting | (programs.pending > 0)
                 if visits[source].caller == _UNSEEN:
                     visits[source].caller = at

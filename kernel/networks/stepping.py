@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import maths
-from ..arrays import Array, Record
 from ..codes import Activation, Aggregation, NodeKind
-from ..jit import compiled, inlined
+from ..numeric import maths
+from ..numeric.arrays import Array
+from ..numeric.jit import compiled, inlined
 from .activations import STEEPNESS, activate
-from .programs import UNUSED, Programs
+from .programs import UNUSED, Programs, Step
 
 LTC_SUBSTEPS = 6  # in one unit of time, which is one step of the network
 _VECTOR = 8  # lanes. Idle ones fill the last vector, which is faster than a few single lanes
 
 
 @inlined
-def _sum(step: Record, links: Array, values: Array, lane: int) -> float:
+def _sum(step: Step, links: Array, values: Array, lane: int) -> float:
     total = 0.0
     for at in range(step.first_link, step.stop_link):
         total += links[at].weight * values[links[at].slot, lane]
@@ -24,7 +24,7 @@ def _sum(step: Record, links: Array, values: Array, lane: int) -> float:
 
 
 @compiled
-def _aggregate(step: Record, links: Array, values: Array, lane: int) -> float:
+def _aggregate(step: Step, links: Array, values: Array, lane: int) -> float:
     """With no inputs a product is 1, and the others are 0."""
     count = step.stop_link - step.first_link
     if step.aggregation == Aggregation.SUM:
@@ -49,7 +49,7 @@ def _aggregate(step: Record, links: Array, values: Array, lane: int) -> float:
 
 
 @compiled
-def _nth_least(step: Record, links: Array, values: Array, lane: int, nth: int) -> float:
+def _nth_least(step: Step, links: Array, values: Array, lane: int, nth: int) -> float:
     """Quickselect with no room to sort in: each term between the bounds is counted against all."""
     low, high = -np.inf, np.inf
     for candidate in range(step.first_link, step.stop_link):
@@ -66,7 +66,7 @@ def _nth_least(step: Record, links: Array, values: Array, lane: int, nth: int) -
 
 
 @compiled
-def _neuron(step: Record, links: Array, values: Array, lane: int) -> float:
+def _neuron(step: Step, links: Array, values: Array, lane: int) -> float:
     """The next value of any neuron."""
     if step.kind != NodeKind.LTC:
         drive = step.bias + step.response * _aggregate(step, links, values, lane)
@@ -84,8 +84,9 @@ def _neuron(step: Record, links: Array, values: Array, lane: int) -> float:
 
 
 @inlined
-def _is_plain(step: Record) -> bool:
-    return bool(step.aggregation == Aggregation.SUM and step.kind != NodeKind.LTC)
+def _is_plain(step: Step) -> bool:
+    """Whether it is the usual kind of neuron, for which the steppers have fast paths."""
+    return step.aggregation == Aggregation.SUM and step.kind != NodeKind.LTC
 
 
 @inlined
@@ -121,9 +122,9 @@ class Queue(NamedTuple):
 
 @inlined
 def step_lanes(
-    programs: Programs, networks: Array, values: Array, curves: Queue, waves: Queue
+    programs: Programs, networks: Array, values: Array, sigmoid_queue: Queue, sine_queue: Queue
 ) -> None:
-    """`step_lane` for another network in each lane, with its very bits.
+    """`step_lane` for another network in each lane, with the same results to the last bit.
 
     The lanes take their nth neurons together, so that sigmoids and sines are computed in vector
     registers. It is not for synchronous networks.
@@ -133,7 +134,7 @@ def step_lanes(
         deepest = max(deepest, offsets[networks[lane] + 1] - offsets[networks[lane]])
     # Counted from the end, the neurons that go together are outputs, or else all hidden.
     for left in range(deepest, 0, -1):
-        curved = waved = 0
+        sigmoids = sines = 0
         for lane in range(len(networks)):
             at = offsets[networks[lane] + 1] - left
             if at < offsets[networks[lane]]:
@@ -144,25 +145,27 @@ def step_lanes(
                 continue
             drive = step.bias + step.response * _sum(step, programs.links, values, lane)
             if step.activation == Activation.STEEP_SIGMOID:
-                curved = _join(curves, curved, STEEPNESS * drive, at, lane)
+                sigmoids = _join(sigmoid_queue, sigmoids, STEEPNESS * drive, at, lane)
             elif step.activation == Activation.TANH:
-                curved = _join(curves, curved, 2.0 * drive, at, lane)
+                sigmoids = _join(sigmoid_queue, sigmoids, 2.0 * drive, at, lane)
             elif step.activation == Activation.SIN:
-                waved = _join(waves, waved, drive, at, lane)
+                sines = _join(sine_queue, sines, drive, at, lane)
             else:
                 values[step.slot, lane] = activate(step.activation, drive)
-        _serve_curves(programs.steps, curves, curved, values)
-        _serve_waves(programs.steps, waves, waved, values)
+        _compute_sigmoids(programs.steps, sigmoid_queue, sigmoids, values)
+        _compute_sines(programs.steps, sine_queue, sines, values)
 
 
 @inlined
 def _join(queue: Queue, place: int, drive: float, step: int, lane: int) -> int:
+    """Put a neuron in the queue, and return the next free place."""
     queue.drives[place], queue.steps[place], queue.lanes[place] = drive, step, lane
     return place + 1
 
 
 @inlined
-def _serve_curves(steps: Array, queue: Queue, count: int, values: Array) -> None:
+def _compute_sigmoids(steps: Array, queue: Queue, count: int, values: Array) -> None:
+    """A tanh is a scaled sigmoid, so one queue serves both."""
     for place in range(-(-count // _VECTOR) * _VECTOR):
         queue.drives[place] = maths.sigmoid(queue.drives[place])
     for place in range(count):
@@ -172,7 +175,7 @@ def _serve_curves(steps: Array, queue: Queue, count: int, values: Array) -> None
 
 
 @inlined
-def _serve_waves(steps: Array, queue: Queue, count: int, values: Array) -> None:
+def _compute_sines(steps: Array, queue: Queue, count: int, values: Array) -> None:
     for place in range(-(-count // _VECTOR) * _VECTOR):
         queue.drives[place] = maths.sin(queue.drives[place])
     for place in range(count):
@@ -193,22 +196,23 @@ def output(programs: Programs, network: int, which: int, values: Array, lane: in
 
 
 def lanes_for(programs: Programs, inputs: Array) -> tuple[Array, Array]:
-    """`values` and `sums` for `respond`, with a column of `inputs` in each lane."""
+    """`values` and `sums` for `step_rows`, with a column of `inputs` in each lane."""
     values = programs.new_values(-(-inputs.shape[1] // _VECTOR) * _VECTOR)
     values[: len(inputs), : inputs.shape[1]] = inputs
     return values, np.empty(values.shape[1])
 
 
 @inlined
-def respond(programs: Programs, network: int, values: Array, sums: Array) -> None:
-    """One step from cleared memory in every lane at once, with `step_lane`'s very bits.
+def step_rows(programs: Programs, network: int, values: Array, sums: Array) -> None:
+    """One step from cleared memory in every lane at once, with the same results as `step_lane`.
 
     `sums` is scratch, with an item for each lane.
     """
     first, stop = programs.step_offsets[network], programs.step_offsets[network + 1]
     pending = programs.pending
-    for at in range(first, stop if programs.remembers[network] else first):
-        _fill(values[programs.steps[at].slot], 0.0)
+    if programs.remembers[network]:
+        for at in range(first, stop):
+            _fill(values[programs.steps[at].slot], 0.0)
     for at in range(first, stop):
         step = programs.steps[at]
         results = values[pending + step.slot]
@@ -236,7 +240,7 @@ def _fill(row: Array, value: float) -> None:
 
 
 @inlined
-def _activate_lanes(step: Record, sums: Array, results: Array) -> None:
+def _activate_lanes(step: Step, sums: Array, results: Array) -> None:
     """The common activations get loops of their own, which the compiler vectorises."""
     bias, response = step.bias, step.response
     if step.activation == Activation.STEEP_SIGMOID:

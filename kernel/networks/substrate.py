@@ -3,22 +3,22 @@
 import functools
 import itertools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from .. import maths
-from ..arrays import Array, frozen
 from ..codes import Activation, Aggregation, NodeKind, Recurrence
 from ..errors import SettingError
-from ..jit import compiled
 from ..limits import GENES_MAX
-from ..setting_fields import list_of, one_of, whole
+from ..numeric import maths
+from ..numeric.arrays import Array, frozen
+from ..numeric.jit import compiled
+from ..settings.checks import list_of, one_of, whole
 from ..task import Actuator, Sensor
 from .network import Network, Networks
-from .programs import LINK, STEP, Programs
-from .stepping import output, respond
+from .programs import Link, Programs, Step
+from .stepping import output, step_rows
 
 _DEAD_ZONE = 0.2  # of a painter's output, on a scale from -1 to 1, that gives no link
 _WEIGHT_MAX = 3.0
@@ -90,19 +90,18 @@ class Substrate:
                 f"not {painter.inputs} and {painter.outputs}"
             )
         sizes, alone = self.sizes, painter.alone()
-        steps = np.zeros(sum(sizes[1:]), STEP)
+        steps = Step.zeros(sum(sizes[1:]))
         steps["slot"] = np.arange(sizes[0], sum(sizes))
         steps["response"] = steps["time_constant"] = 1.0
         steps["kind"], steps["aggregation"] = NodeKind.HIDDEN, Aggregation.SUM
         steps["activation"] = Activation.TANH
         steps["activation"][-sizes[-1] :] = Activation[self.output_activation.upper()]
-        links, link, first_slot = np.empty(self._links, LINK), 0, 0
+        links, link, first_slot = Link.empty(self._links), 0, 0
         for layer, (sources, targets) in enumerate(itertools.pairwise(self._coordinates)):
             fed = steps[first_slot + sizes[layer] - sizes[0] :]
             scratch = alone.programs.new_values(sizes[layer]), np.empty(sizes[layer])
-            link = _paint(
-                alone.programs, layer, sources, targets, *scratch, first_slot, fed, links, link
-            )
+            layers = _LayerPair(layer, first_slot, sources, targets)
+            link = _paint(alone.programs, layers, scratch, fed, links, link)
             first_slot += sizes[layer]
         painted = Programs(
             steps=steps,
@@ -116,23 +115,27 @@ class Substrate:
             pending=0,
             recurrence=Recurrence.NONE.value,
         )
-        return Networks(painted.sealed(), alone.lineage._replace(is_painter=True))[0]
+        return Networks(painted.sealed(), alone.genomes._replace(is_painter=True))[0]
+
+
+class _LayerPair(NamedTuple):
+    number: int  # which is also that of the painter's output for it
+    first_slot: int  # of the sources
+    sources: Array  # their coordinates
+    targets: Array
 
 
 @compiled
 def _paint(
     painter: Programs,
-    layer: int,
-    sources: Array,
-    targets: Array,
-    values: Array,
-    sums: Array,
-    first_slot: int,
+    layers: _LayerPair,
+    scratch: tuple[Array, Array],
     steps: Array,
     links: Array,
     link: int,
 ) -> int:
     """Write the links into each target, and return where the next ones go."""
+    (layer, first_slot, sources, targets), (values, sums) = layers, scratch
     dimensions, source_count = sources.shape
     for target in range(targets.shape[1]):
         for axis in range(dimensions):
@@ -142,7 +145,7 @@ def _paint(
                 values[2 * dimensions + axis, source] = (
                     targets[axis, target] - sources[axis, source]
                 )
-        respond(painter, 0, values, sums)
+        step_rows(painter, 0, values, sums)
         steps[target].first_link = link
         for source in range(source_count):
             signed = maths.clip(2.0 * output(painter, 0, layer, values, source) - 1.0, -1.0, 1.0)

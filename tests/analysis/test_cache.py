@@ -10,10 +10,10 @@ import duckdb
 import pytest
 
 import evotape
-from evotape.analysis import cache, database, gene_tables
-from evotape.analysis.store import STORED
-from evotape.replay import reader
-from evotape.replay.tape import Tape
+from evotape.analysis.sql import cache, database, gene_tables
+from evotape.analysis.sql.store import STORED
+from evotape.replay.read import reader
+from evotape.replay.read.tape import Tape
 from support.runs import SMALL
 
 QUERY = "select count(*) as n, sum(node_count) as nodes, max(fitness) as best from genomes"
@@ -32,9 +32,9 @@ def folded(monkeypatch):
     seen, history = [], Tape.history
 
     def watched(tape, first=0):
-        for passage in history(tape, first):
-            seen.append(passage.after.generation)
-            yield passage
+        for transition in history(tape, first):
+            seen.append(transition.after.generation)
+            yield transition
 
     monkeypatch.setattr(Tape, "history", watched)
     return seen
@@ -109,7 +109,7 @@ def test_damage_to_a_cached_tape_is_still_found(place):
     evotape.run("xor", out="a.tape", **SMALL)
     evotape.sql(QUERY, "a.tape")
     data = bytearray(Path("a.tape").read_bytes())
-    data[list(evotape.open("a.tape").chapters())[5].offset + place] ^= 1
+    data[list(evotape.open("a.tape").recorded_generations())[5].offset + place] ^= 1
     Path("a.tape").write_bytes(data)
     for query in (QUERY, "from lineage"):
         with pytest.raises(evotape.TapeError, match=r"damaged.*last good generation is 4"):
@@ -201,7 +201,11 @@ def test_gene_tables_are_built_only_for_the_generations_asked_about(
 ):
     built = set()
     for name, rows_of in gene_tables.GENE_ROWS.items():
-        watched = lambda passage, f=rows_of: built.add(passage.after.generation) or f(passage)  # noqa: E731
+
+        def watched(transition, rows_of=rows_of):
+            built.add(transition.after.generation)
+            return rows_of(transition)
+
         monkeypatch.setitem(gene_tables.GENE_ROWS, name, watched)
     assert evotape.sql(query, busy_tape) and built == generations
 

@@ -8,7 +8,7 @@ import statistics
 import pytest
 
 import evotape
-from evotape.analysis.catalogue import CATALOGUE, fields_of, is_macro
+from evotape.analysis.sql.catalogue import CATALOGUE, fields_of, is_macro
 from support.runs import ROOT, SMALL
 from support.walk import Walk
 

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 import evotape
-from evotape.analysis.catalogue import CATALOGUE, is_macro
+from evotape.analysis.sql.catalogue import CATALOGUE, is_macro
 from support.runs import SMALL
 from support.walk import Walk
 

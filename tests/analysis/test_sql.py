@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import evotape
-from evotape.analysis import store
-from evotape.analysis.catalogue import CATALOGUE, is_macro
+from evotape.analysis.sql import store
+from evotape.analysis.sql.catalogue import CATALOGUE, is_macro
 from support.runs import ROOT, SMALL
 
 GOLDEN = ROOT / "fixtures" / "everything.tape"

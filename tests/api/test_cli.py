@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import evotape
-from evotape import cli, commands
+from evotape import cli
+from evotape.cli import commands
 from support.runs import COMMAND, SMALL, command
 
 
@@ -167,7 +168,9 @@ def test_the_lists_of_tasks_and_settings(call):
 def test_help_and_info_compile_nothing(xor_tape, arguments):
     arguments = [str(xor_tape) if each == "TAPE" else each for each in arguments]
     done = command(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert done.returncode == 0 and "evotape.display" in done.stderr and "numba" not in done.stderr
+    assert (
+        done.returncode == 0 and "evotape.cli.display" in done.stderr and "numba" not in done.stderr
+    )
 
 
 def test_a_file_that_the_users_code_leaves_open_is_flushed():

@@ -5,11 +5,11 @@ import re
 import pytest
 
 import evotape
-from evotape.analysis.catalogue import CATALOGUE
-from evotape.kernel import codes, snapshot
-from evotape.kernel.control.observing import INPUTS, SPECIES_INPUTS
-from evotape.kernel.decide.names import BUILT_IN
-from evotape.kernel.events import KINDS
+from evotape.analysis.sql.catalogue import CATALOGUE
+from evotape.kernel import codes
+from evotape.kernel.decide.control.inputs import INPUTS, SPECIES_INPUTS
+from evotape.kernel.decide.mutation.operators import BUILT_IN
+from evotape.kernel.fold.kinds import KINDS, TABLES
 from support.runs import ROOT
 
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -64,7 +64,7 @@ def test_every_sql_column_is_listed():
 
 
 def test_every_column_code_and_operator_is_listed():
-    for kind in {*KINDS.values(), *snapshot.LAYOUT}:
+    for kind in {*KINDS.values(), *TABLES.values()}:
         columns = (f"`{c.name}` {c.type_name}{'[]' * c.listed}" for c in kind.columns)
         assert f"| `{kind.kind}` | {', '.join(columns)} |" in page("tape-format.md")
     for code in set(codes.Code.__subclasses__()) - {codes.Edit}:

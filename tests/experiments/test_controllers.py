@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 import evotape
-from evotape.display import settings_toml
-from evotape.experiments import controller_file
-from evotape.experiments.controller_file import Trained, to_json
-from evotape.experiments.training import designs, trainer
+from evotape.cli.display import settings_toml
+from evotape.experiments.training import controller_file, designs, trainer
+from evotape.experiments.training.controller_file import Trained, to_json
 from evotape.experiments.training.families import TRAINING
 from evotape.experiments.training.trials import Attempt, rewards
 from evotape.kernel.codes import RATES
@@ -77,7 +76,7 @@ def test_a_controller_can_change_during_a_run_and_leaves_nothing_behind():
     assert [row["generation"] for row in fresh] == [2, 4, 6, 8]
     assert (
         evotape.fork("a.tape", at=8, out="b.tape", generations=10).digest
-        == list(evotape.open("a.tape").chapters())[9].mark.digest.hex()
+        == list(evotape.open("a.tape").recorded_generations())[9].position.digest.hex()
     )
 
 

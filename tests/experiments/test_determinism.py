@@ -54,7 +54,7 @@ def test_a_tape_an_observer_and_a_budget_do_not_change_the_digest():
     digests = []
     recorded = evotape.run("xor", out="a.tape", on_generation=digests.append, **SMALL)
     assert recorded.digest == digest("xor") and len(digests) == 12
-    fifth = list(evotape.open("a.tape").chapters())[4].mark.digest.hex()
+    fifth = list(evotape.open("a.tape").recorded_generations())[4].position.digest.hex()
     assert fifth == digest("xor", generations=5) == digest("xor", generations=None, evaluations=121)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import evotape
-from evotape.kernel.decide import speciation
-from evotape.replay.writer import Writer
+from evotape.kernel.decide.species import assignment
+from evotape.replay.write.writer import Writer
 from support.runs import WILD
 
 pytestmark = pytest.mark.filterwarnings("ignore::evotape.UnfinishedTapeWarning")
@@ -89,7 +89,7 @@ def test_a_second_tell_cannot_land_on_the_next_generation():
 
 
 @pytest.mark.parametrize("options", [{}, TUNED])
-@pytest.mark.parametrize("place", [(speciation, "review"), (Writer, "write")])
+@pytest.mark.parametrize("place", [(assignment, "review"), (Writer, "write")])
 def test_a_cell_can_be_run_again_after_an_interrupt(monkeypatch, place, options):
     def cell():
         while not evolution.done:
@@ -172,7 +172,7 @@ def test_stepping_those_alive_leaves_the_memories_of_the_others():
 
 def test_scores_survive_a_failure_between_the_last_tell_and_the_commit(monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(speciation, "review", lambda state: 1 / 0)
+        patch.setattr(assignment, "review", lambda state: 1 / 0)
         with evotape.Evolution(out="a.tape", **OPTIONS) as evolution:
             all_at_once(evolution, evolution.ask())
     with evotape.Evolution(out="a.tape", resume=True) as evolution:

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import evotape
-from evotape.replay import live
+from evotape.replay.run import live
 from support.runs import SMALL
 
 OWN = SMALL | {"inputs": 2, "outputs": 1, "generations": 3}
@@ -220,7 +220,7 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch, xor_tape, module, u
 
 
 def test_a_great_many_metrics_fit_on_a_tape(monkeypatch):
-    monkeypatch.setattr("evotape.replay.frames.ITEMS_MAX", 200)
+    monkeypatch.setattr("evotape.replay.format.frames.ITEMS_MAX", 200)
     named = {f"m{n}": n for n in range(20)} | {"fitness": 0}
     with evotape.Evolution(out="a.tape", **OWN) as evolution:
         evolution.tell([named] * len(evolution.ask()))

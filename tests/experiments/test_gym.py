@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import evotape
-from evotape.experiments import gym_task
-from evotape.experiments.gym_task import GymTask
+from evotape.experiments.problems import gym
+from evotape.experiments.problems.gym import GymTask
 from support import raw_tape
 from support.networks import network_of
 
@@ -93,7 +93,7 @@ def test_an_episode_does_not_depend_on_its_batch(name, monkeypatch):
             evolution.tell(range(len(evolution.ask())))
         networks = evolution.ask()
     together = task.evaluate(networks, 5)
-    monkeypatch.setattr(gym_task, "_TOGETHER_FROM", 10**9)
+    monkeypatch.setattr(gym, "_TOGETHER_FROM", 10**9)
     apart = [task.evaluate(network.alone(), 5) for network in reversed(networks)][::-1]
     assert together.fitness.tolist() == [each.fitness[0] for each in apart]
     assert list(together.metrics.values()) == [each.metrics[0] for each in apart]

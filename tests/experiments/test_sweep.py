@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import evotape
-from evotape.experiments.sweep import parse_seeds
-from evotape.replay.sweep_folder import Sweep
+from evotape.experiments.runs.sweep import parse_seeds
+from evotape.replay.sweeps.folder import Sweep
 from support.runs import ROOT
 
 OPTIONS = {"population": 40, "evaluations": 480, "workers": 1, "out": "s"}

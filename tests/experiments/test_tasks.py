@@ -9,7 +9,7 @@ from evotape.experiments.tasks import BUILT_IN, double_pole, single_pole
 from evotape.experiments.tasks import pole_physics as physics
 from evotape.experiments.tasks.boxes import Boxes
 from evotape.kernel.codes import Activation
-from evotape.kernel.networks.network import Lineage, Networks
+from evotape.kernel.networks.network import GenomeSelection, Networks
 from support.networks import network_of
 
 
@@ -81,7 +81,7 @@ def test_a_lone_episode_gets_the_bits_of_one_among_many():
     state = evotape.run("double-pole", seed=1, set=mixed, **options).state
     genes, everyone = state.population.genes, np.arange(60)
     assert len(set(genes.nodes["activation"])) == len(kinds)
-    networks = Networks.build(Lineage(genes, everyone, 0), state.setup, np.full(1, 0.5))
+    networks = Networks.build(GenomeSelection(genes, everyone, 0), state.setup, np.full(1, 0.5))
     among = double_pole.run_episodes(networks, everyone, double_pole.START, 150)
     assert among["wobble"].any()
     for one in everyone:

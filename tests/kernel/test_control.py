@@ -15,9 +15,10 @@ import evotape
 from evotape import Action, Scores
 from evotape.experiments.training.designs import untrained
 from evotape.kernel.codes import RATES, Parameter
-from evotape.kernel.control import learned, liquid
-from evotape.kernel.control.observing import INPUTS, SPECIES_INPUTS
-from evotape.kernel.decide import selection
+from evotape.kernel.decide.control import learned, liquid
+from evotape.kernel.decide.control.inputs import INPUTS, SPECIES_INPUTS
+from evotape.kernel.decide.selection import ranking
+from evotape.kernel.fold.control import Control
 from support.runs import FACTS, evolve, lively, noise, rows_of, seeds, variations, wild
 
 TRAINED = {"controller": "trained", "population": 60, "species.threshold": 1.0}
@@ -26,12 +27,12 @@ TRAINED = {"controller": "trained", "population": 60, "species.threshold": 1.0}
 def steps_of(state):
     """By species, or None for the population: the values of each role, by name."""
     found = {}
-    for row in rows_of([state.last_step], "controller_stepped"):
+    for row in rows_of([state.part(Control).last_step], "controller_stepped"):
         own = found[None if row["species_id"] < 0 else row["species_id"]] = collections.defaultdict(
             dict
         )
         for channel, value in zip(row["channel"], row["value"], strict=True):
-            role, name = state.channels[channel]
+            role, name = state.part(Control).channels[channel]
             own[role.name.lower()][name] = value
     return found
 
@@ -39,9 +40,9 @@ def steps_of(state):
 def climbing(scale=1.0, shift=0.0):
     """Whole numbers that rise for a while, with a validation score that lags."""
 
-    def judge(question):
-        scores = Scores.blank(len(question.indices))
-        raw = question.genome_ids * 7919 % 23 + 3 * min(question.generation, 4)
+    def judge(request):
+        scores = Scores.blank(len(request.indices))
+        raw = request.genome_ids * 7919 % 23 + 3 * min(request.generation, 4)
         scores.fitness[:] = scale * raw + shift
         scores.validation[:] = scale * (raw - 2) + shift
         return scores
@@ -119,14 +120,14 @@ odd = st.sampled_from([0.0, 1.0, 1e-320, 1e308, -1e308, math.inf, -math.inf, mat
     st.sampled_from(["liquid", "conglomerate"]),
 )
 def test_inputs_and_outputs_stay_within_bounds_whatever_the_scores(changes, seed, values, design):
-    def judge(question):
-        scores, random = Scores.blank(len(question.indices)), np.random.default_rng(question.seed)
-        scores.fitness[:], scores.validation[:] = random.choice(values, (2, len(question.indices)))
+    def judge(request):
+        scores, random = Scores.blank(len(request.indices)), np.random.default_rng(request.seed)
+        scores.fitness[:], scores.validation[:] = random.choice(values, (2, len(request.indices)))
         return scores
 
     settings = wild(changes | {"controller": "trained"})
     for _, batches, state in evolve(settings, 5, seed, judge, weights=lively(design)):
-        assert np.isfinite(state.last_step.reward).all()
+        assert np.isfinite(state.part(Control).last_step.reward).all()
         for step in steps_of(state).values():
             assert all(-1 <= value <= 1 for value in step["input"].values())
             assert all(0 <= value <= 0.8 for value in step["hidden"].values())
@@ -206,14 +207,14 @@ def test_the_penalty_leaves_reported_fitness_raw():
     rows = untrained("liquid")
     rows["population.output.complexity_penalty"][0] = 12.0
     told = []
-    judge = lambda question: told.append(noise(question)) or told[-1]  # noqa: E731
+    judge = lambda request: told.append(noise(request)) or told[-1]  # noqa: E731
     for *_, state in evolve(wild(TRAINED), 4, judge=judge, weights=rows):
         assert np.array_equal(state.population.fitness, told[-1].fitness)
 
 
 def test_the_reward_is_progress_less_the_price_of_growth_that_bought_nothing():
     for before, _, state in list(evolve(wild(TRAINED), 9, judge=climbing()))[1:]:
-        seen, reward = steps_of(state)[None]["input"], state.last_step.reward[0]
+        seen, reward = steps_of(state)[None]["input"], state.part(Control).last_step.reward[0]
         was, now = (
             len(s.population.genes.nodes) + len(s.population.genes.connections)
             for s in (before, state)
@@ -269,10 +270,8 @@ def test_whatever_the_favour_allotments_are_exact_and_spare_the_young_and_the_be
         given = {r["species_id"]: r["offspring"] for r in rows_of(batches, "offspring_allotted")}
         assert sum(given.values()) == size
         best = before.population.species_id[before.population.fitness.argmax()]
-        assert given[best] >= max(1, size // selection.BEST_FLOOR)
-        young = before.species["id"][
-            before.generation - before.species["founded"] < selection.YOUTH
-        ]
+        assert given[best] >= max(1, size // ranking.BEST_FLOOR)
+        young = before.species["id"][before.generation - before.species["founded"] < ranking.YOUTH]
         starved = {
             r["species_id"]
             for r in rows_of(batches, "species_ended")
@@ -293,7 +292,7 @@ def test_favour_moves_offspring():
         )[1]
         return rows_of(batches, "offspring_allotted")[1]["offspring"]
 
-    assert allotted(0) == 400 // selection.YOUNG_FLOOR < allotted(1) / 2 < allotted(100) / 4
+    assert allotted(0) == 400 // ranking.YOUNG_FLOOR < allotted(1) / 2 < allotted(100) / 4
 
 
 def test_a_users_controller_sees_what_the_learned_ones_do_and_keeps_a_memory():

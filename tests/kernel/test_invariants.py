@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evotape import Scores
-from evotape.kernel import snapshot
+from evotape.kernel.fold import snapshot
 from support.runs import FACTS, evolve, rows_of, seeds, variations, wild
 from support.slow import SlowFold
 
@@ -66,7 +66,7 @@ def test_the_same_change_has_one_number_for_the_whole_run(changes, seed):
 @given(variations, seeds)
 def test_a_snapshot_restores_the_state(changes, seed):
     *_, (_, _, state) = evolve(wild(changes), 5, seed)
-    restored = snapshot.restore(snapshot.tabulate(state), [])
+    restored = snapshot.restore(snapshot.tabulate(state))
     assert snapshot.state_digest(restored) == snapshot.state_digest(state)
     assert list(restored.population) == list(state.population)
 
@@ -75,10 +75,10 @@ def test_a_snapshot_restores_the_state(changes, seed):
 def test_any_scores_leave_a_true_best_and_a_living_best_species(changes, seed, values, minimise):
     told, best_of = [], min if minimise else max
 
-    def judge(question):
-        scores = Scores.blank(len(question.indices))
-        random = np.random.default_rng([question.seed, question.attempt])
-        scores.fitness[:] = random.choice(values, len(question.indices))
+    def judge(request):
+        scores = Scores.blank(len(request.indices))
+        random = np.random.default_rng([request.seed, request.attempt])
+        scores.fitness[:] = random.choice(values, len(request.indices))
         told.extend(scores.fitness.tolist())
         return scores
 
@@ -101,9 +101,9 @@ def test_any_scores_leave_a_true_best_and_a_living_best_species(changes, seed, v
 @given(seeds)
 def test_minimising_is_maximising_the_negative(seed):
     def judge(sign):
-        def score(question):
-            scores = Scores.blank(len(question.indices))
-            scores.fitness[:] = sign * (question.genome_ids * 7919 % 13)
+        def score(request):
+            scores = Scores.blank(len(request.indices))
+            scores.fitness[:] = sign * (request.genome_ids * 7919 % 13)
             return scores
 
         return score

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evotape.kernel import maths, rng
+from evotape.kernel.numeric import maths, rng
 
 
 @given(st.floats(-700, 700))

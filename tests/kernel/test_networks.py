@@ -5,8 +5,9 @@ from scipy.integrate import solve_ivp
 
 import evotape
 from evotape.kernel.codes import Activation, Aggregation, NodeKind
-from evotape.kernel.networks.network import Lineage, Networks
-from evotape.kernel.networks.stepping import activate, output, respond
+from evotape.kernel.networks.activations import activate
+from evotape.kernel.networks.network import GenomeSelection, Networks
+from evotape.kernel.networks.stepping import output, step_rows
 from support import slow
 from support.networks import network_of
 from support.runs import FACTS, TAME, last_state, seeds, variations, wild
@@ -14,7 +15,7 @@ from support.runs import FACTS, TAME, last_state, seeds, variations, wild
 
 def networks_of(state):
     population = state.population
-    lineage = Lineage(population.genes, np.arange(len(population)), population.first_id)
+    lineage = GenomeSelection(population.genes, np.arange(len(population)), population.first_id)
     return Networks.build(lineage, state.setup, FACTS.output_defaults)
 
 
@@ -47,7 +48,7 @@ def test_many_rows_at_once_give_the_bits_of_one_at_a_time(changes, seed):
     values = networks.programs.new_values(len(rows))
     values[: FACTS.inputs] = rows.T
     for at, network in enumerate(networks):
-        respond(networks.programs, at, values, np.empty(len(rows)))
+        step_rows(networks.programs, at, values, np.empty(len(rows)))
         for lane in (0, 9, 18):
             network.reset()
             together = [

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import evotape
-from evotape.kernel.decide.names import BUILT_IN, GROUP_OF
+from evotape.kernel.decide.mutation.operators import BUILT_IN, GROUP_OF
 from support.runs import OPERATORS, evolve, last_state, wild
 from support.slow import SlowFold
 

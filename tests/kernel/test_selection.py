@@ -12,16 +12,17 @@ from scipy import stats
 import evotape
 from evotape import Action, Scores
 from evotape.kernel.codes import RATES, Merit
-from evotape.kernel.decide.distance import distance, distance_per_gene
 from evotape.kernel.decide.rules import Rules
+from evotape.kernel.decide.species.distance import distance, distance_per_gene
+from evotape.kernel.numeric.records import as_record
 from support import slow
 from support.runs import FACTS, evolve, last_state, rows_of, seeds, variations, wild
 
 
-def scoring(function, solved=lambda question: False):
-    def judge(question):
-        scores = Scores.blank(len(question.indices))
-        scores.fitness[:], scores.solved[:] = function(question), solved(question)
+def scoring(function, solved=lambda request: False):
+    def judge(request):
+        scores = Scores.blank(len(request.indices))
+        scores.fitness[:], scores.solved[:] = function(request), solved(request)
         return scores
 
     return judge
@@ -32,12 +33,12 @@ def test_distance_agrees_with_a_slow_one(changes, seed):
     own = {"species": {"excess": 1.5, "disjoint": 0.7, "weight": 0.4, "normalise_from": 9}}
     settings = wild(changes | own)
     population = last_state(settings, 8, seed).population
-    knobs = Rules(settings.changed({"controller": "none"}), FACTS).knobs
+    species = as_record(settings.species)
     measure = distance_per_gene if settings.species.per_gene else distance
     genomes = list(population)[:8]
     for a, first in enumerate(genomes):
         for b, second in enumerate(genomes):
-            found = measure(population.genes, a, population.genes, b, knobs["species"])
+            found = measure(population.genes, a, population.genes, b, species)
             assert found == pytest.approx(slow.distance(first, second, settings.species), abs=1e-12)
 
 
@@ -102,7 +103,7 @@ def test_offspring_are_allotted_by_mean_fitness():
         "breeding.sharing": "fitness",
         "species": {"patience": 0, "refocus_after": 0, "threshold": 0.3},
     }
-    judge = scoring(lambda question: question.genome_ids % 17 + 1.0)
+    judge = scoring(lambda request: request.genome_ids % 17 + 1.0)
     for before, batches, _ in list(evolve(wild(own), 8, judge=judge))[1:]:
         population = before.population
         means = {

@@ -6,9 +6,9 @@ import pytest
 
 import evotape
 from evotape import Settings
-from evotape.display import settings_toml
-from evotape.kernel.decide.names import GROUP_OF
-from evotape.kernel.presets import PRESETS, with_preset
+from evotape.cli.display import settings_toml
+from evotape.kernel.decide.mutation.operators import GROUP_OF
+from evotape.kernel.settings.presets import PRESETS, with_preset
 
 
 @pytest.mark.parametrize(

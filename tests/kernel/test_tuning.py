@@ -9,10 +9,10 @@ from support.runs import evolve, rows_of, wild
 TUNED = {"population": 6, "exoself.enabled": True, "start.sensors": [], "weights.limit": 30}
 
 
-def closeness(question):
+def closeness(request):
     """Best when every weight is 1. It solves the task within 0.02 of that."""
-    scores = Scores.blank(len(question.indices))
-    for at, network in enumerate(question.networks()):
+    scores = Scores.blank(len(request.indices))
+    for at, network in enumerate(request.networks()):
         scores.fitness[at] = -sum((link.weight - 1) ** 2 for link in network.genome.connections)
     scores.solved[:] = scores.fitness > -0.02
     return scores
@@ -50,10 +50,10 @@ def test_a_genome_stops_after_its_patience_and_every_attempt_counts():
 
 
 def test_evaluations_to_solve_counts_by_generation_attempt_and_genome():
-    def judge(question):
-        scores = Scores.blank(len(question.indices))
+    def judge(request):
+        scores = Scores.blank(len(request.indices))
         scores.fitness[:] = 0.0
-        scores.solved[:] = (question.attempt == 2) & (question.genome_ids >= 3)
+        scores.solved[:] = (request.attempt == 2) & (request.genome_ids >= 3)
         return scores
 
     ((_, _, state),) = evolve(wild(TUNED), 1, judge=judge)
@@ -61,8 +61,8 @@ def test_evaluations_to_solve_counts_by_generation_attempt_and_genome():
 
 
 def test_steps_shrink_with_a_neurons_age():
-    def flat(question):
-        scores = Scores.blank(len(question.indices))
+    def flat(request):
+        scores = Scores.blank(len(request.indices))
         scores.fitness[:] = 0.0
         return scores
 

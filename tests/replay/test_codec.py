@@ -2,8 +2,9 @@ import msgpack
 import numpy as np
 import pytest
 
-from evotape.kernel.events import KINDS, GenomeMutated
-from evotape.replay.codec import decode, encode
+from evotape.kernel.fold.kinds import KINDS
+from evotape.kernel.fold.mutations import GenomeMutated
+from evotape.replay.format.codec import decode, encode
 from support import raw_tape
 
 INT32, INT64 = np.iinfo(np.int32), np.iinfo(np.int64)

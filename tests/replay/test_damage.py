@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import evotape
-from evotape.replay import recorder, writer
+from evotape.replay.write import recorder, writer
 from support import raw_tape
 from support.runs import SMALL
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evotape
-from evotape.kernel import snapshot
+from evotape.kernel.fold import snapshot
 from support import raw_tape
 from support.runs import ROOT, NoiseTask, wild
 
@@ -67,7 +67,7 @@ def use_every_way(frames):
 def check(state):
     assert len(list(state.population)) == len(state.population.fitness)
     try:
-        snapshot.restore(snapshot.tabulate(state), [])
+        snapshot.restore(snapshot.tabulate(state))
     except evotape.EvotapeError as error:
         pytest.fail(f"a state was accepted that is not whole: {error}")
 

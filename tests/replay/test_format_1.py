@@ -2,6 +2,7 @@
 
 import collections
 import json
+import pickle
 import runpy
 import shutil
 from pathlib import Path
@@ -10,8 +11,9 @@ import pytest
 
 import evotape
 from evotape import neat
-from evotape.experiments.controller_file import Trained
-from evotape.kernel.control.weights import installed_weights
+from evotape.experiments.training.controller_file import Trained
+from evotape.kernel.decide.control.weights import installed_weights
+from evotape.kernel.fold.control import Control
 from support.runs import ROOT
 from support.stored import probe_rows, sql_answers
 
@@ -55,7 +57,7 @@ def test_the_network_computes_what_it_did():
 
 def test_the_controller_loads_whole_and_runs():
     weights = Trained.load(str(FOLDER / "controller.json")).weights
-    assert weights == installed_weights(evotape.replay(FOLDER / "run.tape").controller)
+    assert weights == installed_weights(evotape.replay(FOLDER / "run.tape").part(Control).installed)
     shutil.copy(FOLDER / "controller.json", "a.json")
     result = evotape.run("xor", controller="a.json", generations=3, keep_going=True)
     assert len(evotape.sql("select distinct parameter from meta_actions", result.path)) == 10
@@ -106,3 +108,11 @@ def test_a_sweep_is_compared_with_one_of_today(in_a_copy):
     evotape.sweep("xor", seeds="1..5", population=8, generations=3, workers=1, out="today")
     assert evotape.compare("sweep", "today").runs == (5, 5)
     assert len(evotape.sql("from runs", Path("sweep"))) == 5
+
+
+def test_pickled_networks_and_genomes_load_and_compute_what_they_did():
+    genome, network, champion = pickle.loads((FOLDER / "networks.pickle").read_bytes())
+    program = runpy.run_path(str(ROOT / "examples" / "neat_python_xor.py"))
+    rebuilt = neat.nn.FeedForwardNetwork.create(genome, program["configure"]())
+    assert network.activate([0, 1]) == rebuilt.activate([0, 1]) == [0.9735331026787644]
+    assert champion.activate([0, 1]).tolist() == [0.9999999999995954]

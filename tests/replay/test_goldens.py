@@ -9,10 +9,12 @@ import pytest
 
 import evotape
 from evotape.kernel.codes import Edit
-from evotape.kernel.decide import births, generation, speciation
-from evotape.kernel.decide.bench import logged_columns
-from evotape.kernel.decide.names import BUILT_IN
-from evotape.kernel.events import KINDS
+from evotape.kernel.decide import rules
+from evotape.kernel.decide.generation import Generation
+from evotape.kernel.decide.mutation.operators import BUILT_IN
+from evotape.kernel.fold.births import GenomeBorn
+from evotape.kernel.fold.kinds import KINDS
+from evotape.kernel.fold.mutations import GenomeMutated
 from support import raw_tape
 from support.runs import ROOT, SMALL
 
@@ -40,6 +42,16 @@ def first(kind, matches):
     return next(e for e in evotape.open(NEAT).events() if e.kind == kind and matches(e.fields))
 
 
+def plant(monkeypatch, kind, change):
+    """Make the algorithm decide other events of this kind than it did."""
+    emit = Generation.emit
+
+    def planted(generation, *batches):
+        emit(generation, *(change(each) if isinstance(each, kind) else each for each in batches))
+
+    monkeypatch.setattr(Generation, "emit", planted)
+
+
 def assert_caught_at(event, field):
     verdict = evotape.verify(NEAT)
     found = verdict.difference
@@ -53,13 +65,10 @@ def assert_caught_at(event, field):
 
 
 def test_a_crossover_that_never_takes_from_the_mate_is_caught(monkeypatch):
-    cross = births._cross
+    def change(born):
+        return attrs.evolve(born, inheritance=born.inheritance & 0b110)
 
-    def planted(*arguments):
-        cross(*arguments)
-        arguments[-1][:] &= 0b110
-
-    monkeypatch.setattr(births, "_cross", planted)
+    plant(monkeypatch, GenomeBorn, change)
     event = first("genome_born", lambda fields: any(mark & 1 for mark in fields["inheritance"]))
     at = [mark & 1 for mark in event.fields["inheritance"]].index(1)
     found = assert_caught_at(event, f"inheritance[{at}]")
@@ -67,14 +76,15 @@ def test_a_crossover_that_never_takes_from_the_mate_is_caught(monkeypatch):
 
 
 def test_a_distance_that_is_a_little_off_is_caught(monkeypatch):
-    place = speciation._place
+    measure = rules.as_record
 
-    def planted(now, before, settings, *rest):
-        settings = settings.copy()
-        settings["disjoint"] = settings["excess"] = 1.001
-        return place(now, before, settings, *rest)
+    def planted(section):
+        is_species = hasattr(section, "disjoint")
+        return measure(
+            attrs.evolve(section, disjoint=1.001, excess=1.001) if is_species else section
+        )
 
-    monkeypatch.setattr(speciation, "_place", planted)
+    monkeypatch.setattr(rules, "as_record", planted)
     tape = evotape.open(NEAT)
     genomes = {genome.id: genome for state in tape.states() for genome in state.population}
 
@@ -86,14 +96,11 @@ def test_a_distance_that_is_a_little_off_is_caught(monkeypatch):
 
 
 def test_an_add_neuron_with_another_incoming_weight_is_caught(monkeypatch):
-    events_of = generation.bench_events
+    def change(mutated):
+        is_incoming = (mutated.edit == Edit.ADD_CONNECTION) & (mutated.value == 1)
+        return attrs.evolve(mutated, value=np.where(is_incoming, 0.5, mutated.value))
 
-    def planted(state, rules, bench):
-        _, _, (_, edit, _, value) = logged_columns(bench.log)
-        value[(edit == Edit.ADD_CONNECTION) & (value == 1)] = 0.5
-        return events_of(state, rules, bench)
-
-    monkeypatch.setattr(generation, "bench_events", planted)
+    plant(monkeypatch, GenomeMutated, change)
     found = assert_caught_at(
         first("genome_mutated", lambda f: f["operator"] == "add_neuron"), "value[2]"
     )

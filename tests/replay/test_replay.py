@@ -9,10 +9,11 @@ from hypothesis import given
 
 import evotape
 from evotape.kernel.codes import Role
-from evotape.kernel.control.weights import installation
-from evotape.kernel.events import KINDS, ControllerStepped
-from evotape.replay import recorder
-from evotape.replay.frames import FrameFile
+from evotape.kernel.decide.control.weights import installation
+from evotape.kernel.fold.control import Control, ControllerStepped
+from evotape.kernel.fold.kinds import KINDS
+from evotape.replay.format.frames import FrameFile
+from evotape.replay.write import recorder
 from support import raw_tape
 from support.runs import ROOT, SMALL, NoiseTask, seeds, variations, wild
 
@@ -39,8 +40,10 @@ def test_folding_a_tape_gives_the_live_state_at_every_generation(monkeypatch, ch
 def test_the_fold_and_sql_work_with_the_decision_code_out_of_reach():
     live = record({"exoself.enabled": True, "exoself.max_attempts": 3}, 1)
     program = """
-import json, sys
-sys.modules["evotape.kernel.decide"] = sys.modules["evotape.kernel.rng"] = None
+import importlib.util, json, sys
+for name in ("evotape.kernel.decide", "evotape.kernel.numeric.rng"):
+    assert importlib.util.find_spec(name), f"{name} has moved"
+    sys.modules[name] = None
 import evotape
 evotape.connect("a.tape")
 print(json.dumps([evotape.state_digest(state) for state in evotape.open("a.tape").states()]))
@@ -63,20 +66,21 @@ def test_the_state_digest_depends_on_every_part_of_the_state():
         "progress": state.progress._replace(nan_evaluations=1),
         "species": state.species[:-1],
         "parameters": np.zeros(9),
-        "controller": installation("other", {}),
-        "channels": ((Role.INPUT, "other"),),
-        "last_step": ControllerStepped([-1], [0.0], [0], [], []),
         "changes": (("population", "3"),),
         "operators": (),
+        "parts": {Control: Control(installed=installation("other", {}))},
         "champion": None,
         **dict.fromkeys(("events", "generation", "seed", "species_founded", "threshold"), 12345),
     }
-    transient = {"phase", "parents", "tuning"}
+    transient = {"phase", "parents", "trials"}
     assert others.keys() == attrs.fields_dict(evotape.State).keys() - transient
-    digests = {
-        evotape.state_digest(attrs.evolve(state, **{key: value})) for key, value in others.items()
-    }
-    assert len(digests - {evotape.state_digest(state)}) == len(others)
+    parts = [
+        Control(channels=((Role.INPUT, "other"),)),
+        Control(last_step=ControllerStepped([-1], [0.0], [0], [], [])),
+    ]
+    changes = [*others.items(), *(("parts", {type(part): part}) for part in parts)]
+    digests = {evotape.state_digest(attrs.evolve(state, **dict([each]))) for each in changes}
+    assert len(digests - {evotape.state_digest(state)}) == len(changes)
 
 
 def test_a_late_generation_is_opened_without_reading_the_early_ones(monkeypatch):

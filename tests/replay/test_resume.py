@@ -10,7 +10,8 @@ import attrs
 import pytest
 
 import evotape
-from evotape.replay import live, recorder
+from evotape.replay.run import live
+from evotape.replay.write import recorder
 from support.runs import COMMAND, ROOT, SMALL
 
 pytestmark = pytest.mark.filterwarnings("ignore::evotape.UnfinishedTapeWarning")
@@ -100,7 +101,7 @@ class Flaky:
 
 
 def test_scores_of_an_unfinished_generation_are_not_paid_for_twice(monkeypatch):
-    monkeypatch.setattr("evotape.experiments.workers._PART_SECONDS", 0)
+    monkeypatch.setattr("evotape.experiments.parallel.workers._PART_SECONDS", 0)
     monkeypatch.setattr(live, "_SAVE_AFTER_SECONDS", 0.01)
     options = OWN | {"generations": 3}
     with pytest.raises(ZeroDivisionError) as raised:
@@ -116,7 +117,7 @@ def test_scores_of_an_unfinished_generation_are_not_paid_for_twice(monkeypatch):
 
 
 def test_saved_scores_are_used_only_for_genomes_that_come_out_the_same(monkeypatch):
-    monkeypatch.setattr("evotape.experiments.workers._PART_SECONDS", 0)
+    monkeypatch.setattr("evotape.experiments.parallel.workers._PART_SECONDS", 0)
     with pytest.raises(ZeroDivisionError):
         evotape.run(Flaky(fails_at=59), out="a.tape", **OWN | {"generations": 2})
     again = Flaky()

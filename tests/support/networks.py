@@ -4,7 +4,7 @@ import numpy as np
 
 from evotape.kernel.codes import NodeKind, Recurrence
 from evotape.kernel.genes import Genes
-from evotape.kernel.networks.network import Lineage, Networks
+from evotape.kernel.networks.network import GenomeSelection, Networks
 from evotape.kernel.state import Setup
 
 
@@ -19,5 +19,5 @@ def network_of(inputs, nodes, links, defaults=(0.0,)):
             row[name] = given.get(name, name == "has_bias")
     genes.connections[:] = [(1000 + at, *link, 1) for at, link in enumerate(links)]
     setup = Setup(inputs, len(defaults), False, Recurrence.ORDERED)
-    lineage = Lineage(genes.sealed(), np.zeros(1, np.int64), 0)
-    return Networks.build(lineage, setup, np.array(defaults, float))[0]
+    genomes = GenomeSelection(genes.sealed(), np.zeros(1, np.int64), 0)
+    return Networks.build(genomes, setup, np.array(defaults, float))[0]

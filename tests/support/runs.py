@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from evotape import Actuator, Facts, Scores, Sensor, Settings
 from evotape.experiments.training.designs import Space, untrained
 from evotape.kernel.codes import Activation, Aggregation
-from evotape.kernel.control.learned import LEARNED
-from evotape.kernel.decide.generation import Generation, given_events
-from evotape.kernel.decide.rules import Rules
+from evotape.kernel.decide.algorithm import Algorithm
+from evotape.kernel.decide.control.learned import LEARNED
+from evotape.kernel.decide.generation import Generation
+from evotape.kernel.decide.given import given_events
 from evotape.kernel.state import State
 
 ROOT = Path(__file__).parents[2]
@@ -87,11 +88,11 @@ variations = st.fixed_dictionaries(
 )
 
 
-def noise(question):
+def noise(request):
     """Scores that have nothing to do with the genomes."""
-    scores = Scores.blank(len(question.indices))
-    scores.fitness[:] = np.random.default_rng([question.seed, question.attempt]).normal(
-        size=len(question.indices)
+    scores = Scores.blank(len(request.indices))
+    scores.fitness[:] = np.random.default_rng([request.seed, request.attempt]).normal(
+        size=len(request.indices)
     )
     return scores
 
@@ -121,10 +122,10 @@ def lively(design="conglomerate", seed=0):
 def evolve(settings, generations, seed=0, judge=noise, facts=FACTS, plugins=(), weights=None):
     """Each generation's state before, its batches, and its state after, with no tape."""
     weights = weights or (lively() if settings.controller in LEARNED else None)
-    rules, state = Rules(settings, facts, plugins, None, weights), State()
+    algorithm, state = Algorithm(settings, facts, plugins, None, weights), State()
     for _ in range(generations):
-        generation, before = Generation(state, rules), state
-        state = generation.finish(judge, given_events(state, rules, seed, {}))
+        generation, before = Generation(state, algorithm), state
+        state = generation.finish(judge, given_events(state, algorithm, seed, {}))
         yield before, generation.batches, state
 
 

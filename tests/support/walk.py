@@ -9,8 +9,8 @@ from support.slow import SlowFold
 class Walk:
     def __init__(self, path):
         tape, slow = evotape.open(path), SlowFold()
-        for chapter in tape.chapters():
-            for batch in chapter.batches:
+        for recorded in tape.recorded_generations():
+            for batch in recorded.batches:
                 slow.take(batch)
         self.genes, self.sign = slow.genomes, -1 if tape.start.facts.minimise else 1
         self.events = collections.defaultdict(list)

@@ -1,0 +1,1 @@
+"""The tables and views that DuckDB answers queries from."""

@@ -1,0 +1,200 @@
+"""The rows of the gene tables for one generation, in order of genome, as columns."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ...kernel.codes import Activation, Aggregation, Edit, NodeKind
+from ...kernel.fold.births import GenomeBorn
+from ...kernel.fold.evaluation import GenomeTuned
+from ...kernel.fold.event import fold
+from ...kernel.fold.mutations import GenomeMutated, edits_of, new_extent
+from ...kernel.genes import CONNECTION, NODE, Genes, NodeGene
+from ...kernel.genes.edits import (
+    ABSENT,
+    Draft,
+    Edits,
+    apply_edits,
+    find_connection,
+    find_node,
+    load,
+)
+from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.jit import as_int, compiled, inlined
+from ...kernel.state import State
+from ...replay.read.tape import Transition
+from .rows import Coded, Columns, with_seq
+
+_NAMED = {
+    Edit.ADD_NODE: Activation,
+    Edit.REMOVE_NODE: Activation,
+    Edit.SET_ACTIVATION: Activation,
+    Edit.SET_AGGREGATION: Aggregation,
+    Edit.SET_KIND: NodeKind,
+}
+_NAMES = tuple(dict.fromkeys(label for codes in _NAMED.values() for label in codes.labels()))
+_REMOVALS = (Edit.REMOVE_CONNECTION, Edit.REMOVE_NODE, Edit.REMOVE_BIAS)
+#: What a crossover can change of a gene.
+_NODE_FIELDS = {
+    "bias": Edit.SET_BIAS,
+    "response": Edit.SET_RESPONSE,
+    "time_constant": Edit.SET_TIME_CONSTANT,
+    "kind": Edit.SET_KIND,
+    "activation": Edit.SET_ACTIVATION,
+    "aggregation": Edit.SET_AGGREGATION,
+}
+_CONNECTION_FIELDS = {"weight": Edit.SET_WEIGHT, "enabled": Edit.SET_ENABLED}
+_COLUMNS = ("genome_id", "seq", "operator", "kept", "edit", "gene", "old_value", "new_value")
+
+
+def connection_rows(transition: Transition) -> Columns:
+    genes, ids = transition.after.population.genes, transition.after.population.ids
+    columns = {name: genes.connections[name] for name in CONNECTION.names or ()}
+    return {"genome_id": ids.repeat(genes.connection_counts), **columns}
+
+
+def node_rows(transition: Transition) -> Columns:
+    genes, ids = transition.after.population.genes, transition.after.population.ids
+    nodes = genes.nodes
+    return {
+        "genome_id": ids.repeat(genes.node_counts),
+        "node_id": nodes["id"],
+        "kind": Coded(nodes["kind"], NodeKind.labels()),
+        "activation": Coded(nodes["activation"], Activation.labels()),
+        "aggregation": Coded(nodes["aggregation"], Aggregation.labels()),
+        "bias": _field(nodes, "bias"),
+        **{name: nodes[name] for name in ("response", "time_constant", "changed")},
+    }
+
+
+def edit_rows(transition: Transition) -> Columns:
+    parts = [np.broadcast_arrays(*part) for part in _edit_parts(transition)]
+    rows = {name: np.concatenate(each) for name, *each in zip(_COLUMNS, *parts, strict=True)}
+    order = np.lexsort((rows["seq"], rows["genome_id"]))
+    rows = {name: values[order] for name, values in rows.items()}
+    starts = np.flatnonzero(np.diff(rows["seq"], prepend=-1))
+    rows["position"] = np.arange(len(order)) - starts.repeat(np.diff(starts, append=len(order)))
+    edit = rows["edit"]
+    rows["new_value"] = np.where(np.isin(edit, _REMOVALS), np.nan, rows["new_value"])
+    return rows | {
+        "operator": Coded(rows["operator"], (*transition.after.operators, "crossover", "tuning")),
+        "edit": Coded(edit, Edit.labels()),
+        "old_name": _names(edit, rows["old_value"]),
+        "new_name": _names(edit, rows["new_value"]),
+    }
+
+
+def _edit_parts(transition: Transition) -> Iterator[tuple[Any, ...]]:
+    """Some of each of _COLUMNS. The generation is folded again, to see the genes between events."""
+    state, crossover = transition.before, len(transition.after.operators)
+    batches = transition.recorded.batches
+    for at, (seq, batch) in enumerate(with_seq(transition)):
+        if isinstance(batch, GenomeMutated | GenomeTuned):
+            owners = batch.genome_id, np.arange(seq, seq + len(batch))
+            if isinstance(batch, GenomeMutated):
+                by = batch.operator.repeat(batch.length), True
+            else:
+                by = crossover + 1, batches[at + 1].kept.repeat(batch.length)  # type: ignore[assignment, attr-defined]
+            edits = batch.edit, batch.gene, _old_values(state, batch), batch.value
+            yield *(each.repeat(batch.length) for each in owners), *by, *edits
+        state = fold(state, batch)
+        if isinstance(batch, GenomeBorn):
+            for child, *changes in _crossed(state):
+                yield state.population.first_id + child, seq + child, crossover, True, *changes
+
+
+def _crossed(state: State) -> Iterator[tuple[Array, ...]]:
+    """How newborn genomes differ from their parents, whose structure they have."""
+    children, parents = state.population.genes, state.parents.genes
+    parent = state.population.parent_id - state.parents.first_id
+    for theirs, starts, ours, offsets, key, fields in (
+        (
+            parents.nodes,
+            parents.node_offsets,
+            children.nodes,
+            children.node_offsets,
+            "id",
+            _NODE_FIELDS,
+        ),
+        (
+            parents.connections,
+            parents.connection_offsets,
+            children.connections,
+            children.connection_offsets,
+            "innovation",
+            _CONNECTION_FIELDS,
+        ),
+    ):
+        child = np.arange(len(parent)).repeat(np.diff(offsets))
+        inherited = theirs[starts[parent[child]] + np.arange(len(ours)) - offsets[child]]
+        for name, edit in fields.items():
+            old, new = _field(inherited, name), _field(ours, name)
+            at = np.flatnonzero((old != new) & ((old == old) | (new == new)))
+            edits = np.where(new[at] == new[at], edit, Edit.REMOVE_BIAS)
+            yield child[at], edits, ours[key][at], old[at], new[at]
+
+
+def _field(genes: Array, name: str) -> Array:
+    values = genes[name].astype(np.float32)
+    return np.where(genes["has_bias"], values, np.nan) if name == "bias" else values
+
+
+def _names(edit: Array, values: Array) -> Coded:
+    codes = np.full(len(edit), len(_NAMES))
+    for kind, named in _NAMED.items():
+        at = (edit == kind) & (values == values)
+        codes[at] = np.take([_NAMES.index(each) for each in named.labels()], values[at].astype(int))
+    return Coded(codes, (*_NAMES, None))  # type: ignore[arg-type]
+
+
+def _old_values(state: State, batch: GenomeMutated | GenomeTuned) -> Array:
+    population, old = state.population, np.empty(len(batch.edit), np.float32)
+    genes = population.genes
+    nodes, connections = (len(each) + len(old) for each in (genes.nodes, genes.connections))
+    draft = Draft(np.empty(nodes, NODE), np.empty(connections, CONNECTION), new_extent(state))
+    edits = edits_of(batch)
+    _look_before_each(draft, genes, population.first_id, edits, state.registry.rows, old)
+    return old
+
+
+@compiled
+def _look_before_each(
+    draft: Draft, genes: Genes, first_id: int, edits: Edits, innovations: Array, old: Array
+) -> None:
+    """The edits have been folded once already, so they are known to fit."""
+    at = 0
+    for row in range(len(edits.genome_id)):
+        if row == 0 or edits.genome_id[row] != edits.genome_id[row - 1]:
+            load(draft, genes, edits.genome_id[row] - first_id)
+        for _ in range(edits.length[row]):
+            old[at] = _value_of(draft, as_int(edits.edit[at]), as_int(edits.gene[at]))
+            apply_edits(draft, edits, at, at + 1, innovations)
+            at += 1
+
+
+@inlined
+def _value_of(draft: Draft, edit: int, gene: int) -> float:
+    if edit == Edit.SET_WEIGHT or edit == Edit.REMOVE_CONNECTION or edit == Edit.SET_ENABLED:
+        link = draft.connections[find_connection(draft, gene)]
+        return np.float64(link.enabled) if edit == Edit.SET_ENABLED else np.float64(link.weight)
+    at = ABSENT if edit == Edit.ADD_CONNECTION else find_node(draft, gene)
+    return np.nan if at == ABSENT else _value_of_node(draft.nodes[at], edit)
+
+
+@inlined
+def _value_of_node(node: NodeGene, edit: int) -> float:
+    if edit == Edit.SET_BIAS or edit == Edit.REMOVE_BIAS:
+        return np.float64(node.bias) if node.has_bias else np.nan
+    if edit == Edit.SET_RESPONSE or edit == Edit.SET_TIME_CONSTANT:
+        return np.float64(node.response if edit == Edit.SET_RESPONSE else node.time_constant)
+    if edit == Edit.SET_KIND or edit == Edit.SET_AGGREGATION:
+        return np.float64(node.kind if edit == Edit.SET_KIND else node.aggregation)
+    return np.float64(node.activation)
+
+
+GENE_ROWS: dict[str, Callable[[Transition], Columns]] = {
+    "connections": connection_rows,
+    "nodes": node_rows,
+    "edits": edit_rows,
+}

@@ -1,0 +1,221 @@
+"""The rows that a generation adds to each SQL table, as columns."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...kernel.batch import Batch
+from ...kernel.codes import NOBODY, Origin, Parameter, Role
+from ...kernel.fold.champion import ChampionCrowned, GenomeTested
+from ...kernel.fold.control import Control, ControllerStepped, ParameterSet
+from ...kernel.fold.evaluation import GenomeEvaluated
+from ...kernel.fold.event import Event
+from ...kernel.fold.kinds import KINDS
+from ...kernel.fold.mutations import GenomeMutated, InnovationAssigned
+from ...kernel.fold.run import SettingChanged
+from ...kernel.fold.species import (
+    GenomeSpeciated,
+    OffspringAllotted,
+    SpeciesEnded,
+    SpeciesFounded,
+    SpeciesReviewed,
+)
+from ...kernel.numeric.arrays import Array
+from ...kernel.state import State
+from ...replay.read.tape import Transition
+
+
+class Coded(NamedTuple):
+    """A column of names, held as positions in `labels`."""
+
+    codes: Array
+    labels: Sequence[str]
+
+
+Columns = dict[str, Any]
+
+#: For kinds of event that are a table as they stand: its name, and any columns renamed.
+_DIRECT: dict[type[Batch], tuple[str, dict[str, str]]] = {
+    GenomeEvaluated: ("evaluations", {}),
+    GenomeTested: ("tests", {}),
+    ChampionCrowned: ("champions", {}),
+    GenomeMutated: ("mutations", {"length": "edit_count"}),
+    InnovationAssigned: ("innovations", {"gene_kind": "kind"}),
+    GenomeSpeciated: ("speciations", {}),
+    OffspringAllotted: ("allotments", {}),
+    SpeciesFounded: ("species_foundings", {}),
+    SpeciesEnded: ("species_endings", {}),
+    ParameterSet: ("meta_actions", {}),
+    SettingChanged: ("setting_changes", {}),
+}
+_KINDS = tuple(KINDS)
+
+
+def with_seq(transition: Transition) -> Iterator[tuple[int, Event]]:
+    """Each batch, after the position of its first event."""
+    seq = transition.before.events
+    for batch in transition.recorded.batches:
+        yield seq, batch
+        seq += len(batch)
+
+
+def generation_rows(
+    transition: Transition, wanted: Collection[str]
+) -> Iterator[tuple[str, Columns]]:
+    """Each wanted table's name with some of its rows. They lack `run` and `generation`."""
+    for seq, batch in with_seq(transition):
+        table, renamed = _DIRECT.get(type(batch), ("", {}))
+        if table in wanted:
+            columns = {renamed.get(name, name): values for name, values in _columns(batch).items()}
+            if isinstance(batch, GenomeMutated):
+                columns["operator"] = Coded(batch.operator, transition.after.operators)
+            yield table, {"seq": np.arange(seq, seq + len(batch)), **columns}
+        if isinstance(batch, OffspringAllotted) and "meta_actions" in wanted:
+            if _is_favoured(transition):
+                yield "meta_actions", _allotment(seq, batch)
+        elif isinstance(batch, ControllerStepped) and "controller_steps" in wanted:
+            yield "controller_steps", _steps(seq, batch, transition.after)
+    for table, rows_of in _WHOLE.items():
+        if table in wanted and (rows := rows_of(transition)):
+            yield table, rows
+
+
+def _columns(batch: Batch) -> Columns:
+    return {
+        name: Coded(getattr(batch, name), codes.labels()) if codes else getattr(batch, name)
+        for name, _, _, codes, listed in batch.columns
+        if not listed
+    }
+
+
+def _is_favoured(transition: Transition) -> bool:
+    before = transition.before
+    favours = [
+        before.parameters[Parameter.FAVOUR],
+        *before.species["parameters"][:, Parameter.FAVOUR],
+    ]
+    is_same_controller = transition.after.part(Control).installed is before.part(Control).installed
+    return is_same_controller and not np.isnan(favours).all()
+
+
+def _allotment(seq: int, batch: OffspringAllotted) -> Columns:
+    return {
+        "seq": np.arange(seq, seq + len(batch)),
+        "species_id": batch.species_id,
+        "parameter": Coded(np.zeros(len(batch), np.uint8), ("offspring",)),
+        "value": batch.offspring.astype(np.float64),
+    }
+
+
+def _steps(seq: int, batch: ControllerStepped, state: State) -> Columns:
+    channels = state.part(Control).channels
+    roles, names = zip(*channels, strict=True) if channels else ((), ())
+    return {
+        "seq": np.arange(seq, seq + len(batch)).repeat(batch.length),
+        "species_id": batch.species_id.repeat(batch.length),
+        "role": Coded(np.array(roles, np.uint8).take(batch.channel), Role.labels()),
+        "name": Coded(batch.channel, names),
+        "value": batch.value,
+        "reward": batch.reward.repeat(batch.length),
+    }
+
+
+def _batches(transition: Transition) -> Columns:
+    found = [(seq, _KINDS.index(batch.kind), len(batch)) for seq, batch in with_seq(transition)]
+    seqs, kinds, sizes = np.array(found).T
+    return {"seq": seqs, "kind": Coded(kinds, _KINDS), "size": sizes}
+
+
+def _metrics(transition: Transition) -> Columns:
+    if not (metrics := transition.recorded.metrics):
+        return {}
+    names = Coded(np.arange(len(metrics)).repeat(metrics.length), tuple(metrics.name))
+    return {key: getattr(metrics, key) for key in ("genome_id", "attempt", "value")} | {
+        "name": names
+    }
+
+
+def _species(transition: Transition) -> Columns:
+    state, species = transition.after, transition.after.species
+    reviewed = next(b for b in transition.recorded.batches if isinstance(b, SpeciesReviewed))
+    return {
+        "species_id": reviewed.species_id,
+        "parent_species_id": species["parent_id"],
+        "size": np.bincount(reviewed.species_id.searchsorted(state.population.species_id)),
+        "best_fitness": reviewed.best_fitness,
+        "stagnation": state.generation - species["improved"],
+    }
+
+
+def _genomes(transition: Transition) -> Columns:
+    population, parents = transition.after.population, transition.before.population
+    is_crossed = population.origin == Origin.CROSSOVER.value
+    # A founder's parent, NOBODY, is clipped onto the NaN.
+    inherited = np.append(np.nan, parents.fitness).take(
+        population.parent_id - parents.first_id + 1, mode="clip"
+    )
+    with np.errstate(all="ignore"):  # of infinities
+        gain = transition.after.setup.sign * (population.fitness - inherited) + 0.0
+    return {
+        "genome_id": population.ids,
+        "origin": Coded(population.origin, Origin.labels()),
+        "parent_id": population.parent_id,
+        "mate_id": np.where(is_crossed, population.mate_id, NOBODY),
+        "species_id": population.species_id,
+        "fitness": population.fitness,
+        "solved": population.solved,
+        "gain": gain,
+        "changes": _changes(transition) + is_crossed,
+        "node_count": population.genes.node_counts,
+        "connection_count": population.genes.connection_counts,
+    }
+
+
+def _changes(transition: Transition) -> Array:
+    population = transition.after.population
+    mutations, is_tuned = np.zeros(len(population), np.int64), np.zeros(len(population), np.bool_)
+    for batch in transition.recorded.batches:
+        if isinstance(batch, GenomeMutated):
+            mutations += np.bincount(
+                batch.genome_id - population.first_id, minlength=len(mutations)
+            )
+        elif isinstance(batch, GenomeEvaluated) and batch.attempt[0]:
+            is_tuned[batch.genome_id[batch.kept] - population.first_id] = True
+    return mutations + is_tuned
+
+
+def _summary(transition: Transition) -> Columns:
+    state = transition.after
+    population, sign = state.population, state.setup.sign
+    scored = population.fitness[~np.isnan(population.fitness)]
+    with np.errstate(all="ignore"):  # the mean of both infinities is NaN
+        summary = {
+            "size": len(population),
+            "best_fitness": sign * (sign * scored).max() if len(scored) else np.nan,
+            "mean_fitness": scored.mean() if len(scored) else np.nan,
+            "nan_count": len(population) - len(scored),
+            "species_count": len(state.species),
+            "mean_nodes": len(population.genes.nodes) / len(population),
+            "mean_connections": len(population.genes.connections) / len(population),
+            "evaluations": state.progress.evaluations,
+        }
+    return {name: np.array([value]) for name, value in summary.items()}
+
+
+def _carriers(transition: Transition) -> Columns:
+    genes, first = transition.after.population.genes, transition.after.registry.first
+    numbers = np.concatenate([genes.nodes["id"], genes.connections["innovation"]])
+    innovations, counts = np.unique(numbers[numbers >= first], return_counts=True)
+    return {"innovation": innovations, "genomes": counts}
+
+
+#: The tables that take a whole generation to make.
+_WHOLE: dict[str, Callable[[Transition], Columns]] = {
+    "batches": _batches,
+    "metrics": _metrics,
+    "species": _species,
+    "genomes": _genomes,
+    "generations": _summary,
+    "carriers": _carriers,
+}

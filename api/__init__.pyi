@@ -1,0 +1,50 @@
+"""The public names. `__init__.py` reads this list, and imports each when it is first used."""
+
+from . import neat as neat
+from . import replay as replay
+from .analysis.compare import Comparison as Comparison
+from .analysis.compare import compare as compare
+from .analysis.report.page import report as report
+from .analysis.sql.database import connect as connect
+from .analysis.sql.database import sql as sql
+from .experiments.problems.gym import Policy as Policy
+from .experiments.runs.ask_tell import Evolution as Evolution
+from .experiments.runs.commands import fork as fork
+from .experiments.runs.commands import resume as resume
+from .experiments.runs.commands import run as run
+from .experiments.runs.commands import verify as verify
+from .experiments.runs.sweep import sweep as sweep
+from .experiments.saved.load import load as load
+from .experiments.saved.predict import predict as predict
+from .experiments.training.trainer import train as train
+from .explaining import explain as explain
+from .exporting import export as export
+from .kernel.decide.control.user import Action as Action
+from .kernel.decide.control.user import View as View
+from .kernel.decide.control.user import controller as controller
+from .kernel.decide.plugins.declaring import operator as operator
+from .kernel.decide.plugins.editor import GenomeEditor as GenomeEditor
+from .kernel.errors import EvotapeError as EvotapeError
+from .kernel.errors import SettingError as SettingError
+from .kernel.errors import TapeError as TapeError
+from .kernel.fold.snapshot import state_digest as state_digest
+from .kernel.genes import Genome as Genome
+from .kernel.networks.network import Network as Network
+from .kernel.networks.network import Networks as Networks
+from .kernel.networks.substrate import Substrate as Substrate
+from .kernel.numeric.rng import Random as Random
+from .kernel.settings.schema import Settings as Settings
+from .kernel.state import State as State
+from .kernel.task import Actuator as Actuator
+from .kernel.task import Facts as Facts
+from .kernel.task import Scores as Scores
+from .kernel.task import Sensor as Sensor
+from .replay.check.diff import diff as diff
+from .replay.read.info import info as info
+from .replay.read.result import Result as Result
+from .replay.read.tape import Tape as Tape
+from .replay.read.tape import UnfinishedTapeWarning as UnfinishedTapeWarning
+from .replay.read.tape import open as open
+from .replay.write.salvage import salvage as salvage
+
+__version__: str

@@ -1,0 +1,363 @@
+"""The commands. Each calls the library, and shows the answer."""
+
+import gc
+import importlib
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import evotape
+from evotape.cli import display
+from evotape.cli.options import (
+    Json,
+    Out,
+    Overwrite,
+    Replace,
+    TapePath,
+    Task,
+    TaskAgain,
+    with_options,
+)
+from evotape.cli.progress import generation_bar, rounds_bar, sweep_bar
+from evotape.experiments.runs.options import TASK_USES, Use
+from evotape.kernel.errors import EvotapeError
+
+DIFFERENT, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="Evolve neural networks, with every decision on a tape that replays and answers SQL.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+Tapes = Annotated[list[str], typer.Argument(metavar="TAPE...", help="Files, folders or patterns.")]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"evotape {evotape.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _load_for_good() -> None:
+    """Spare the collector the libraries' objects, which take it a quarter of a small run's time.
+
+    The user's code is loaded later, so that its open files are still flushed at exit.
+    """
+    for name in ("evotape.experiments.runs.commands", "evotape.kernel.numeric.jit_pipeline"):
+        importlib.import_module(name)
+    gc.freeze()
+
+
+@app.command()
+@with_options()
+def run(
+    task: Task,
+    out: Out = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Start the tape, continue it, or find it done.")
+    ] = False,
+    overwrite: Overwrite = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Evolve networks for a task, and record the run."""
+    _load_for_good()
+    with generation_bar(options) as options["on_generation"]:
+        result = evotape.run(task, out=out, resume=resume, overwrite=overwrite, **options)
+    display.show(result, json, display.result)
+
+
+@app.command()
+@with_options()
+def resume(tape: TapePath, task: TaskAgain = None, json: Json = False, **options: Any) -> None:
+    """Go on with an interrupted run, or extend a finished one."""
+    with generation_bar(options) as options["on_generation"]:
+        result = evotape.resume(tape, task=task, **options)
+    display.show(result, json, display.result)
+
+
+@app.command()
+@with_options()
+def fork(
+    tape: TapePath,
+    at: Annotated[int, typer.Option(metavar="G", help="The last generation to share.")],
+    out: Out = None,
+    overwrite: Overwrite = False,
+    task: TaskAgain = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Copy a run up to a generation, and go on with other settings or another seed."""
+    with generation_bar(options) as options["on_generation"]:
+        result = evotape.fork(tape, at=at, out=out, overwrite=overwrite, task=task, **options)
+    display.show(result, json, display.result)
+
+
+@app.command()
+def info(tape: TapePath, json: Json = False) -> None:
+    """Check a tape, and show its result and where it came from."""
+    display.show(evotape.info(tape), json, display.info)
+
+
+@app.command()
+def replay(
+    tape: TapePath,
+    generation: Annotated[
+        int | None, typer.Option(metavar="G", help="By default the last.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Fold a tape up to a generation, and show that population."""
+    state = evotape.open(tape).state(generation)
+    if json:
+        display.print_json(display.state_json(state))
+    else:
+        display.state(state)
+
+
+@app.command()
+@with_options(Use.CODE, Use.SCORING)
+def verify(
+    tapes: Tapes,
+    evaluate: Annotated[
+        bool, typer.Option("--evaluate", help="Score every genome again too.")
+    ] = False,
+    task: TaskAgain = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Decide everything again with today's code, and compare. Exits 1 on a difference."""
+    from evotape.replay.files.discover import find_tapes
+
+    verdicts, status = [], 0
+    for tape in find_tapes(tapes):
+        try:
+            verdict = evotape.verify(tape, evaluate=evaluate, task=task, **options)
+        except EvotapeError as error:
+            display.complain(f"error: {error}")
+            verdicts.append({"path": str(tape), "ok": False, "error": str(error)})
+            status = BAD_INPUT
+            continue
+        verdicts.append(verdict.as_json())
+        status = max(status, 0 if verdict else DIFFERENT)
+        if not json:
+            display.line(verdict)
+    if json:
+        display.print_json({"ok": status == 0, "tapes": verdicts})
+    raise typer.Exit(status)
+
+
+@app.command()
+def sql(
+    query: Annotated[str | None, typer.Argument(metavar="QUERY", show_default=False)] = None,
+    tapes: Annotated[
+        list[str] | None, typer.Argument(metavar="TAPE...", help="Files, folders or patterns.")
+    ] = None,
+    format: Annotated[Format, typer.Option(help="How to print the rows.")] = Format.TABLE,
+    listing: Annotated[
+        bool, typer.Option("--list", help="List the tables, or the columns of the one named.")
+    ] = False,
+) -> None:
+    """Ask DuckDB about one tape or many."""
+    from evotape.analysis.sql import catalogue, database
+
+    if listing:
+        display.ROW_PRINTERS[format](*catalogue.listing(query))
+    elif query and tapes:
+        display.ROW_PRINTERS[format](*database.answer(query, tapes))
+    else:
+        raise evotape.SettingError("give a query and then a tape, or --list to see the tables")
+
+
+@app.command()
+@with_options(Use.SCORING)
+def explain(
+    tape: TapePath,
+    genome: Annotated[
+        int | None, typer.Option(metavar="ID", help="By default the champion.")
+    ] = None,
+    innovation: Annotated[int | None, typer.Option(metavar="N", help="Its rise and fate.")] = None,
+    species: Annotated[int | None, typer.Option(metavar="ID", help="Its life and end.")] = None,
+    task: TaskAgain = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Tell the story of the champion, or of a genome, an innovation or a species."""
+    options |= {"genome": genome, "innovation": innovation, "species": species}
+    display.show(evotape.explain(tape, task=task, **options), json, display.line)
+
+
+@app.command()
+def report(
+    tapes: Tapes,
+    out: Annotated[Path, typer.Option(metavar="F.html", help="One file, which needs no network.")],
+    overwrite: Replace = False,
+) -> None:
+    """Write a page of charts about a run, or about many."""
+    display.line(evotape.report(tapes, out=out, overwrite=overwrite))
+
+
+@app.command()
+def diff(a: Path, b: Path, json: Json = False) -> None:
+    """Show differing settings, and the first event at which two tapes part. Exits 1 if they do."""
+    found = evotape.diff(a, b)
+    display.show(found, json, display.line)
+    raise typer.Exit(0 if found.same else DIFFERENT)
+
+
+@app.command()
+def salvage(
+    tape: TapePath,
+    out: Annotated[Path, typer.Option(metavar="F.tape", help="A new file for the good part.")],
+    json: Json = False,
+) -> None:
+    """Copy the good part of a damaged tape."""
+    display.show(evotape.salvage(tape, out=out), json, display.line)
+
+
+@app.command()
+@with_options(but="seed")
+def sweep(
+    task: Task,
+    seeds: Annotated[str, typer.Option(metavar="0..99", help="Both ends are included.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the tapes.")],
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Run many seeds on all cores, a tape each. Run again, it finishes what is missing."""
+    from evotape.experiments.runs.sweep import parse_seeds
+
+    with sweep_bar(len(parse_seeds(seeds))) as on_run:
+        found = evotape.sweep(task, seeds=seeds, out=out, on_run=on_run, **options)
+    display.show(found, json, display.sweep)
+
+
+@app.command()
+def compare(
+    dir_a: Path,
+    dir_b: Path,
+    alpha: Annotated[float, typer.Option(help="The level of the two-sided test.")] = 0.05,
+    json: Json = False,
+) -> None:
+    """Say whether sweep B is better or worse than sweep A. Exits 1 if it is worse."""
+    found = evotape.compare(dir_a, dir_b, alpha=alpha)
+    display.show(found, json, display.comparison)
+    raise typer.Exit(DIFFERENT if found.is_worse else 0)
+
+
+@app.command()
+def export(
+    tape: TapePath,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE", help="Ending in .json .onnx .svg .duckdb .parquet or .csv"),
+    ],
+    overwrite: Replace = False,
+    neat_python: Annotated[
+        bool, typer.Option("--neat-python", help="For .json: in neat-python's format.")
+    ] = False,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For .parquet. By default genomes.")
+    ] = None,
+    generations: Annotated[
+        str | None, typer.Option(metavar="A..B", help="For .parquet, and .duckdb's gene tables.")
+    ] = None,
+    first_parent: Annotated[
+        bool, typer.Option("--first-parent", help="For .csv: leave out mates, which gives a tree.")
+    ] = False,
+) -> None:
+    """Save a tape's champion, its tables, or its phylogeny."""
+    flags = {"overwrite": overwrite, "neat_python": neat_python, "first_parent": first_parent}
+    display.line(evotape.export(tape, out=out, table=table, generations=generations, **flags))
+
+
+@app.command()
+def predict(
+    network: Annotated[Path, typer.Argument(metavar="NETWORK.json", show_default=False)],
+    file: Annotated[Path, typer.Argument(metavar="FILE.csv", show_default=False)],
+    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="A point or a comma.")] = None,
+    format: Annotated[Format, typer.Option(help="How to print the rows.")] = Format.CSV,
+) -> None:
+    """Apply a saved network to each row of a table."""
+    rows = evotape.predict(network, file, decimal=decimal)
+    display.ROW_PRINTERS[format](list(rows[0]), [list(row.values()) for row in rows])
+
+
+@app.command()
+@with_options(*TASK_USES)
+def train(
+    out: Annotated[Path, typer.Option(metavar="F.json", help="The controller, for --controller.")],
+    design: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="liquid, conglomerate, or a baseline: fixed, schedule, rule or memoryless.",
+        ),
+    ] = "liquid",
+    start_from: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A controller to go on from: liquid, or a FILE.json."),
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="Fine-tune on this task, and not on the generated ones.")
+    ] = None,
+    evaluations: Annotated[
+        int | None, typer.Option(metavar="N", help="The cap on each run of --task.")
+    ] = None,
+    rounds: Annotated[int, typer.Option(metavar="N", help="Of the search, in all.")] = 100,
+    runs: Annotated[int, typer.Option(metavar="N", help="Of each candidate in a round.")] = 8,
+    candidates: Annotated[int, typer.Option(metavar="N", help="In a round; even.")] = 32,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the search and its tasks.")] = 1,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="By default all cores.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use Dask.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Start afresh.")] = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Train a controller on many short runs. Run again, it goes on where it stopped."""
+    search = {"rounds": rounds, "runs": runs, "candidates": candidates, "seed": seed}
+    options |= {"evaluations": evaluations, "workers": workers, "scheduler": scheduler, **search}
+    with rounds_bar(rounds) as options["on_round"]:
+        trained = evotape.train(
+            out=out, design=design, start_from=start_from, task=task, overwrite=overwrite, **options
+        )
+    display.show(trained, json, display.line)
+
+
+@app.command()
+def tasks() -> None:
+    """List the built-in tasks."""
+    from evotape.experiments.tasks import BUILT_IN
+
+    display.tasks({name: make().facts for name, make in BUILT_IN.items()})
+
+
+@app.command()
+def settings(
+    preset: Annotated[
+        str, typer.Option(metavar="NAME", help="Show this one's values.")
+    ] = "default",
+) -> None:
+    """Print every setting with its meaning, as a file for --config."""
+    from evotape.kernel.settings.presets import with_preset
+
+    print(display.settings_toml(with_preset(evotape.Settings(), preset, "")), end="")

@@ -1,0 +1,278 @@
+"""Answers as the terminal shows them. Text from tapes and users is never read as markup."""
+
+import csv
+import json
+import logging
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+import attrs
+from rich.console import Console
+
+import evotape
+from evotape.analysis.plain_text import cell, safe, table_lines
+
+if TYPE_CHECKING:
+    from evotape.analysis.compare import Comparison
+    from evotape.kernel.settings.schema import Settings
+    from evotape.kernel.state import State
+    from evotape.kernel.task import Facts
+    from evotape.replay.read.info import Info
+    from evotape.replay.read.result import Result
+    from evotape.replay.sweeps.folder import Sweep
+
+STDERR = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_SPECIES_SHOWN = 20
+
+
+def line(text: object) -> None:
+    print(safe(text))
+
+
+def complain(text: object) -> None:
+    STDERR.print(safe(text))
+
+
+class Notices(logging.Handler):
+    """Shows the library's log. Of many compilations, it mentions the first."""
+
+    _has_compiled = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name != "evotape.compiling":
+            complain(record.getMessage())
+        elif not self._has_compiled:
+            self._has_compiled = True
+            complain("compiling what this needs, which can take half a minute; it is kept")
+
+
+def show(answer: Any, as_json: bool, plainly: Callable[[Any], None]) -> None:
+    if as_json:
+        print_json(answer.as_json())
+    else:
+        plainly(answer)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(_jsonable(value), default=str, allow_nan=False))
+
+
+def _jsonable(value: Any) -> Any:
+    """JSON has neither NaN, which becomes null, nor infinities, which become text."""
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if isinstance(value, Mapping):
+        return {str(key): _jsonable(each) for key, each in value.items()}
+    return [_jsonable(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+def rows_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    for text in table_lines(names, rows):
+        print(text)
+
+
+def rows_csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for row in (names, *rows):
+        writer.writerow(map(_spreadsheet_text, row))
+
+
+def _spreadsheet_text(value: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    is_risky = isinstance(value, str) and re.match(r"[=@\t\r]|[+-](?!(\d+(\.\d+)?)?\Z)", value)
+    return f"'{value}" if is_risky else value
+
+
+def rows_json(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    print_json([dict(zip(names, row, strict=True)) for row in rows])
+
+
+ROW_PRINTERS = {"table": rows_table, "csv": rows_csv, "json": rows_json}
+
+
+def _facts(facts: Iterable[tuple[str, Any]]) -> None:
+    for label, value in facts:
+        line(f"{label:<14}{value}")
+
+
+def _run_facts(run: "Result") -> list[tuple[str, Any]]:
+    outcome = (
+        f"solved after {run.evaluations_to_solve:,} evaluations" if run.solved else "not solved"
+    )
+    if run.stopped is None:
+        outcome += "; the run was interrupted, or is going on"
+    elif run.stopped in ("generations", "evaluations"):
+        outcome += f"; stopped at its budget of {run.stopped}"
+    nans = f", of which {run.nan_evaluations:,} were NaN" if run.nan_evaluations else ""
+    return [
+        ("tape", run.path),
+        ("task", run.task),
+        ("seed", run.seed),
+        ("outcome", outcome),
+        ("generations", f"{run.generations:,}"),
+        ("evaluations", f"{run.evaluations:,}{nans}"),
+        ("best fitness", cell(run.best_fitness)),
+        ("champion", _champion(run.state)),
+        *((label, words) for label, words in run.report.items() if isinstance(words, str)),
+        ("digest", run.digest),
+    ]
+
+
+def _champion(state: "State") -> str:
+    if (champion := state.champion) is None:
+        return "none"
+    neurons, connections = champion.size
+    return (
+        f"genome {champion.genome_id} of generation {champion.generation}, fitness "
+        f"{cell(champion.fitness)}; neurons {neurons}, connections {connections}"
+    )
+
+
+def result(run: "Result") -> None:
+    _facts(_run_facts(run))
+
+
+def info(run: "Info") -> None:
+    facts = [*_run_facts(run), ("state digest", run.state_digest), ("size", f"{run.bytes:,} bytes")]
+    for fork in run.provenance.forks:
+        facts.append(
+            ("forked", f"from {fork.origin} after generation {fork.generation} ({fork.digest})")
+        )
+    for nth, start in enumerate(run.provenance.starts):
+        versions = ", ".join(f"{name} {version}" for name, version in start.versions.items())
+        when = f"{start.time} at generation {start.generation}, seed {start.seed}"
+        facts += [("resumed" if nth else "started", when), ("", f"{start.platform}; {versions}")]
+        facts += [
+            ("", f"{code.name}: sha256 {code.sha256}") for code in (start.task, *start.plugins)
+        ]
+    _facts(facts)
+    line("settings")
+    for key, value in run.settings.items():
+        line(f"  {key} = {json.dumps(value)}")
+
+
+def state_json(state: "State") -> dict[str, Any]:
+    population, sign = state.population, state.setup.sign
+    sizes = population.genes.node_counts, population.genes.connection_counts
+    species = []
+    for row in state.species:
+        members = population.species_id == row["id"]
+        scores = [each for each in population.fitness[members].tolist() if not math.isnan(each)]
+        species.append(
+            {
+                "species_id": int(row["id"]),
+                "size": int(members.sum()),
+                "best_fitness": max(scores, key=lambda score: sign * score, default=math.nan),
+                "stagnation": state.generation - int(row["improved"]),
+                "mean_nodes": float(sizes[0][members].mean()),
+                "mean_connections": float(sizes[1][members].mean()),
+            }
+        )
+    return {
+        "generation": state.generation,
+        "population": len(population),
+        "evaluations": state.progress.evaluations,
+        "nan_evaluations": state.progress.nan_evaluations,
+        "best_fitness": state.progress.best_fitness,
+        "champion_id": state.champion and state.champion.genome_id,
+        "innovations": len(state.registry.rows),
+        "state_digest": evotape.state_digest(state),
+        "species": species,
+    }
+
+
+def state(folded: "State") -> None:
+    shown, population = state_json(folded), folded.population
+    _facts(
+        [
+            ("generation", folded.generation),
+            (
+                "population",
+                f"{len(population)}: genomes {population.first_id} to {population.stop_id - 1}",
+            ),
+            (
+                "evaluations",
+                f"{shown['evaluations']:,} so far, {shown['nan_evaluations']:,} of them NaN",
+            ),
+            ("best fitness", f"{cell(shown['best_fitness'])} so far"),
+            ("champion", _champion(folded)),
+            ("innovations", f"{shown['innovations']:,}"),
+            ("state digest", shown["state_digest"]),
+        ]
+    )
+    species = sorted(shown["species"], key=lambda each: -each["size"])
+    print()
+    rows_table(list(species[0]), [list(each.values()) for each in species[:_SPECIES_SHOWN]])
+    if len(species) > _SPECIES_SHOWN:
+        print(f"and {len(species) - _SPECIES_SHOWN} smaller species")
+
+
+def sweep(found: "Sweep") -> None:
+    low, high = found.interval
+    cost = f"{found.evaluations_per_success:,.0f}"
+    row = (
+        found.manifest["task"]["name"],
+        len(found.runs),
+        found.successes,
+        cost,
+        f"{low:,.0f} to {high:,.0f}",
+    )
+    rows_table(("task", "runs", "solved", "evaluations per success", "95% interval"), [row])
+
+
+def comparison(found: "Comparison") -> None:
+    line(f"A: {found.a}, {found.runs[0]} runs\nB: {found.b}, {found.runs[1]} runs")
+    for key, (a, b) in found.settings.items():
+        line(f"{key}: {json.dumps(a)} in A, {json.dumps(b)} in B")
+    print()
+    rows = [
+        (
+            m.name,
+            m.a,
+            m.b,
+            m.effect_name,
+            round(m.effect, 3),
+            "{:.3g} to {:.3g}".format(*m.interval),
+            f"{m.p:.2g}",
+        )
+        for m in (*found.measures, found.overall)
+    ]
+    rows_table(("measure", "A", "B", "effect", "size", "95% interval", "p"), rows)
+    verdicts = {"better": "B is better.", "worse": "B is worse."}
+    print("\n" + verdicts.get(found.verdict, "No clear difference."))
+
+
+def tasks(facts: Mapping[str, "Facts"]) -> None:
+    def ports(offered: Iterable[Any]) -> str:
+        return ", ".join(f"{port.name} {port.size}" for port in offered)
+
+    rows = [(name, ports(each.sensors), ports(each.actuators)) for name, each in facts.items()]
+    rows_table(("task", "sensors", "actuators"), rows)
+
+
+def settings_toml(settings: "Settings") -> str:
+    lines = []
+
+    def add(section: Any) -> None:
+        for field in attrs.fields(type(section)):
+            value, key = getattr(section, field.name), section.prefix + field.name
+            if attrs.has(type(value)):
+                lines.append(f"\n## {value.__doc__}")
+                add(value)
+                continue
+            lines.append(f"# {field.metadata['about']}")
+            values = (
+                {f"{key}.{k}": v for k, v in value.items()}
+                if isinstance(value, dict)
+                else {key: value}
+            )
+            lines.extend(f"{name} = {json.dumps(each)}" for name, each in values.items())
+
+    add(settings)
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,66 @@
+"""The options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from evotape.experiments.runs.options import OPTIONS, Use, options_for
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+TapePath = Annotated[Path, typer.Argument(metavar="TAPE", show_default=False)]
+Task = Annotated[
+    str,
+    typer.Argument(
+        metavar="TASK",
+        help="A built-in (see `evotape tasks`), gym:ID, FILE.csv, or FILE.py:FUNCTION.",
+        show_default=False,
+    ),
+]
+TaskAgain = Annotated[str | None, typer.Option(help="The task, if it is code of your own.")]
+Out = Annotated[
+    Path | None, typer.Option(metavar="F.tape", help="The tape. By default a fresh one in runs/.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the tape if it exists.")]
+Replace = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
+
+#: Where the help lists an option, by its first use.
+_PANELS = {
+    Use.STOP: "When to stop",
+    Use.SETTING: "Settings",
+    Use.CODE: "Running",
+    Use.SCORING: "Running",
+    Use.FUNCTION: "A task of your own",
+    Use.ENVIRONMENT: "A task of your own",
+    Use.TABLE: "A table",
+}
+
+
+def with_options(*uses: Use, but: str = "") -> Callable[[Command], Command]:
+    """Give a command the options of these uses, or all, as `**options`. One not given is None."""
+    names = [name for name in options_for(*uses or Use) if OPTIONS[name].kind and name != but]
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        parameters = [*list(signature.parameters.values())[:-1], *map(_parameter, names)]
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
+
+    return decorate
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    uses, kind, shown, about = OPTIONS[name]
+    flags, metavar = ([shown], None) if kind is bool else ([], shown)
+    option = typer.Option(
+        *flags, metavar=metavar, help=about, rich_help_panel=_PANELS[uses[0]], show_default=False
+    )
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

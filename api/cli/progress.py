@@ -1,0 +1,85 @@
+"""Progress on stderr: a bar in a terminal, and a line now and then in a log."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from evotape.cli.display import STDERR, complain
+
+if TYPE_CHECKING:
+    from evotape.experiments.training.journal import Round
+    from evotape.kernel.state import State
+    from evotape.replay.sweeps.folder import Outcome
+
+_LOG_SECONDS = 10.0
+
+
+@contextlib.contextmanager
+def _bar(total: int | None) -> Iterator[Callable[[int, str], None]]:
+    columns = TextColumn("{task.description}", markup=False), BarColumn(20), TimeElapsedColumn()
+    # What a fitness function prints must stay on stdout.
+    bar = Progress(
+        *columns,
+        console=STDERR,
+        transient=True,
+        redirect_stdout=False,
+        disable=not STDERR.is_terminal,
+    )
+    task, logged = bar.add_task("starting", total=total), time.monotonic()
+
+    def update(done: int, words: str) -> None:
+        nonlocal logged
+        if STDERR.is_terminal:
+            bar.update(task, completed=done, description=words)
+        elif time.monotonic() - logged >= _LOG_SECONDS:
+            logged = time.monotonic()
+            complain(words)
+
+    with bar if STDERR.is_terminal else contextlib.nullcontext():
+        yield update
+
+
+@contextlib.contextmanager
+def generation_bar(options: dict[str, Any]) -> Iterator[Callable[["State"], None]]:
+    evaluations = options.get("evaluations")
+
+    def on_generation(state: "State") -> None:
+        progress = state.progress
+        words = (
+            f"generation {state.generation}  best {progress.best_fitness:.6g}  "
+            f"{len(state.species)} species  {progress.evaluations:,} evaluations"
+        )
+        if progress.nan_evaluations:
+            words += f"  {progress.nan_evaluations:,} NaN"
+        update(progress.evaluations if evaluations else state.generation + 1, words)
+
+    with _bar(evaluations or options.get("generations")) as update:
+        yield on_generation
+
+
+@contextlib.contextmanager
+def sweep_bar(total: int) -> Iterator[Callable[["Outcome"], None]]:
+    solved: list[bool] = []
+
+    def on_run(outcome: "Outcome") -> None:
+        solved.append(outcome.solved)
+        update(len(solved), f"{len(solved)} of {total} runs, {sum(solved)} solved")
+
+    with _bar(total) as update:
+        yield on_run
+
+
+@contextlib.contextmanager
+def rounds_bar(total: int) -> Iterator[Callable[["Round"], None]]:
+    rounds: list[Round] = []
+
+    def on_round(finished: "Round") -> None:
+        rounds.append(finished)
+        words = f"{finished.solved} runs solved, in {finished.evaluations:,} evaluations"
+        update(len(rounds), f"round {len(rounds)} of {total}: {words}")
+
+    with _bar(total) as update:
+        yield on_round

@@ -1,0 +1,1 @@
+"""Scoring on threads, in other processes, and on clusters."""

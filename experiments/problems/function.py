@@ -1,0 +1,75 @@
+"""A task made of a user's fitness function."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ...kernel.errors import SettingError
+from ...kernel.limits import TEXT_MAX
+from ...kernel.networks.network import Networks
+from ...kernel.task import Facts, Scores
+from .user_code import SourceFile
+
+
+@attrs.frozen
+class FunctionTask:
+    """`function(network)`, which also gets `seed` if it has a parameter of that name."""
+
+    facts: Facts
+    function: Callable[..., Any] | tuple[SourceFile, str]
+
+    def load(self) -> Callable[..., Any]:
+        function = self.function
+        return function[0].function(function[1]) if isinstance(function, tuple) else function
+
+    def evaluate(self, networks: Networks, seed: int) -> Scores:
+        function = self.load()
+        extra = {"seed": seed} if "seed" in inspect.signature(function).parameters else {}
+        scores = Scores.blank(len(networks))
+        for at, network in enumerate(networks):
+            try:
+                answer = function(network, **extra)
+            except SystemExit:
+                raise SettingError(
+                    f"{self.facts.name} exited on genome {network.genome_id}"
+                ) from None
+            except Exception as error:
+                error.add_note(f"while {self.facts.name} was scoring genome {network.genome_id}")
+                raise
+            if type(answer) is float:
+                scores.fitness[at] = answer
+            else:
+                read_answer(answer, network.genome_id, scores, at)
+        return scores
+
+
+def read_answer(answer: Any, genome_id: int, scores: Scores, at: int) -> None:
+    """A number, or a mapping of fitness, solved, validation and any other named numbers."""
+    named = dict(answer) if isinstance(answer, Mapping) else {"fitness": answer}
+    if "fitness" not in named:
+        raise SettingError(f"genome {genome_id} has no 'fitness' among {list(named)}")
+    values = {name: _number(name, value, genome_id) for name, value in named.items()}
+    scores.fitness[at] = values.pop("fitness")
+    scores.solved[at] = values.pop("solved", 0.0) > 0
+    scores.validation[at] = values.pop("validation", np.nan)
+    if values:
+        scores.metrics[at] = values
+
+
+def _number(name: Any, value: Any, genome_id: int) -> float:
+    if not isinstance(name, str) or len(name) > TEXT_MAX or not name.isprintable():
+        raise SettingError(f"genome {genome_id} has a metric whose name is not text: {name!r:.80}")
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()  # such as the error of a network with one output
+    # Text is refused even where float() would read it, as it is more likely a mistake.
+    if hasattr(value, "__float__") and not isinstance(
+        value, str | bytes | np.ndarray | np.complexfloating
+    ):
+        try:
+            return float(value)
+        except (TypeError, ValueError, OverflowError, RuntimeError):
+            pass
+    raise SettingError(f"the {name} of genome {genome_id} must be a number, not {value!r:.80}")

@@ -1,0 +1,222 @@
+"""From what a user calls a task to the task itself."""
+
+import hashlib
+import math
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import attrs
+
+from ...kernel.errors import SettingError, unknown
+from ...kernel.networks.network import Network
+from ...kernel.networks.substrate import Substrate
+from ...kernel.numeric.source_hash import folder_hash
+from ...kernel.settings.checks import number, whole
+from ...kernel.task import Actuator, Facts, Sensor, Task, as_json
+from ...replay.format.notes import BOUND_VALUES, Source, Start
+from .. import tasks
+from ..neat_python.meaning import task_options
+from ..runs.options import TASK_USES, Options, Use, options_for
+from ..runs.resolving import ini_of
+from ..tables import reading
+from ..tables.dataset import Request, load_dataset
+from ..tables.task import TableTask
+from ..tasks.painted import Painted
+from ..user_files import read_bytes
+from . import gym
+from .function import FunctionTask
+from .user_code import SourceFile, bound_values_hash, source_hash
+
+TOLD = "ask-and-tell"
+
+
+class LoadedTask(NamedTuple):
+    task: Task
+    code: Source
+    options: dict[str, Any]  # all that shaped it, as a tape holds them
+    is_compiled: bool  # and so runs on threads
+    time_limit: float | None = None
+    #: Imports what an evaluation needs, so that a time limit does not count that.
+    warm_up: Callable[[], object] | None = None
+    #: What the task has to say of a champion, such as its score on test rows.
+    report: Callable[[Network], dict[str, Any]] | None = None
+
+
+TaskLike: TypeAlias = str | Path | Callable[..., Any] | Task | LoadedTask
+
+
+class _Given(NamedTuple):
+    """The user's options, and behind them those on a tape."""
+
+    options: Options
+    recorded: Start | None
+
+    def take(self, name: str, *uses: Use) -> dict[str, Any]:
+        """The options of these uses. One that is for another kind of task is refused."""
+        keys = options_for(*uses)
+        for key in sorted({*options_for(*TASK_USES)} - {*options_for(*uses, Use.ANY_TASK)}):
+            if self.options.get(key) is not None:
+                raise SettingError(f"{key} does not apply to {name}")
+        ini = ini_of(self.options)
+        recorded = self.recorded.task_options if self.recorded else {}
+        sources = (task_options(ini) if ini else {}, recorded, self.options)
+        taken = {
+            key: each.get(key) for each in sources for key in keys if each.get(key) is not None
+        }
+        if "goal" in taken:
+            taken["goal"] = number(-sys.float_info.max, sys.float_info.max)("goal", taken["goal"])
+        return taken
+
+
+def load_task(task: TaskLike | None, options: Options, recorded: Start | None = None) -> LoadedTask:
+    """`recorded` stands in for what is not given, as far as that takes no code from a tape."""
+    if isinstance(task, LoadedTask):
+        return task
+    task, given = _recorded_name(recorded) if task is None else task, _Given(options, recorded)
+    loaded = _by_name(str(task), given) if isinstance(task, str | Path) else _object(task, given)
+    if recorded and loaded.code.name != recorded.task.name and _is_public(recorded.task.name):
+        raise SettingError(f"the tape is a run of {recorded.task.name}, not of {loaded.code.name}")
+    if isinstance(loaded.task, Painted):
+        substrate: Any = loaded.task.substrate
+        if options.get("substrate"):
+            raise SettingError(f"{loaded.code.name} has a substrate of its own")
+    elif substrate := options.get("substrate") or (
+        recorded and recorded.task_options.get("substrate")
+    ):
+        substrate = _made(Substrate, substrate, "substrate must be an evotape.Substrate")
+        loaded = loaded._replace(task=Painted(loaded.task, substrate), report=None)
+    used = loaded.options | ({"substrate": substrate} if substrate else {})
+    time_limit = _time_limit(loaded, options, recorded.time_limit if recorded else None)
+    return loaded._replace(options=as_json(used), time_limit=time_limit)
+
+
+def _time_limit(loaded: LoadedTask, options: Options, inherited: float | None) -> float | None:
+    limit = inherited if options.get("time_limit") is None else options.get("time_limit")
+    if limit is None:
+        return None
+    if loaded.is_compiled:
+        raise SettingError(f"{loaded.code.name} cannot hang, so it takes no time limit")
+    if options.get("executor") or options.get("scheduler"):
+        raise SettingError("a time limit needs processes of evotape's own, which it can end")
+    return float(number(0.001, 1e9)("time_limit", limit))
+
+
+def load_told(options: Options, recorded: Start | None) -> LoadedTask:
+    """The facts of a run whose scores are told. Nothing evaluates its task."""
+    loaded = _function(TOLD, None, lambda _: math.nan, _Given(options, recorded))
+    return loaded._replace(options=as_json(loaded.options))
+
+
+def _is_public(name: str) -> bool:
+    """Whether the name alone gives the task. A Gymnasium id with a colon imports a module."""
+    return name in tasks.BUILT_IN or (name.startswith(gym.PREFIX) and name.count(":") == 1)
+
+
+def _is_table(name: str) -> bool:
+    return name.lower().endswith(reading.SUFFIXES) and not name.startswith(gym.PREFIX)
+
+
+def _recorded_name(recorded: Start | None) -> str:
+    if recorded is None:
+        raise SettingError("a run needs a task")
+    name = recorded.task.name
+    if name == TOLD:
+        raise SettingError(
+            "this run was told its scores; use Evolution(resume=True), or give a task"
+        )
+    if not (_is_public(name) or _is_table(name)):
+        raise SettingError(
+            f"this needs the task {name}, and no code is run because a tape names it; "
+            "name it again with --task, or task= in Python"
+        )
+    return name
+
+
+def _by_name(name: str, given: _Given) -> LoadedTask:
+    file, _, function = name.rpartition(":")
+    if _is_table(name):
+        return _table(Path(name), given)
+    if name.startswith(gym.PREFIX):
+        return _environment(name, given)
+    if file.endswith(".py"):
+        source = SourceFile.read(Path(file))
+        source.function(function)  # so that a wrong name is refused before any file is made
+        return _function(f"{Path(file).name}:{function}", source.sha256, (source, function), given)
+    if name.endswith(".py"):
+        raise SettingError(f"say which function in it scores a network, as in {name}:fitness")
+    if Path(name).suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise SettingError(f"save {name} as CSV first")
+    if name not in tasks.BUILT_IN:
+        raise unknown("task", name, [*tasks.BUILT_IN, f"{gym.PREFIX}CartPole-v1"])
+    given.take(name)
+    code = Source(name, folder_hash(Path(tasks.__file__).parent))
+    return LoadedTask(tasks.BUILT_IN[name](), code, {}, True)
+
+
+def _object(task: Any, given: _Given) -> LoadedTask:
+    name = f"python:{getattr(task, '__name__', type(task).__name__)}"
+    if isinstance(getattr(task, "facts", None), Facts):
+        given.take(name)
+        return LoadedTask(task, Source(name, source_hash(task)), {}, False)
+    if not callable(task):
+        raise SettingError(f"a task is a name, a function or a Task, not {task!r:.80}")
+    loaded = _function(name, source_hash(task), task, given)
+    return loaded._replace(options=loaded.options | {BOUND_VALUES: bound_values_hash(task)})
+
+
+def _function(name: str, sha256: str | None, function: Any, given: _Given) -> LoadedTask:
+    stated = given.take(name, Use.FUNCTION)
+    if "inputs" not in stated or "outputs" not in stated:
+        raise SettingError(
+            f"{name} needs --inputs and --outputs, or inputs= and outputs= in Python"
+        )
+    sensors = _ports(Sensor, "inputs", stated.pop("inputs"))
+    actuators = _ports(Actuator, "outputs", stated.pop("outputs"))
+    facts = Facts(name, sensors, actuators, **stated)
+    used = {key: getattr(facts, key) for key in options_for(Use.FUNCTION)}
+    used |= {"inputs": sensors, "outputs": actuators}
+    task = FunctionTask(facts, function)
+    return LoadedTask(task, Source(name, sha256), used, False, warm_up=task.load)
+
+
+def _environment(name: str, given: _Given) -> LoadedTask:
+    used = {"episodes": gym.EPISODES_BY_DEFAULT, "needs_memory": False, "goal": None}
+    used |= given.take(name, Use.ENVIRONMENT)
+    used["episodes"] = whole(1, 10_000)("episodes", used["episodes"])
+    task = gym.GymTask(name, **used)  # type: ignore[arg-type]
+    return LoadedTask(task, Source(name, task.source_hash), used, False, warm_up=task.load)
+
+
+def _table(path: Path, given: _Given) -> LoadedTask:
+    stated = given.take(path.name, Use.TABLE)
+    if "target" not in stated:
+        raise SettingError(f"say which column of {path} to predict, with --target")
+    if given.recorded and not path.exists():
+        raise SettingError(f"there is no {path} here; say where it is with --task, or task=")
+    goal, data = stated.pop("goal", None), read_bytes(path)
+    request, sha256 = Request(**stated), hashlib.sha256(data).hexdigest()
+    dataset = load_dataset(path, data, request)
+    task = TableTask(path.name, dataset, goal)
+    if given.recorded and task.facts.context["table"] != given.recorded.facts.context.get("table"):
+        raise SettingError(
+            f"{path}, as read and split, is not the table that the tape was made with"
+        )
+    used = {**attrs.asdict(request), "goal": goal}
+    return LoadedTask(task, Source(str(path), sha256), used, True, report=task.report)
+
+
+def _ports(kind: Any, name: str, given: Any) -> tuple[Any, ...]:
+    if not isinstance(given, Sequence) or isinstance(given, str):
+        return (kind(name, given),)
+    problem = f"{name} must be a count, or a list of evotape.{kind.__name__}"
+    return tuple(_made(kind, port, problem) for port in given)
+
+
+def _made(kind: Any, given: Any, problem: str) -> Any:
+    """An instance, from itself or from its fields as a tape holds them."""
+    try:
+        return given if isinstance(given, kind) else kind(**given)
+    except TypeError:
+        raise SettingError(problem) from None

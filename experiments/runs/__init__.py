@@ -1,0 +1,1 @@
+"""Runs and sweeps, from a user's options."""

@@ -1,0 +1,233 @@
+"""Running, resuming, forking and verifying, from a user's options."""
+
+import contextlib
+import itertools
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias, Unpack
+
+import attrs
+
+from ...kernel.errors import SettingError, TapeError
+from ...kernel.task import EvaluationRequest, Scores
+from ...replay.check import verify as verifying
+from ...replay.format.notes import BOUND_VALUES, Start
+from ...replay.read.result import Result
+from ...replay.read.tape import StrPath, Tape, UnstartedTapeError
+from ...replay.run import lifecycle
+from ...replay.run.lifecycle import Plan, closed_on_error
+from ...replay.run.live import LiveRun
+from ...replay.write.writer import Writer, create_first
+from ..parallel.pools import outside_executor, worker_count
+from ..parallel.workers import Workers
+from ..problems.resolve import TOLD, LoadedTask, TaskLike, load_task, load_told
+from .options import TASK_USES, Options, Use, options_for
+from .plan import make_plan
+from .plugins import load_plugins
+from .resolving import check_names, resolve_seed
+
+#: Loads the task, given what a tape says of it.
+Loader: TypeAlias = Callable[[Start | None], LoadedTask]
+_log = logging.getLogger("evotape")
+
+
+def run(
+    task: TaskLike,
+    *,
+    out: StrPath | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    record: bool = True,
+    **options: Unpack[Options],
+) -> Result:
+    """Evolve networks for a task, and record the run on the tape `out`.
+
+    With `resume`, start the run, continue it, or find it already done.
+    """
+    loader = _loader(task, options)
+    return _drive(lambda: open_run(loader, out, resume, overwrite, record, options), options)
+
+
+def resume(tape: StrPath, *, task: TaskLike | None = None, **options: Unpack[Options]) -> Result:
+    """Go on with a run. Budgets count the whole run, and changed settings become events."""
+    loader = _loader(task, options)
+    Tape(tape, quiet=True)  # so that a wrong path is refused, not created
+
+    def open_live() -> tuple[LiveRun, LoadedTask]:
+        writer = Writer(Path(tape), exist_ok=True)
+        with closed_on_error(writer):
+            return _resume(writer, Tape(writer.path, quiet=True), loader, options)
+
+    return _drive(open_live, options)
+
+
+def fork(
+    tape: StrPath,
+    *,
+    at: int,
+    out: StrPath | None = None,
+    overwrite: bool = False,
+    task: TaskLike | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """A new tape that shares generations 0 to `at` with this one, and goes its own way."""
+    loader, origin = _loader(task, options), Tape(tape)
+    state = origin.state(at)
+    then = attrs.evolve(
+        origin.provenance.start_of(state.generation),
+        seed=state.seed,
+        settings=origin.settings_at(state),
+        stops=origin.provenance.starts[-1].stops,
+    )
+    is_told = task is None and then.task.name == TOLD
+    loaded = load_told(options, then) if is_told else loader(then)
+    plan = make_plan(loaded, options, origin, then)
+    given = lifecycle.changes_to(origin, state, plan)
+    if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
+        raise SettingError(f"a fork needs a file of its own, and {out} is its origin")
+
+    def open_live() -> tuple[LiveRun, LoadedTask]:
+        writer = _new_writer(out, overwrite, plan)
+        with closed_on_error(writer):
+            return lifecycle.fork(writer, origin, state, plan, given), loaded
+
+    if is_told:  # it goes on in an Evolution
+        with contextlib.closing(open_live()[0]) as live:
+            live.finish("closed", {})
+        return attrs.evolve(live.result(), stopped="closed")
+    return _drive(open_live, options)
+
+
+def verify(
+    tape: StrPath,
+    *,
+    evaluate: bool = False,
+    task: TaskLike | None = None,
+    **options: Unpack[Options],
+) -> verifying.Verdict:
+    """Decide everything again from the recorded scores. With `evaluate`, score again too.
+
+    The verdict is true if nothing differs. A damaged tape raises TapeError.
+    """
+    check_names(options, [*options_for(*TASK_USES, Use.CODE, Use.SCORING), "controller"])
+    opened, (plugins, code) = Tape(tape), load_plugins(options)
+    if not evaluate:
+        return verifying.verify(opened, plugins, None, code)
+    with outside_executor(options) as outside, contextlib.ExitStack() as closing:
+        # A resume may have changed the task's options, such as its goal.
+        judges = {}
+        for start in opened.provenance.starts:
+            if (key := repr((start.task_options, start.time_limit))) not in judges:
+                loaded = load_task(task, options, start)
+                lifecycle.check_same_problem(opened, loaded.task.facts)
+                workers = closing.enter_context(
+                    contextlib.closing(Workers(loaded, options, *outside))
+                )
+                judges[key] = workers.judge
+
+        def judge(request: EvaluationRequest) -> Scores:
+            start = opened.provenance.start_of(request.generation)
+            return judges[repr((start.task_options, start.time_limit))](request)
+
+        return verifying.verify(opened, plugins, judge, (loaded.code, *code))
+
+
+def open_run(
+    loader: Loader,
+    out: StrPath | None,
+    resume: bool,
+    overwrite: bool,
+    record: bool,
+    options: Options,
+) -> tuple[LiveRun, LoadedTask]:
+    if resume and (overwrite or out is None):
+        raise SettingError("--resume needs --out, and excludes --overwrite")
+    if not record and out is not None:
+        raise SettingError("a run that is not recorded has no `out`")
+    if not (resume and out and Path(out).exists()):
+        loaded = loader(None)
+        plan = make_plan(loaded, options)
+        writer = _new_writer(out, overwrite, plan) if record else None
+        with closed_on_error(writer):
+            return lifecycle.start(writer, plan), loaded
+    writer = Writer(Path(out), exist_ok=True)
+    with closed_on_error(writer):
+        try:
+            tape = Tape(out, quiet=True)
+        except UnstartedTapeError:
+            loaded = loader(None)
+            plan = make_plan(loaded, options)
+            writer.set_aside(0)
+            return lifecycle.start(writer, plan), loaded
+        seeds = [start.seed for start in tape.provenance.starts]
+        if resolve_seed(options, seeds[-1]) not in seeds:
+            raise SettingError(f"{out} is the run of seed {seeds[0]}, not {options.get('seed')}")
+        return _resume(writer, tape, loader, options | {"seed": None})
+
+
+def _loader(task: TaskLike | None, options: Options) -> Loader:
+    check_names(options)
+    worker_count(options)  # so that a wrong one makes no file
+    return lambda recorded: load_task(task, options, recorded)
+
+
+def _resume(
+    writer: Writer, tape: Tape, loader: Loader, options: Options
+) -> tuple[LiveRun, LoadedTask]:
+    last = tape.provenance.starts[-1]
+    loaded = loader(last)
+    plan = make_plan(loaded, options, tape, last)
+    lifecycle.check_same_problem(tape, plan.algorithm.facts)  # first, as it names the cause better
+    # A function may move to another file, but one of another name is another objective.
+    was, now = (code.name.rpartition(":")[2] for code in (last.task, loaded.code))
+    if was != now and ":" in last.task.name and loaded.code.name != TOLD:
+        raise SettingError(f"{tape.path} is a run of {last.task.name}, not of {loaded.code.name}")
+    is_rebound = loaded.options.get(BOUND_VALUES) != last.task_options.get(BOUND_VALUES)
+    if loaded.code.sha256 != last.task.sha256 or is_rebound:
+        message = "%s has changed since %s was recorded; the old scores and champion still count"
+        _log.warning(message, loaded.code.name, tape.path)
+    hashes = {code.name: code.sha256 for code in last.plugins}
+    for code in plan.start.plugins:
+        if hashes.get(code.name, code.sha256) != code.sha256:
+            _log.warning("%s goes on with another %r than it had", tape.path, code.name)
+    return lifecycle.resume(writer, tape, plan), loaded
+
+
+def _new_writer(out: StrPath | None, overwrite: bool, plan: Plan) -> Writer:
+    if out is None:
+        stem = re.sub(r"[^\w-]+", "-", plan.algorithm.facts.name).strip("-")[:80]
+        numbers = itertools.count(1)
+        writer = create_first(Path("runs", f"{stem}-{n:03}.tape") for n in numbers)
+        _log.warning("recording to %s", writer.path)
+        return writer
+    if Path(out).is_dir():
+        raise TapeError(f"cannot write {out}: it is a folder")
+    writer = Writer(Path(out), exist_ok=overwrite)
+    with closed_on_error(writer):
+        if writer.size:
+            writer.truncate(0)
+    return writer
+
+
+def _drive(open_live: Callable[[], tuple[LiveRun, LoadedTask]], options: Options) -> Result:
+    observe = options.get("on_generation")
+    with outside_executor(options) as outside:  # first, so that a wrong address makes no file
+        live, loaded = open_live()
+        if live.stop_reason:
+            remedy = "--keep-going" if live.stop_reason == "solved" else "a larger budget"
+            _log.info("%s is already done (%s); %s goes on", live.path, live.stop_reason, remedy)
+        with (
+            contextlib.closing(live),
+            contextlib.closing(Workers(loaded, options, *outside)) as workers,
+        ):
+            while not (reason := live.stop_reason):
+                live.play_generation(workers)
+                if observe:
+                    observe(live.state)
+            result, report = live.result(), {}
+            if loaded.report and result.champion:
+                report = loaded.report(result.champion)
+            live.finish(reason, report)
+    return attrs.evolve(result, report=report)

@@ -1,0 +1,136 @@
+"""From the options of a run to its settings, its seed and its stop conditions."""
+
+import os
+import secrets
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...kernel.codes import RATES
+from ...kernel.decide.control.user import Controller
+from ...kernel.errors import SettingError, unknown
+from ...kernel.limits import SEED_MAX
+from ...kernel.settings import checks
+from ...kernel.settings.presets import with_preset
+from ...kernel.settings.schema import Settings, flatten
+from ...replay.format.notes import Stops
+from ..neat_python.ini import Ini, read_ini
+from ..neat_python.meaning import RATES_OF_KEYS, with_ini
+from ..training.controller_file import Trained, is_learned
+from ..user_files import read_bytes
+from .options import OPTIONS, Options
+
+GENERATIONS_BY_DEFAULT = 1000
+
+
+def ini_of(options: Options) -> Ini | None:
+    """The config, if it is one of neat-python's. Those go by any name."""
+    config = options.get("config")
+    if config is None or isinstance(config, Ini):
+        return config
+    return None if Path(config).suffix.lower() == ".toml" else read_ini(Path(config))
+
+
+def count_option(options: Mapping[str, Any], name: str, most: int = SEED_MAX) -> int | None:
+    value = options.get(name)
+    return None if value is None else int(checks.whole(1, most)(name, value))
+
+
+def resolve_seed(options: Options, inherited: int | None = None) -> int:
+    seed = options.get("seed")
+    if seed is None and inherited is None and (ini := ini_of(options)):
+        seed = ini.values["seed"]
+    if seed is None:
+        return secrets.randbelow(2**31) if inherited is None else inherited
+    return int(checks.whole(0, SEED_MAX)("seed", seed))
+
+
+def resolve_stops(options: Options, inherited: Stops | None = None) -> Stops:
+    """A new budget, of either kind, replaces both of those inherited."""
+    inherited = inherited or Stops(generations=GENERATIONS_BY_DEFAULT)
+    budget = count_option(options, "generations"), count_option(options, "evaluations")
+    keep_going = options.get("keep_going")
+    return Stops(
+        *(budget if any(budget) else (inherited.generations, inherited.evaluations)),
+        inherited.keep_going if keep_going is None else bool(keep_going),
+    )
+
+
+def resolve_settings(options: Options, inherited: Settings, task_name: str) -> Settings:
+    """Each beats the one before: settings, preset, config, set, then population and controller."""
+    settings, named = options.get("settings") or inherited, list[str]()
+    if preset := options.get("preset"):
+        settings = with_preset(settings, preset, task_name)
+    if ini := ini_of(options):
+        settings, named = with_ini(settings, ini), [*RATES_OF_KEYS]
+    elif isinstance(config := options.get("config"), str | os.PathLike):
+        table, usual = _read_toml(Path(config)), Settings()
+        # `evotape settings` lists every rate, so only one that was edited counts as given.
+        named = [rate for rate in RATES if rate in table and table[rate] != getattr(usual, rate)]
+        try:
+            settings = settings.changed(table)
+        except SettingError as error:
+            raise SettingError(f"{config}: {error}") from None
+    given = options.get("set") or {}
+    if not isinstance(given, Mapping):
+        given = dict(map(_assignment, [given] if isinstance(given, str) else given))
+    direct = {"population": options.get("population"), "controller": _controller_name(options)}
+    settings = settings.changed(
+        {**dict(flatten(given)), **{k: v for k, v in direct.items() if v is not None}}
+    )
+    return with_pins(settings, [*named, *given])
+
+
+def with_pins(settings: Settings, given: Collection[str]) -> Settings:
+    """A learned controller sets every rate, so one that the user gives is pinned."""
+    pins = [rate for rate in RATES if rate in given and rate not in settings.pinned]
+    if pins and is_learned(settings.controller):
+        return settings.changed({"pinned": [*settings.pinned, *pins]})
+    return settings
+
+
+def _controller_name(options: Options) -> Any:
+    controller = options.get("controller")
+    if isinstance(controller, Controller | Trained):
+        return controller.name
+    if callable(controller):
+        raise SettingError(f"{controller!r} needs @evotape.controller")
+    return str(controller) if isinstance(controller, Path) else controller
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_bytes(path).decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise SettingError(f"{path} is not UTF-8, as TOML must be; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingError(f"{path} is not valid TOML: {error}") from None
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise SettingError(f"--set takes KEY=VALUE, not {text!r}")
+    return key, _value(value)
+
+
+def _value(text: str) -> Any:
+    """As in TOML, but words need no quotes and lists no brackets, which shells make awkward."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        if "," in text or text.startswith("["):
+            return [_value(item.strip()) for item in text.strip("[]").split(",")]
+        try:
+            return float(text)  # TOML lacks .5 and 5.
+        except ValueError:
+            return text
+
+
+def check_names(options: Iterable[str], known: Iterable[str] = OPTIONS) -> None:
+    for name in options:
+        if name not in known:
+            if name in Settings().flat():
+                raise SettingError(f"{name} is a setting; give it as set={{{name!r}: ...}}")
+            raise unknown("option", name, known)

@@ -1,0 +1,170 @@
+"""Many seeds of one experiment, on all cores, with a tape each."""
+
+import contextlib
+import fcntl
+import itertools
+import json
+import re
+import tempfile
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Executor, as_completed
+from pathlib import Path
+from typing import Any, Unpack
+
+import attrs
+
+from ...kernel.errors import SettingError, TapeError
+from ...kernel.limits import SEED_MAX
+from ...kernel.settings.checks import whole
+from ...replay.read.tape import StrPath
+from ...replay.run.lifecycle import Plan
+from ...replay.sweeps.folder import (
+    MANIFEST,
+    Outcome,
+    Sweep,
+    experiment_of,
+    finished_run,
+    first_conflict,
+    read_manifest,
+    tape_of,
+)
+from ...replay.write.writer import Writer
+from ..parallel.pools import Parcel, cores, outside_executor, process_pool, worker_count
+from ..problems.resolve import LoadedTask, TaskLike, load_task
+from ..training.controller_file import Trained
+from . import commands
+from .options import OPTIONS, Options
+from .plan import make_plan
+from .plugins import plugin_items
+from .resolving import check_names
+
+SEEDS_MAX = 100_000
+Job = Parcel[tuple[LoadedTask, Options]]
+Outcomes = Generator[Outcome, None, None]
+
+
+def sweep(
+    task: TaskLike,
+    *,
+    seeds: str | Iterable[int],
+    out: StrPath,
+    on_run: Callable[[Outcome], object] | None = None,
+    **options: Unpack[Options],
+) -> Sweep:
+    """Run each seed into the folder `out`. Called again, it finishes only what is missing."""
+    check_names(options, OPTIONS.keys() - {"seed", "on_generation"})
+    wanted, folder = parse_seeds(seeds), Path(out)
+    loaded = load_task(task, options)
+    plan = make_plan(loaded, options)
+    # Each run gets all that was read here, so it needs no file, and sees no later edit to one.
+    each: Options = {
+        "settings": plan.algorithm.settings,
+        "plugin": plugin_items(options),
+        "start_from": plan.algorithm.founder,
+        **attrs.asdict(plan.start.stops),  # type: ignore[typeddict-item]
+    }
+    if plan.algorithm.weights:
+        each["controller"] = Trained(plan.algorithm.settings.controller, plan.algorithm.weights)
+    count = worker_count(options) or cores()
+    with outside_executor(options) as (executor, _):
+        _claim(folder, plan, wanted)
+        manifest = read_manifest(folder)
+        found = {seed: finished_run(folder, seed, manifest) for seed in wanted}
+        missing = {seed: tape_of(folder, seed).absolute() for seed in wanted if found[seed] is None}
+        job = Parcel((loaded, each))
+        running = _run_away(job, missing, executor) if executor else _run_here(job, missing, count)
+        outcomes = []
+        with contextlib.closing(running):
+            for outcome in itertools.chain(filter(None, found.values()), running):
+                outcomes.append(outcome)
+                if on_run:
+                    on_run(outcome)
+    return Sweep(folder, manifest, tuple(sorted(outcomes, key=lambda outcome: outcome.seed)))
+
+
+def parse_seeds(seeds: str | Iterable[int]) -> list[int]:
+    """From `0..99`, which includes both ends, from `1,5,10..12`, or from numbers."""
+    if not isinstance(seeds, Iterable):
+        raise SettingError(f'seeds are written as "0..99" or [1, 2, 3], not {seeds!r}')
+    spans: list[Iterable[Any]] = []
+    for part in seeds.split(",") if isinstance(seeds, str) else ():
+        if not (found := re.fullmatch(r"\s*(\d{1,19})(?:\.\.(\d{1,19}))?\s*", part)):
+            raise SettingError(f"seeds are written as 0..99 or 1,2,3, not {seeds!r}")
+        spans.append(range(int(found[1]), int(found[2] or found[1]) + 1))
+        if not spans[-1]:
+            raise SettingError(f"the seeds {part} run backward")
+    listed = list(itertools.islice(itertools.chain(*spans or [seeds]), SEEDS_MAX + 1))
+    if not 0 < len(listed) <= SEEDS_MAX:
+        raise SettingError(f"a sweep takes from 1 to {SEEDS_MAX:,} seeds")
+    return sorted({whole(0, SEED_MAX)("a seed", seed) for seed in listed})
+
+
+def _claim(folder: Path, plan: Plan, seeds: list[int]) -> None:
+    """Write down what the folder is for, unless it is for something else."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / f"{MANIFEST}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # the jobs of an array may share one folder
+            draft = folder / f"{MANIFEST}.new"
+            draft.write_text(json.dumps(_merged_manifest(folder, plan, seeds), indent=1))
+            draft.replace(folder / MANIFEST)
+    except OSError as error:
+        raise TapeError(f"cannot write in {folder}: {error.strerror}") from None
+
+
+def _merged_manifest(folder: Path, plan: Plan, seeds: list[int]) -> dict[str, Any]:
+    experiment = experiment_of(plan.start)
+    if (folder / MANIFEST).exists():
+        manifest = read_manifest(folder)
+        seeds = sorted({*seeds, *manifest["seeds"]})
+        if conflict := first_conflict(manifest, experiment):
+            raise SettingError(
+                f"{folder} was made with other settings or code: {conflict} here; "
+                "choose another folder"
+            )
+    elif any(folder.glob("*.tape")):
+        raise SettingError(f"{folder} has tapes that no sweep made; choose another folder")
+    return experiment | {"seeds": seeds}
+
+
+def _run_one(job: Job, seed: int, path: Path) -> Outcome:
+    loaded, options = job.content
+    options = options | {"seed": seed}
+    return Outcome.of(
+        commands.run(loaded, out=path, resume=True, **options), options.get("evaluations")
+    )
+
+
+def _run_here(job: Job, paths: dict[int, Path], count: int) -> Outcomes:
+    if min(count, len(paths)) <= 1:
+        yield from (_run_one(job, seed, path) for seed, path in paths.items())
+        return
+    job.check()
+    with process_pool(min(count, len(paths))) as pool:
+        futures = [pool.submit(_run_one, job, seed, path) for seed, path in paths.items()]
+        yield from (future.result() for future in as_completed(futures))
+
+
+def _run_on_a_copy(job: Job, seed: int, begun: bytes) -> tuple[Outcome, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.tape")
+        path.write_bytes(begun)
+        return _run_one(job, seed, path), path.read_bytes()
+
+
+def _run_away(job: Job, paths: dict[int, Path], executor: Executor) -> Outcomes:
+    """Other machines may share no disk with this one, so each finished tape is sent back."""
+    futures = {
+        executor.submit(_run_on_a_copy, job, seed, path.read_bytes() if path.exists() else b"")
+        for seed, path in paths.items()
+    }
+    try:
+        for future in as_completed(futures):
+            futures.remove(future)  # and with it the tape's bytes
+            outcome, tape = future.result()
+            with contextlib.closing(Writer(paths[outcome.seed], exist_ok=True)) as writer:
+                writer.truncate(writer.write(0, [tape]))
+            yield outcome
+    finally:
+        for future in futures:
+            future.cancel()

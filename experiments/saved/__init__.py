@@ -1,0 +1,1 @@
+"""Networks apart from their runs: loading, applying and exporting them."""

@@ -1,0 +1,42 @@
+"""What the user brings to a generation. Like scores, these events are facts and not decisions."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..batch import is_same_batch
+from ..errors import SettingError
+from ..fold.control import Control
+from ..fold.event import Event
+from ..fold.run import RunStarted, Seeded, SettingChanged
+from ..fold.species import ThresholdSet
+from ..state import Phase, Setup, State
+from .algorithm import Algorithm
+
+
+def given_events(
+    state: State, algorithm: Algorithm, seed: int, changes: Mapping[str, Any]
+) -> list[Event]:
+    """The start of the run, and a seed, settings or a controller that differ from the state's."""
+    batches: list[Event] = []
+    setup = algorithm.rules.setup
+    if state.phase == Phase.BLANK:
+        batches.append(RunStarted.of_rows([setup]))
+    else:
+        for name, was, now in zip(Setup._fields, state.setup, setup, strict=True):
+            if was != now:
+                old, new = (getattr(value, "name", str(value)).lower() for value in (was, now))
+                raise SettingError(f"{name} cannot change during a run: it is {old}, not {new}")
+    if batches or seed != state.seed:
+        batches.append(Seeded(np.array([seed])))
+    if changes:
+        keys = sorted(changes)
+        values = [json.dumps(changes[key]) for key in keys]
+        batches.append(SettingChanged(np.array(keys, object), np.array(values, object)))
+    if not is_same_batch(state.part(Control).installed, algorithm.installed):
+        batches.append(algorithm.installed)
+    if "species.threshold" in changes:
+        batches.append(ThresholdSet(np.array([changes["species.threshold"]])))
+    return batches

@@ -1,0 +1,1 @@
+"""The stage that mutates children, and the operators that it has."""

@@ -1,0 +1,234 @@
+"""Where operators work: a draft of one genome, a log of its edits, and its innovation numbers.
+
+The draft lets one mutation build on another. Every scheme of mutation, and users' own code, adds
+genes through the functions here.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...codes import Edit, GeneKind, Origin
+from ...fold.mutations import new_extent
+from ...genes import ConnectionGene, Genes, NodeGene
+from ...genes.edits import ABSENT, Draft, Extent, Fault, add_connection, add_node, find_node, load
+from ...genes.innovations import Innovation, InnovationIndex, empty_slots, find_slot
+from ...numeric.arrays import Array
+from ...numeric.jit import as_int, compiled, inlined, unchecked
+from ...numeric.records import Record
+from ...numeric.rng import Purpose, Stream, new_stream, seek
+from ...settings.schema import CHOICES_MAX
+from ...state import State, species_row
+from ..rules import Rules
+from .constraints import MutationSettings, actuators_of, mutation_settings, sensors_of
+from .edit_log import Counts, EditLog, change, log_edit
+
+
+class _Gap(Record):
+    stamp: int
+    size: float
+
+
+class Innovations(NamedTuple):
+    """Where the number of a change is looked up."""
+
+    known: InnovationIndex  # those that the state has
+    fresh: InnovationIndex  # those first made in this workspace
+    discoverers: Array  # the genome that made each of those
+
+
+class Workspace(NamedTuple):
+    """A call copies all of it, which takes longer than most operators do. So a function that takes
+    the whole workspace is inlined, and one that is called takes only the parts that it needs."""
+
+    draft: Draft
+    log: EditLog
+    stream: Stream
+    settings: MutationSettings
+    innovations: Innovations
+    marks: Array  # by node id; a node is marked if its entry is the log's present `mark`
+    gaps: Array  # by gene number, for shift_weights
+    sensors: Array
+    actuators: Array
+
+
+class Children(NamedTuple):
+    """The genomes to mutate."""
+
+    genes: Genes
+    first_id: int
+    origin: Array
+    species_id: Array  # the parent's
+    species: Array  # the living ones
+
+    @classmethod
+    def of(cls, state: State) -> "Children":
+        born = state.population
+        return cls(born.genes, born.first_id, born.origin, born.species_id, state.species)
+
+
+class Workspaces:
+    """Lends a run its workspace, whose arrays last from one generation to the next."""
+
+    def __init__(self, rules: Rules, founder_genes: int) -> None:
+        self._settings = mutation_settings(rules)
+        self._ports = sensors_of(rules), actuators_of(rules)
+        self._founder_genes = founder_genes
+        self._workspace: Workspace | None = None
+        self._genes = self._genomes = 0  # what it has room for
+
+    def run(self, state: State, work: Callable[[Workspace], None]) -> Workspace:
+        """A workspace with the work done in it. The work is keyed, so a second try is the same."""
+        size, genes = len(state.population), state.population.genes
+        count = len(genes.nodes) + len(genes.connections) or self._founder_genes * size
+        while True:
+            workspace = self._cleared(state, count, size)
+            work(workspace)
+            if not workspace.log.counts["is_full"]:
+                return workspace
+            count, size = 2 * self._genes, 2 * self._genomes
+
+    def _cleared(self, state: State, genes: int, genomes: int) -> Workspace:
+        old = self._workspace
+        if (
+            old is None
+            or genes > self._genes
+            or genomes > self._genomes
+            or state.registry.stop + len(old.innovations.fresh.rows) > len(old.marks)
+        ):
+            self._genes, self._genomes = 2 * genes + 64, 2 * genomes
+            old = self._workspace = self._new(state)
+        _, fresh, discoverers = old.innovations
+        workspace = Workspace(
+            old.draft,
+            old.log,
+            new_stream(state.seed, state.generation, Purpose.MUTATION),
+            self._settings,
+            Innovations(state.registry.index(), fresh, discoverers),
+            old.marks,
+            old.gaps,
+            *self._ports,
+        )
+        _clear(old.draft.extent, old.log.counts, fresh.slots, state.generation)
+        return workspace
+
+    def _new(self, state: State) -> Workspace:
+        genes, genomes = self._genes, self._genomes
+        # The draft has room for all genes of the generation. Memory that is never touched is free.
+        candidates = 2 * genes + state.registry.first + CHOICES_MAX
+        innovations = genomes + 2 * genes // genomes + 64
+        fresh = InnovationIndex(Innovation.empty(innovations), empty_slots(innovations))
+        numbers = 2 * (state.registry.stop + innovations)
+        return Workspace(
+            Draft(NodeGene.empty(genes), ConnectionGene.empty(genes), new_extent(state)),
+            EditLog.with_room(genes + 4 * genomes, 2 * genomes, candidates),
+            Stream.new(),
+            self._settings,
+            Innovations(fresh, fresh, np.empty(innovations, np.int64)),
+            np.zeros(numbers, np.int64),
+            _Gap.zeros(numbers),
+            *self._ports,
+        )
+
+
+@unchecked
+def _clear(extent: Extent, counts: Counts, slots: Array, generation: int) -> None:
+    """Forget the last work. The mark goes on counting, so that old marks need no wiping."""
+    extent.generation = generation
+    counts.edits = counts.ended_edits = counts.mutations = 0
+    counts.innovations = counts.candidates = 0
+    counts.is_full = False
+    for slot in range(len(slots)):
+        slots[slot] = 0
+
+
+@inlined
+def begin_founder(workspace: Workspace, genome_id: int) -> None:
+    """Start on a genome of generation 0, which has no genes yet."""
+    workspace.log.counts.genome_id = genome_id
+    seek(workspace.stream, genome_id)
+    workspace.draft.extent.nodes = workspace.draft.extent.connections = 0
+
+
+@inlined
+def begin_child(workspace: Workspace, children: Children, child: int) -> int:
+    """Start on a child, and return the row of its parent's species. ABSENT says to leave it be."""
+    if children.origin[child] == Origin.ELITE or workspace.log.counts.is_full:
+        return ABSENT
+    workspace.log.counts.genome_id = children.first_id + child
+    seek(workspace.stream, child)
+    load(workspace.draft, children.genes, child)
+    return species_row(children.species, children.species_id[child])
+
+
+@compiled
+def _innovation(
+    innovations: Innovations, counts: Counts, first: int, key: tuple[int, int, int, int]
+) -> int:
+    """The number of this change: the one it got the first time, in this run."""
+    known, fresh = innovations.known, innovations.fresh
+    kind, source, target, nth = key
+    entry = known.slots[find_slot(known, kind, source, target, nth)]
+    if entry:
+        return first + entry - 1  # type: ignore[no-any-return]
+    slot = find_slot(fresh, kind, source, target, nth)
+    if not fresh.slots[slot]:
+        if counts.innovations == len(fresh.rows):
+            counts.is_full = True
+            return ABSENT
+        row = fresh.rows[counts.innovations]
+        row.kind, row.source, row.target, row.nth = kind, source, target, nth
+        innovations.discoverers[counts.innovations] = counts.genome_id
+        counts.innovations += 1
+        fresh.slots[slot] = counts.innovations
+    return first + len(known.rows) + fresh.slots[slot] - 1  # type: ignore[no-any-return]
+
+
+@inlined
+def connect(workspace: Workspace, source: int, target: int, weight: float) -> int:
+    """Add a connection that the genome lacks, and return its innovation number."""
+    draft, counts = workspace.draft, workspace.log.counts
+    key = (GeneKind.CONNECTION.value, source, target, 0)
+    gene = _innovation(workspace.innovations, counts, draft.extent.first_hidden, key)
+    if counts.is_full or add_connection(draft, gene, source, target, weight) != Fault.NONE:
+        counts.is_full = True
+    log_edit(workspace.log, Edit.ADD_CONNECTION, gene, weight)
+    return gene
+
+
+@inlined
+def unused_node_id(workspace: Workspace, source: int, target: int) -> int:
+    """The id for the genome's next neuron between these two."""
+    nth = 0
+    while True:
+        key = (GeneKind.NODE.value, source, target, nth)
+        node_id = _innovation(
+            workspace.innovations, workspace.log.counts, workspace.draft.extent.first_hidden, key
+        )
+        if find_node(workspace.draft, node_id) == ABSENT:
+            return node_id
+        nth += 1
+
+
+@inlined
+def add_node_gene(draft: Draft, log: EditLog, node_id: int, activation: int) -> None:
+    """Add a neuron that sums its inputs, and has no bias."""
+    if log.counts.is_full or add_node(draft, node_id, float(activation)) != Fault.NONE:
+        log.counts.is_full = True
+    log_edit(log, Edit.ADD_NODE, node_id, float(activation))
+
+
+@inlined
+def bridge(
+    workspace: Workspace, source: int, node_id: int, target: int, weights: tuple[float, float]
+) -> None:
+    """Connect a new neuron between two nodes, with these weights into it and out of it."""
+    weight_in, weight_out = weights
+    connect(workspace, source, node_id, weight_in)
+    connect(workspace, node_id, target, weight_out)
+
+
+@inlined
+def set_enabled(draft: Draft, log: EditLog, innovation: int, is_enabled: bool) -> None:
+    change(draft, log, Edit.SET_ENABLED, as_int(innovation), 1.0 if is_enabled else 0.0)

@@ -1,0 +1,1 @@
+"""Users' own stages and operators, which are written in plain Python."""

@@ -1,0 +1,1 @@
+"""The stages that rank genomes, share out the offspring, and choose parents."""

@@ -1,0 +1,1 @@
+"""The stages that sort a generation into species, and review those."""

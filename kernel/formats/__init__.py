@@ -1,0 +1,1 @@
+"""A network as text: saved JSON, and a drawing. Nothing here touches a file."""

@@ -1,0 +1,1 @@
+"""Compilation, arrays, maths and random numbers, with the same bits on every CPU."""

@@ -1,0 +1,135 @@
+"""Counter-based random numbers: SplitMix64, keyed by seed, generation, purpose and genome.
+
+No stream outlives the decision it was keyed for, so order, workers and pauses cannot matter.
+"""
+
+import functools
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, TypeVar
+
+import numpy as np
+
+from . import maths
+from .jit import inlined
+from .records import Bits64, Record
+
+T = TypeVar("T")
+
+
+class Stream(Record):
+    """Random numbers for compiled code. `seek` moves it to those of one genome."""
+
+    key: Bits64
+    counter: Bits64
+
+
+_GOLDEN = 0x9E3779B97F4A7C15
+_FIRST, _SECOND = 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+_MASK = 2**64 - 1
+
+
+class Purpose(IntEnum):
+    BIRTH = 0
+    MUTATION = 1
+    OWN_OPERATOR = 2
+    TUNING = 3
+    REPRESENTATIVE = 4
+    EPISODE = 5
+    TEST = 6
+
+
+def derive_key(*parts: int) -> int:
+    """A 63-bit key that depends on every part, and on their order."""
+    return _chain(parts) >> 1
+
+
+@functools.lru_cache(maxsize=64)  # the keys of one generation share their first parts
+def _chain(parts: tuple[int, ...]) -> int:
+    if not parts:
+        return 0
+    key = ((_chain(parts[:-1]) ^ parts[-1]) + _GOLDEN) & _MASK
+    key = ((key ^ key >> 30) * _FIRST) & _MASK
+    key = ((key ^ key >> 27) * _SECOND) & _MASK
+    return key ^ key >> 31
+
+
+def new_stream(*parts: int) -> Stream:
+    """A stream whose numbers depend on these parts alone."""
+    key = derive_key(*parts)
+    return np.array([(key, key)], Stream.dtype)[0]  # type: ignore[no-any-return]
+
+
+@inlined
+def _mix(bits: Any) -> Any:
+    """SplitMix64's output function, which makes neighbouring counters look unrelated."""
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(_FIRST)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(_SECOND)
+    return bits ^ bits >> np.uint64(31)
+
+
+@inlined
+def seek(stream: Stream, item: int) -> None:
+    """Go to the start of the numbers that belong to one genome or species."""
+    stream.counter = _mix(stream.key + np.uint64(item) * np.uint64(_GOLDEN))
+
+
+@inlined
+def uniform(stream: Stream) -> float:
+    """From 0, up to but not 1."""
+    stream.counter += np.uint64(_GOLDEN)
+    return float(np.int64(_mix(stream.counter) >> np.uint64(11))) * 2.0**-53
+
+
+@inlined
+def chance(stream: Stream, probability: float) -> bool:
+    """True with this probability."""
+    return uniform(stream) < probability
+
+
+@inlined
+def below(stream: Stream, count: int) -> int:
+    """A whole number from 0, up to but not `count`."""
+    return int(uniform(stream) * count)
+
+
+@inlined
+def around_zero(stream: Stream, reach: float) -> float:
+    """Uniform between minus `reach` and `reach`."""
+    return (2.0 * uniform(stream) - 1.0) * reach
+
+
+@inlined
+def normal(stream: Stream) -> float:
+    """A draw from the standard normal distribution, by the method of Box and Muller."""
+    radius = np.sqrt(abs(2.0 * maths.log(1.0 - uniform(stream))))
+    return radius * maths.cos(2.0 * np.pi * uniform(stream))  # type: ignore[no-any-return]
+
+
+class Random:
+    """A keyed generator for plain Python. Unlike NumPy's, it gives the same numbers everywhere."""
+
+    def __init__(self, *parts: int) -> None:
+        self._key = derive_key(*parts)
+        self._draws = 0
+
+    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
+        self._draws += 1
+        return low + (high - low) * (derive_key(self._key, self._draws) >> 10) * 2.0**-53
+
+    def chance(self, probability: float) -> bool:
+        return self.uniform() < probability
+
+    def integer(self, low: int, high: int) -> int:
+        """From `low` to `high`, both included."""
+        return low + int(self.uniform() * (high - low + 1))
+
+    def choice(self, items: Sequence[T]) -> T:
+        return items[self.integer(0, len(items) - 1)]
+
+    def normal(self, mean: float = 0.0, deviation: float = 1.0) -> float:
+        """Near enough normal: a sum of twelve draws, which needs no logarithm."""
+        total = 0.0
+        for _ in range(12):  # not sum(), whose rounding changed in Python 3.12
+            total += self.uniform()
+        return mean + deviation * (total - 6.0)

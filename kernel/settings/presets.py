@@ -1,0 +1,124 @@
+"""Named sets of settings. `neat2002` sets all that matters to it, so no default moves it."""
+
+from typing import Any
+
+from ..errors import unknown
+from .schema import Settings
+
+_NO_OPERATORS = dict.fromkeys(Settings().constraints.operators, 0.0)
+
+# Stanley and Miikkulainen (2002), with Stanley's C++ code where the paper is silent.
+_NEAT_2002: dict[str, Any] = {
+    "population": 150,
+    "mutation_rate": 0.8,
+    "mutation_strength": 2.5,
+    "selection_ratio": 0.2,
+    # A neuron is added with chance 0.03, and a link with 0.05.
+    "topology_mutation_rate": 0.08,
+    "add_neuron_rate": 0.03,
+    "add_connection_rate": 0.05,
+    "remove_connection_rate": 0.0,
+    "complexity_penalty": 0.0,
+    "start": {"bias": True, "connected": 1.0},
+    "weights": {
+        "share": 1.0,
+        "replace_rate": 0.1,
+        "spread": 0.0,
+        "fresh_range": 1.0,
+        "replace_range": 2.5,
+        "limit": 8.0,
+        "bias_scale": 1.0,
+        "blend_rate": 0.4,
+        "difference_rate": 0.0,
+    },
+    "topology": {"several": False, "redraw": False, "exclusive": False, "neuron_bias": False},
+    "breeding": {
+        "crossover_rate": 0.75,
+        "interspecies_rate": 0.001,
+        "disabled_rate": 0.75,
+        "elites": 1,
+        "elite_min_size": 6,
+        "tournament": 1,
+        "sharing": "fitness",
+    },
+    "species": {
+        "excess": 1.0,
+        "disjoint": 1.0,
+        "weight": 0.4,
+        "normalise_from": 1_000_000,
+        "threshold": 3.0,
+        "target": 0,
+        "limit": 1000,
+        "patience": 15,
+        "refocus_after": 20,
+        "protected": 1,
+    },
+    "constraints": {
+        # The paper's bias is an input, so some of its new links are biases.
+        "operators": {**_NO_OPERATORS, "add_neuron": 1.0, "add_inlink": 0.7, "add_bias": 0.3},
+        "hidden_activations": ["steep_sigmoid"],
+        "output_activations": [],
+        "aggregations": ["sum"],
+    },
+}
+
+# The paper has a second column of settings for its hardest task.
+_NEAT_2002_NO_VELOCITY: dict[str, Any] = {
+    "population": 1000,
+    "mutation_strength": 1.8,
+    "weights.replace_range": 1.8,
+    "selection_ratio": 0.4,
+    "topology_mutation_rate": 0.31,
+    "add_neuron_rate": 0.01,
+    "add_connection_rate": 0.3,
+    "species": {"weight": 3.0, "threshold": 4.0},
+}
+
+_HALF_BIAS = {"weights.bias_scale": 0.5}  # on the double poles, the bias input is 0.5
+_NEAT_2002_BY_TASK = {
+    "double-pole": _HALF_BIAS,
+    "double-pole-no-velocity": _HALF_BIAS | _NEAT_2002_NO_VELOCITY,
+}
+
+# After Sher's DXNN2: no crossover, several structural mutations a child, and weights by tuning.
+_DXNN2: dict[str, Any] = {
+    "population": 20,
+    "mutation_rate": 0.0,
+    "selection_ratio": 0.5,
+    "topology_mutation_rate": 1.0,
+    "add_neuron_rate": 1.0,
+    "add_connection_rate": 1.0,
+    "complexity_penalty": 0.01,
+    "start": {"bias": False},
+    "weights": {"fresh_range": 0.5, "limit": 31.4159},
+    "topology": {"several": True, "redraw": True, "neuron_bias": False},
+    "breeding": {"crossover_rate": 0.0, "elites": 1},
+    "species": {"target": 2},
+    "constraints": {
+        "operators": {
+            **_NO_OPERATORS,
+            **dict.fromkeys(("add_neuron", "outsplice", "add_outlink", "add_inlink"), 40.0),
+            **dict.fromkeys(("add_sensorlink", "add_sensor", "add_actuator"), 1.0),
+            "add_bias": 10.0,
+        },
+        "hidden_activations": ["tanh", "cos", "gaussian"],
+    },
+    "exoself": {"enabled": True},
+}
+
+# A run that goes on keeps its start, and its controller.
+_DEFAULT = {
+    key: value
+    for key, value in Settings().flat().items()
+    if not key.startswith(("start.", "controller", "pinned"))
+}
+
+PRESETS = {"default": _DEFAULT, "neat2002": _NEAT_2002, "dxnn2": _DXNN2}
+
+
+def with_preset(settings: Settings, preset: str, task: str) -> Settings:
+    """`settings` with the preset's values for the task of that name."""
+    if preset not in PRESETS:
+        raise unknown("preset", preset, PRESETS)
+    settings = settings.changed(PRESETS[preset])
+    return settings.changed(_NEAT_2002_BY_TASK.get(task, {}) if preset == "neat2002" else {})

@@ -1,0 +1,284 @@
+"""Every choice that steers evolution. The defaults are one set for all tasks."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+import attrs
+
+from .. import limits
+from ..codes import PARAMETER_MAX, Activation, Aggregation, Parameter, Recurrence
+from ..errors import unknown
+from .checks import flag, list_of, name, number, one_of, probability, setting, table_of, whole
+from .genewise import Genewise, GenewiseBias, GenewiseResponse, GenewiseWeight
+
+CHOICES_MAX = 32  # in a list of activations or aggregations
+
+_size = number(0, 1e6)
+_count = whole(0, 1_000_000)
+_activations = list_of(one_of(Activation.labels()), 1, CHOICES_MAX)
+
+
+def _rate(parameter: Parameter, default: float, about: str) -> Any:
+    return setting(default, number(0, PARAMETER_MAX[parameter]), about)
+
+
+@attrs.frozen(kw_only=True)
+class StartSettings:
+    """The genomes of generation 0."""
+
+    prefix: ClassVar[str] = "start."
+    hidden: tuple[int, ...] = setting((), list_of(whole(1, 10_000)), "Sizes of hidden layers.")
+    random_hidden: int = setting(
+        0, whole(0, 10_000), "Each genome also gets from 1 to this many randomly wired neurons."
+    )
+    connected: float = setting(1.0, probability, "Chance of each link between adjacent layers.")
+    bias: bool = setting(False, flag, "Whether neurons start with a bias.")
+    sensors: tuple[str, ...] = setting((), list_of(name), "Sensors in use. Empty means all.")
+    actuators: tuple[str, ...] = setting((), list_of(name), "Actuators in use. Empty means all.")
+
+
+@attrs.frozen(kw_only=True)
+class WeightSettings:
+    """How weights and biases change."""
+
+    prefix: ClassVar[str] = "weights."
+    share: float = setting(0.22, probability, "Chance that mutate_weights touches each weight.")
+    replace_rate: float = setting(0.27, probability, "Chance that a touched weight is redrawn.")
+    spread: float = setting(
+        4.7, number(0, 30), "Each child's step is mutation_strength halved 0 to this many times."
+    )
+    fresh_range: float = setting(1.5, _size, "New weights are uniform within this of 0.")
+    replace_range: float = setting(2.5, _size, "Redrawn ones are uniform within this of 0.")
+    limit: float = setting(8.0, _size, "Weights are clipped to within this of 0.")
+    bias_scale: float = setting(1.0, _size, "Biases are drawn and stepped at this scale.")
+    blend_rate: float = setting(0.8, probability, "Chance that a crossover averages weights.")
+    difference_rate: float = setting(
+        0.85, probability, "Chance that a weight mutation is shift_weights, not mutate_weights."
+    )
+    difference_scale: float = setting(
+        0.245, _size, "shift_weights moves up to this many gaps for each unit of mutation_strength."
+    )
+
+
+@attrs.frozen(kw_only=True)
+class TopologySettings:
+    """How structural mutations are drawn."""
+
+    prefix: ClassVar[str] = "topology."
+    change_neuron_rate: float = setting(
+        0.1, probability, "Relative chance of the operators that change a neuron."
+    )
+    several: bool = setting(False, flag, "Draw from 1 to the square root of the neuron count.")
+    redraw: bool = setting(True, flag, "Draw again when an operator cannot apply.")
+    exclusive: bool = setting(False, flag, "A child whose structure changed keeps its weights.")
+    neuron_bias: bool = setting(True, flag, "Whether a new neuron has a bias, of 0.")
+    ltc_share: float = setting(0.0, probability, "Chance that a new hidden neuron is an LTC one.")
+
+
+@attrs.frozen(kw_only=True)
+class BreedingSettings:
+    """Who has children, and how."""
+
+    prefix: ClassVar[str] = "breeding."
+    crossover_rate: float = setting(0.5, probability, "Chance that a child has two parents.")
+    interspecies_rate: float = setting(
+        0.04, probability, "Chance that the mate is from any species."
+    )
+    disabled_rate: float = setting(
+        0.36, probability, "Chance that a gene disabled in either parent stays so."
+    )
+    elites: int = setting(1, _count, "How many of a species' best are copied unchanged.")
+    elite_min_size: int = setting(6, _count, "Smaller species get no elites, but for the best.")
+    min_offspring: int = setting(0, _count, "Each species has this many children, if they fit.")
+    tournament: int = setting(1, whole(1, 100), "A parent is the best of this many draws.")
+    sharing: str = setting(
+        "rank",
+        one_of(("rank", "fitness")),
+        "Offspring go to species by their members' mean rank, or mean fitness.",
+    )
+    rank_power: int = setting(7, whole(1, 64), "Ranks, from 0 to 1, are raised to this first.")
+
+
+@attrs.frozen(kw_only=True)
+class SpeciesSettings:
+    """Compatibility distance, and the life of a species."""
+
+    prefix: ClassVar[str] = "species."
+    excess: float = setting(1.0, _size, "Distance per excess gene (c1).")
+    disjoint: float = setting(1.0, _size, "Distance per disjoint gene (c2).")
+    weight: float = setting(1.6, _size, "Distance per unit of mean weight difference (c3).")
+    normalise_from: int = setting(
+        20, _count, "From this many genes, the two counts are divided by the larger genome's."
+    )
+    per_gene: bool = setting(
+        False, flag, "Use neat-python's distance: the mean over nodes plus that over connections."
+    )
+    threshold: float = setting(4.8, _size, "The compatibility threshold at the start.")
+    target: int = setting(6, _count, "The species count to steer toward. 0 fixes the threshold.")
+    threshold_step: float = setting(0.1, number(0, 10), "The threshold's relative step.")
+    limit: int = setting(
+        50, whole(1, limits.SPECIES_MAX // 2), "With this many, a misfit joins the nearest."
+    )
+    patience: int = setting(30, _count, "Generations a species may go unimproved. 0 is forever.")
+    refocus_after: int = setting(
+        0, _count, "After this many without a new best, only two species go on. 0 is never."
+    )
+    protected: int = setting(1, whole(1, 1_000_000), "How many of the best never stagnate.")
+
+
+_OPERATOR_WEIGHTS = {
+    "add_neuron": 1.0,
+    "outsplice": 0.0,
+    "add_actuator": 0.2,
+    "add_inlink": 1.0,
+    "add_outlink": 0.1,
+    "add_sensorlink": 0.0,
+    "add_actuatorlink": 0.0,
+    "add_bias": 2.0,
+    "add_sensor": 0.2,
+    "enable_connection": 0.15,
+    "remove_connection": 1.0,
+    "remove_neuron": 0.3,
+    "prune": 0.3,
+    "disable_connection": 0.1,
+    "change_activation": 1.0,
+    "change_aggregation": 0.0,
+    "toggle_ltc": 0.0,
+    "change_time_constant": 0.0,
+}
+
+
+@attrs.frozen(kw_only=True)
+class Constraints:
+    """What a genome may be."""
+
+    prefix: ClassVar[str] = "constraints."
+    operators: Mapping[str, float] = setting(
+        _OPERATOR_WEIGHTS, table_of(_size), "Each structural operator's weight. 0 forbids it."
+    )
+    fixed_topology: bool = setting(False, flag, "Forbid all of them, so only weights evolve.")
+    hidden_activations: tuple[str, ...] = setting(
+        ("tanh", "tanh", "tanh", "tanh", "sin", "sin", "sin", "sin", "relu"),
+        _activations,
+        "A hidden neuron draws one of these.",
+    )
+    output_activations: tuple[str, ...] = setting(
+        (),
+        list_of(one_of(Activation.labels()), 0, CHOICES_MAX),
+        "An output draws one. Empty means steep_sigmoid, or identity for linear outputs.",
+    )
+    aggregations: tuple[str, ...] = setting(
+        ("sum",), list_of(one_of(Aggregation.labels()), 1, CHOICES_MAX), "A neuron draws one."
+    )
+    recurrence: str = setting(
+        "auto",
+        one_of(("auto", *Recurrence.labels())),
+        "Whether loops may form, and how they step. auto is ordered if the task needs memory.",
+    )
+    max_hidden: int = setting(10_000, _count, "The most hidden neurons in a genome.")
+    max_connections: int = setting(1_000_000, _count, "The most connection genes in a genome.")
+
+
+@attrs.frozen(kw_only=True)
+class Exoself:
+    """The life cycle in which each genome is tuned by hill climbing."""
+
+    prefix: ClassVar[str] = "exoself."
+    enabled: bool = setting(False, flag, "Whether genomes are tuned.")
+    patience: int = setting(
+        10, _count, "Failures in a row that end it, plus the square root of the young weights."
+    )
+    max_attempts: int = setting(1000, whole(1, limits.ATTEMPTS_MAX), "The most for one genome.")
+    range: float = setting(1.0, _size, "Steps are uniform within this times pi / 2.")
+    annealing: float = setting(0.5, probability, "Steps shrink by this per generation of age.")
+    momentum: float = setting(0.5, probability, "How much of the last kept step is added.")
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    """All settings. A key such as `species.target` names a field of a section."""
+
+    prefix: ClassVar[str] = ""
+    population: int = setting(100, whole(1, limits.POPULATION_MAX), "Genomes in a generation.")
+    mutation_rate: float = _rate(
+        Parameter.MUTATION_RATE, 0.98, "Chance that a child's weights mutate."
+    )
+    mutation_strength: float = _rate(
+        Parameter.MUTATION_STRENGTH, 3.6, "The reach of a weight's step, by either operator."
+    )
+    selection_ratio: float = _rate(
+        Parameter.SELECTION_RATIO, 0.25, "The share of a species that may breed."
+    )
+    topology_mutation_rate: float = _rate(
+        Parameter.TOPOLOGY_MUTATION_RATE, 0.97, "Chance that a child draws a structural operator."
+    )
+    add_neuron_rate: float = _rate(
+        Parameter.ADD_NEURON_RATE, 0.075, "Relative chance of the operators that add neurons."
+    )
+    add_connection_rate: float = _rate(
+        Parameter.ADD_CONNECTION_RATE, 0.84, "Relative chance of those that add connections."
+    )
+    remove_connection_rate: float = _rate(
+        Parameter.REMOVE_CONNECTION_RATE, 0.03, "Relative chance of those that remove structure."
+    )
+    complexity_penalty: float = _rate(
+        Parameter.COMPLEXITY_PENALTY, 0.002, "Rank, from 0 to 1, lost per gene within a species."
+    )
+    controller: str = setting(
+        "none", name, "What sets these eight rates as the run goes: liquid, conglomerate or a file."
+    )
+    pinned: tuple[str, ...] = setting(
+        (), list_of(one_of(Parameter.labels())), "Rates that no controller may override."
+    )
+    start: StartSettings = StartSettings()
+    weights: WeightSettings = WeightSettings()
+    topology: TopologySettings = TopologySettings()
+    breeding: BreedingSettings = BreedingSettings()
+    species: SpeciesSettings = SpeciesSettings()
+    constraints: Constraints = Constraints()
+    exoself: Exoself = Exoself()
+    genewise: Genewise = Genewise()
+    genewise_weight: GenewiseWeight = GenewiseWeight()
+    genewise_bias: GenewiseBias = GenewiseBias()
+    genewise_response: GenewiseResponse = GenewiseResponse()
+
+    def flat(self) -> dict[str, Any]:
+        """Every value under its dotted key, in the types that JSON has."""
+        return {
+            key: list(value) if isinstance(value, tuple) else value
+            for key, value in flatten(attrs.asdict(self))
+        }
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """These settings with some values replaced. Keys may be dotted, nested, or both."""
+        if not changes:
+            return self
+        nested = attrs.asdict(self)
+        known = dict(flatten(nested))
+        for key, value in flatten(changes):
+            # The weight of a user's operator has a key that only their plugin can vouch for.
+            if key not in known and key.rpartition(".")[0] != "constraints.operators":
+                raise unknown("setting", key, known)
+            *sections, leaf = key.split(".")
+            table = nested
+            for section in sections:
+                table = table[section]
+            table[leaf] = value
+        for field in attrs.fields(Settings):
+            if attrs.has(type(field.default)):
+                nested[field.name] = type(field.default)(**nested[field.name])
+        return Settings(**nested)
+
+
+def flatten(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The leaves of nested tables, under dotted keys."""
+    for key, value in tables.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """Both values of each key on which two flat tables disagree. None stands for no value."""
+    return {key: (a.get(key), b.get(key)) for key in {**a, **b} if a.get(key) != b.get(key)}

@@ -1,0 +1,1 @@
+"""Holding a tape against today's decisions, or against another tape."""

@@ -1,0 +1,158 @@
+"""Deciding a recorded run again with today's code, and comparing."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+
+from ...kernel.decide.algorithm import Algorithm
+from ...kernel.decide.control.weights import installed_weights
+from ...kernel.decide.generation import Generation
+from ...kernel.decide.given import given_events
+from ...kernel.decide.plugins.declaring import Plugin
+from ...kernel.fold.champion import GenomeTested
+from ...kernel.fold.control import Control, ControllerInstalled
+from ...kernel.fold.evaluation import GenomeEvaluated
+from ...kernel.fold.event import Event
+from ...kernel.fold.run import Seeded, SettingChanged
+from ...kernel.state import State
+from ...kernel.task import EvaluationRequest, Scores
+from ..format.notes import Source, current_versions
+from ..read.reader import RecordedGeneration, locating_damage
+from ..read.tape import Tape, read_changes
+from ..run.lifecycle import recorded_founder, recorded_settings
+from .diff import Difference, first_difference
+
+Judge = Callable[[EvaluationRequest], Scores]
+_SCORE_FIELDS = {
+    GenomeEvaluated.kind: ("fitness", "solved", "validation"),
+    GenomeTested.kind: ("score", "solved"),
+}
+
+
+@attrs.frozen
+class Verdict:
+    """What verifying an undamaged tape found. It is true if nothing differed."""
+
+    path: str
+    generations: int
+    digest: str
+    evaluated: bool
+    changed: str | None  # algorithm or evaluator
+    difference: Difference | None  # `a` is the tape's value, and `b` today's
+    hints: tuple[str, ...] = ()  # what else is known to have changed since the recording
+
+    @property
+    def ok(self) -> bool:
+        return self.difference is None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        if self.difference is None:
+            again = "decided and scored again" if self.evaluated else "decided again"
+            return f"{self.path}: ok, {self.generations} generations {again} the same"
+        where = self.difference.describe("on the tape", "now")
+        return "\n  ".join([f"{self.path}: the {self.changed} changed", where, *self.hints])
+
+    def as_json(self) -> dict[str, Any]:
+        return attrs.asdict(self) | {"ok": self.ok}
+
+
+class _MismatchError(Exception):
+    pass
+
+
+def verify(
+    tape: Tape, plugins: Sequence[Plugin], judge: Judge | None, code: Sequence[Source]
+) -> Verdict:
+    """With a `judge`, genomes are scored again too. `code` is what the user named this time."""
+    provenance = tape.provenance
+    tape.generation_number(None)  # refuses a tape with nothing to verify
+    tape.audit()  # first, so that damage is never taken for a change
+    difference = _decide_again(tape, plugins, judge)
+    changed, hints = None, []
+    if difference:
+        is_score = judge and difference.field in _SCORE_FIELDS.get(difference.kind, ())
+        changed = "evaluator" if is_score else "algorithm"
+        start = provenance.start_of(difference.generation)
+        then, now = (
+            f"evotape {versions.get('evotape')} (kernel {versions.get('kernel')})"
+            for versions in (start.versions, current_versions())
+        )
+        hints.append(f"It was recorded by {then}; this is {now}.")
+        recorded = {each.name: each.sha256 for each in (start.task, *start.plugins)}
+        edited = [each.name for each in code if recorded.get(each.name, each.sha256) != each.sha256]
+        hints += [f"The source of {name} is not what it was." for name in edited]
+    return Verdict(
+        str(tape.path),
+        tape.generations,
+        tape.digest,
+        bool(judge),
+        changed,
+        difference,
+        tuple(hints),
+    )
+
+
+def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) -> Difference | None:
+    state, algorithm = State(), None
+    for recorded in tape.recorded_generations():
+        seed, changes = _recorded_inputs(tape, state, recorded)
+        installed = [b for b in recorded.batches if isinstance(b, ControllerInstalled)]
+        if algorithm is None or changes or installed:
+            settings = recorded_settings(tape, tape.settings_at(state) | changes)
+            weights = installed_weights(
+                installed[0] if installed else state.part(Control).installed
+            )
+            algorithm = Algorithm(
+                settings, tape.start.facts, plugins, recorded_founder(tape), weights
+            )
+        script = _Script(recorded)
+        try:
+            generation = Generation(state, algorithm, script.watch)
+            state = generation.finish(
+                judge or script.scores, given_events(state, algorithm, seed, changes)
+            )
+        except _MismatchError as mismatch:
+            return mismatch.args[0]  # type: ignore[no-any-return]
+    return None
+
+
+def _recorded_inputs(
+    tape: Tape, state: State, recorded: RecordedGeneration
+) -> tuple[int, dict[str, Any]]:
+    """The seed and the changed settings. Like scores, they are facts and not decisions."""
+    seed, changes = state.seed, dict[str, Any]()
+    for batch in recorded.batches:
+        if isinstance(batch, Seeded):
+            seed = int(batch.seed[0])
+        elif isinstance(batch, SettingChanged):
+            with locating_damage(tape.file, recorded.offset, state.generation):
+                changes |= read_changes(zip(batch.key, batch.value, strict=True))
+    return seed, changes
+
+
+class _Script:
+    """The recorded events of a generation, against which each new decision is held."""
+
+    def __init__(self, recorded: RecordedGeneration) -> None:
+        self._generation = recorded.position.generation
+        self._left = deque(recorded.batches)
+
+    def watch(self, state: State, decided: Event) -> None:
+        recorded = self._left.popleft()
+        found = first_difference(recorded, decided, self._generation, state.events, state.operators)
+        if found:
+            raise _MismatchError(found)
+
+    def scores(self, request: EvaluationRequest) -> Scores:
+        """The recorded ones. A genome that has none is a mismatch, which `watch` then sees."""
+        recorded, scores = self._left[0], Scores.blank(len(request.indices))
+        shared = slice(min(len(recorded), len(request.indices)))
+        columns = (scores.fitness, scores.solved, scores.validation)
+        for name, column in zip(_SCORE_FIELDS.get(recorded.kind, ()), columns, strict=False):
+            column[shared] = getattr(recorded, name)[shared]
+        return scores

@@ -1,0 +1,192 @@
+"""What a tape holds besides events. Notes have checksums, but are outside the digest."""
+
+import functools
+import hashlib
+import json
+import platform
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any, TypeAlias
+
+import attrs
+import cattrs
+import msgpack
+import numpy as np
+
+from ...kernel.batch import TEXT, Batch, batch_class, column
+from ...kernel.errors import ImpossibleEventError
+from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.source_hash import sources_hash
+from ...kernel.state import State
+from ...kernel.task import EvaluationRequest, Facts, Scores
+from .codec import decode, encode
+from .frames import Frame, FrameType, unpack
+
+#: Among a task's options: a hash of the plain values that a function is bound to.
+BOUND_VALUES = "bound_values"
+_converter = cattrs.Converter(detailed_validation=False)
+
+
+@attrs.frozen
+class Stops:
+    """When a run ends. They are checked after a commit, and no decision reads them."""
+
+    generations: int | None = None
+    evaluations: int | None = None
+    keep_going: bool = False
+
+    def reason(self, state: State) -> str | None:
+        """Why the run is over, if it is."""
+        if state.progress.solver_id is not None and not self.keep_going:
+            return "solved"
+        if self.generations is not None and state.generation + 1 >= self.generations:
+            return "generations"
+        if self.evaluations is not None and state.progress.evaluations >= self.evaluations:
+            return "evaluations"
+        return None
+
+
+@attrs.frozen
+class Source:
+    """Code or data that a run used. A tape only names it; nothing imports it from there."""
+
+    name: str
+    sha256: str | None
+
+
+@attrs.frozen
+class Start:
+    """Written each time a process takes up the run."""
+
+    generation: int  # the first that it makes
+    seed: int
+    settings: dict[str, Any]  # fully resolved, and flat
+    stops: Stops
+    facts: Facts
+    task: Source
+    task_options: dict[str, Any]
+    time_limit: float | None
+    plugins: tuple[Source, ...]
+    founder: str | None  # the JSON of the network that generation 0 copies
+    time: str = attrs.field(factory=lambda: now())
+    versions: dict[str, str] = attrs.field(factory=lambda: current_versions())
+    platform: str = attrs.field(factory=lambda: f"{platform.system()} {platform.machine()}")
+
+
+@attrs.frozen
+class Fork:
+    origin: str
+    generation: int  # the last that is shared
+    digest: str  # at that generation
+
+
+@attrs.frozen
+class Stop:
+    reason: str
+    report: dict[str, Any]  # what the task has to say of the champion
+    time: str = attrs.field(factory=lambda: now())
+
+
+@batch_class
+class SavedScores(Batch):
+    """Scores of a generation that is not yet committed, kept in case it never is."""
+
+    kind = "scores"
+    key: Array = column("int64")
+    fitness: Array = column("float64")
+    solved: Array = column("bool")
+    validation: Array = column("float64")
+    length: Array = column("int32")
+    metrics: Array = column("uint8", listed=True)  # a msgpack map
+
+    @classmethod
+    def of(cls, request: EvaluationRequest, rows: Array, scores: Scores) -> "SavedScores":
+        packed = {
+            at: msgpack.packb({name: float(value) for name, value in named.items()})
+            for at, named in sorted(scores.metrics.items())
+        }
+        return cls(
+            np.array(score_keys(request, rows)),
+            scores.fitness,
+            scores.solved.copy(),
+            scores.validation,
+            np.array([len(packed.get(at, b"")) for at in range(len(rows))]),
+            np.frombuffer(b"".join(packed.values()), np.uint8),
+        )
+
+    def by_key(self) -> Iterator[tuple[int, Scores]]:
+        ends = self.length.cumsum().tolist()
+        for at, key in enumerate(self.key.tolist()):
+            own, packed = slice(at, at + 1), self.metrics[ends[at] - self.length[at] : ends[at]]
+            named = (
+                {0: _converter.structure(msgpack.unpackb(packed), dict[str, float])}
+                if len(packed)
+                else {}
+            )
+            yield key, Scores(self.fitness[own], self.solved[own], self.validation[own], named)
+
+
+@batch_class
+class Metrics(Batch):
+    """What evaluations measured besides fitness. It is stored with its generation's events."""
+
+    kind = "metrics"
+    name: Array = column(TEXT)
+    length: Array = column("int32")
+    genome_id: Array = column("int64", listed=True)
+    attempt: Array = column("int32", listed=True)
+    value: Array = column("float64", listed=True)
+
+
+def score_keys(request: EvaluationRequest, rows: Array) -> list[int]:
+    """A hash, for each of these rows, of all that its score may depend on."""
+    nodes, node_offsets, connections, offsets = request.genes
+    keys = []
+    for index in request.indices[rows].tolist():
+        occasion = (request.first_id + index, request.attempt, request.is_test, request.seed)
+        hasher = hashlib.sha256(repr(occasion).encode())
+        hasher.update(nodes[node_offsets[index] : node_offsets[index + 1]].tobytes())
+        hasher.update(connections[offsets[index] : offsets[index + 1]].tobytes())
+        keys.append(int.from_bytes(hasher.digest()[:8], "little", signed=True))
+    return keys
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def current_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **_package_versions()}
+
+
+@functools.cache
+def _package_versions() -> dict[str, str]:
+    versions = {name: version(name) for name in ("evotape", "numba", "numpy")}
+    return versions | {"kernel": sources_hash()[:16]}  # tells edited copies of a release apart
+
+
+Note: TypeAlias = Start | Fork | Stop | SavedScores
+_PLAIN_NOTES: dict[str, type[Start | Fork | Stop]] = {"start": Start, "fork": Fork, "stop": Stop}
+
+
+def note_content(note: Note) -> dict[str, Any]:
+    if isinstance(note, SavedScores):
+        return {"note": note.kind, "batch": encode(note)}
+    return {"note": type(note).__name__.lower(), **attrs.asdict(note)}
+
+
+def read_note(frame: Frame) -> Note | None:
+    """None for a frame that is no note, or a note that a later release added."""
+    content = unpack(frame) if frame.type == FrameType.NOTE else {}
+    name = content.get("note")
+    try:
+        if name == SavedScores.kind:
+            saved = decode(content["batch"], {name: SavedScores})
+            list(saved.by_key() if len(saved.metrics) else ())  # so that bad ones are found here
+            return saved
+        if name in _PLAIN_NOTES:
+            json.dumps(content)  # they are shown as JSON, so nothing else may be among them
+        return _converter.structure(content, _PLAIN_NOTES[name]) if name in _PLAIN_NOTES else None
+    except Exception as error:  # cattrs passes on whatever a wrong type makes Python raise
+        raise ImpossibleEventError(f"a note is malformed ({error!r:.200})") from None

@@ -1,0 +1,1 @@
+"""Opening a tape, and folding it."""

@@ -1,0 +1,98 @@
+"""What a run came to."""
+
+import functools
+import html
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ...kernel.fold import snapshot
+from ...kernel.genes import Genes
+from ...kernel.networks.network import GenomeSelection, Network, Networks
+from ...kernel.state import State
+from ...kernel.task import Facts
+from ..format.notes import Stop
+
+
+def network_of(genome_id: int, genes: Genes, state: State, facts: Facts) -> Network:
+    """The network of one genome's genes."""
+    genomes = GenomeSelection(genes, np.zeros(1, np.int64), genome_id)
+    network = Networks.build(genomes, state.setup, facts.output_defaults)[0]
+    network.context, network.port_names = facts.context, facts.port_names
+    return network
+
+
+@attrs.frozen(slots=False, eq=False)
+class Result:
+    path: Path | None
+    task: str
+    seed: int
+    digest: str
+    generations: int
+    evaluations: int
+    solved: bool
+    evaluations_to_solve: int | None
+    best_fitness: float  # the best ever evaluated; NaN if every score was
+    nan_evaluations: int
+    stopped: str | None  # solved, generations, evaluations or closed; None while unfinished
+    report: dict[str, Any]  # what the task has to say of the champion, such as its test score
+    state: State = attrs.field(repr=False)
+    facts: Facts = attrs.field(repr=False)
+
+    @classmethod
+    def of(
+        cls, path: Path | None, state: State, digest: str, facts: Facts, stop: Stop | None
+    ) -> "Result":
+        progress = state.progress
+        return cls(
+            path=path,
+            task=facts.name,
+            seed=state.seed,
+            digest=digest,
+            generations=state.generation + 1,
+            evaluations=progress.evaluations,
+            solved=progress.solver_id is not None,
+            evaluations_to_solve=progress.evaluations_to_solve,
+            best_fitness=progress.best_fitness,
+            nan_evaluations=progress.nan_evaluations,
+            stopped=stop.reason if stop else None,
+            report=stop.report if stop else {},
+            state=state,
+            facts=facts,
+        )
+
+    @functools.cached_property
+    def champion(self) -> Network | None:
+        """The first solver, else the best tested, else the best evaluated. None if all were NaN."""
+        champion = self.state.champion
+        return champion and network_of(champion.genome_id, champion.genes, self.state, self.facts)
+
+    @functools.cached_property
+    def state_digest(self) -> str:
+        return snapshot.state_digest(self.state)
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        outcome = f"after {self.evaluations_to_solve:,} evaluations" if self.solved else "no"
+        facts = {"tape": self.path, "task": self.task, "seed": self.seed, "solved": outcome}
+        facts |= {"generations": f"{self.generations:,}", "evaluations": f"{self.evaluations:,}"}
+        facts |= {"best fitness": f"{self.best_fitness:.7g}", "digest": self.digest[:16]}
+        cell = '<td style="text-align:left">{}</td>'
+        rows = (
+            f"<tr><th>{k}</th>{cell.format(html.escape(str(v)))}</tr>" for k, v in facts.items()
+        )
+        picture = self.champion._repr_svg_() if self.champion else ""
+        layout = "display:flex;flex-wrap:wrap;gap:2em;align-items:center"
+        return f'<div style="{layout}"><table>{"".join(rows)}</table>{picture}</div>'
+
+    def as_json(self) -> dict[str, Any]:
+        shown = {
+            field.name: getattr(self, field.name) for field in attrs.fields(Result) if field.repr
+        }
+        return shown | {
+            "path": self.path and str(self.path),
+            "champion_id": self.state.champion and self.state.champion.genome_id,
+            "state_digest": self.state_digest,
+        }

@@ -1,0 +1,1 @@
+"""A run in progress, and the ways it comes about."""

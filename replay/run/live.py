@@ -1,0 +1,206 @@
+"""A run in progress: it asks for scores, is told them, and records each generation."""
+
+import functools
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+from ...kernel.decide.algorithm import Algorithm
+from ...kernel.decide.generation import Generation
+from ...kernel.decide.stages import Asking
+from ...kernel.fold.event import Event, fold
+from ...kernel.numeric.arrays import Array
+from ...kernel.state import State
+from ...kernel.task import EvaluationRequest, Scores
+from ..format.notes import Metrics, SavedScores, Start, Stop, score_keys
+from ..read.result import Result
+from ..write.recorder import Recorder
+
+#: Scores some rows of a request, and yields them in parts as they are ready, in any order.
+Evaluator: TypeAlias = Callable[[EvaluationRequest, Array], Iterator[tuple[Array, Scores]]]
+
+# Scores are saved ahead of their commit once they are worth more than saving them costs.
+_SAVE_AFTER_SECONDS = 0.1
+_SAVE_FROM_SECONDS_EACH = 20e-6
+
+
+class _Round:
+    """A request, and the part of its answer that is in."""
+
+    def __init__(self, request: EvaluationRequest) -> None:
+        self.request = request
+        self.scores = Scores.blank(len(request.indices))
+        self.is_open = np.ones(len(request.indices), np.bool_)
+
+
+class LiveRun:
+    """Any call may be interrupted, and made again: the generation is then decided anew."""
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        algorithm: Algorithm,
+        start: Start,
+        given: Sequence[Event],
+        saved: Iterable[SavedScores] = (),
+    ) -> None:
+        self.recorder, self.algorithm, self.start = recorder, algorithm, start
+        self._given = given
+        self._saved = {key: scores for batch in saved for key, scores in batch.by_key()}
+        self._rounds: list[_Round] = []  # of the generation being made
+        self._playing: tuple[Generation, Asking] | None = None
+        self._is_recovering = False
+        #: False for a run that is already done, whose file changes only if it goes on after all.
+        self.is_start_written = True
+
+    @property
+    def state(self) -> State:
+        """As of the last commit."""
+        return self.recorder.tip.state
+
+    @property
+    def given(self) -> Sequence[Event]:
+        """The events that the user brings to the generation being made."""
+        return self._given if self.state.generation < self.start.generation else ()
+
+    @property
+    def unfinished(self) -> State:
+        """That of the generation being scored, which is decided up to its evaluation."""
+        self.ask()
+        return cast(tuple[Generation, Asking], self._playing)[0].state
+
+    @property
+    def path(self) -> Path | None:
+        return self.recorder.writer.path if self.recorder.writer else None
+
+    @property
+    def stop_reason(self) -> str | None:
+        return self.start.stops.reason(self.state)
+
+    def result(self) -> Result:
+        digest, reason = self.recorder.tip.position.digest.hex(), self.stop_reason
+        state = (
+            functools.reduce(fold, self._given, State())
+            if self.state.generation < 0
+            else self.state
+        )
+        return Result.of(
+            self.path, state, digest, self.algorithm.facts, Stop(reason, {}) if reason else None
+        )
+
+    @property
+    def has_scores_waiting(self) -> bool:
+        """Whether any score is in for a generation that is not yet committed."""
+        first = self._rounds[0] if self._rounds else None
+        is_begun = first and first.request.generation > self.state.generation
+        return bool(self._saved or (first and is_begun and not first.is_open.all()))
+
+    def ask(self) -> tuple[EvaluationRequest, Array]:
+        """The open request, and its rows that still need scores. Asking changes nothing."""
+        while not self.advance():
+            pass
+        return self._rounds[-1].request, self._rounds[-1].is_open.nonzero()[0]
+
+    def tell(self, rows: Array, scores: Scores) -> None:
+        """Scores for rows of the open request. `advance` acts on them."""
+        self._rounds[-1].scores.put(rows, scores)
+        self._rounds[-1].is_open[rows] = False
+
+    def save(self, told: Sequence[tuple[EvaluationRequest, Array, Scores]]) -> None:
+        """Put scores on the tape before their commit, so that a crash does not lose them."""
+        if self.recorder.writer:
+            self.recorder.note(*(SavedScores.of(*each) for each in told))
+
+    def advance(self) -> bool:
+        """Go on to the next request that lacks a score, or else to the commit.
+
+        True if there is such a request.
+        """
+        if self._is_recovering:
+            self._playing = None
+            self.recorder.recover()
+        self._is_recovering = True
+        generation, asking = self._playing or self._begin()
+        is_asking = True
+        try:
+            while not np.count_nonzero(self._rounds[-1].is_open):
+                self._open(asking.send(self._rounds[-1].scores))
+        except StopIteration:
+            self._playing, is_asking = None, False
+            self.recorder.commit(generation.batches, generation.state, self._metrics())
+            self._saved = {}
+        self._is_recovering = False
+        return is_asking
+
+    def play_generation(self, evaluator: Evaluator) -> None:
+        unsaved, seconds, count = [], 0.0, 0
+        while self.advance():
+            request, open_rows = self.ask()
+            started = time.monotonic()
+            try:
+                for rows, scores in evaluator(request, open_rows):
+                    self.tell(rows, scores)
+                    unsaved.append((request, rows, scores))
+                    now = time.monotonic()
+                    seconds, count, started = seconds + now - started, count + len(rows), now
+                    if seconds >= max(_SAVE_AFTER_SECONDS, _SAVE_FROM_SECONDS_EACH * count):
+                        self.save(unsaved)
+                        unsaved, seconds, count = [], 0.0, 0
+            except Exception:
+                self.save(unsaved)
+                raise
+
+    def finish(self, reason: str, report: dict[str, Any]) -> None:
+        """Say on the tape why the run ends here, unless it says so already."""
+        if not self.is_start_written:
+            return
+        self.recorder.recover()
+        self.recorder.snapshot()
+        self.recorder.note(Stop(reason, report))
+
+    def close(self) -> None:
+        if self.recorder.writer:
+            self.recorder.writer.close()
+
+    def _begin(self) -> tuple[Generation, Asking]:
+        """Start on the next generation, with the rounds that it had before any interrupt."""
+        if not self.is_start_written:
+            self.recorder.note(self.start)
+            self.is_start_written = True
+        number = self.state.generation + 1
+        generation = Generation(self.state, self.algorithm)
+        asking = generation.play(self.given)
+        request = next(asking)
+        if self._rounds and self._rounds[0].request.generation == number:
+            for answered in self._rounds[:-1]:
+                asking.send(answered.scores)
+        else:
+            self._rounds = []
+            self._open(request)
+        self._playing = generation, asking
+        return self._playing
+
+    def _metrics(self) -> Metrics | None:
+        by_name: dict[str, list[tuple[int, int, float]]] = {}
+        for each in self._rounds:
+            request, ids = each.request, each.request.genome_ids
+            for row, named in () if request.is_test else sorted(each.scores.metrics.items()):
+                for name, value in named.items():
+                    by_name.setdefault(name, []).append((ids[row], request.attempt, value))
+        if not by_name:
+            return None
+        columns = np.array([row for rows in by_name.values() for row in rows], object).T
+        lengths = np.array([len(rows) for rows in by_name.values()])
+        return Metrics(np.array(list(by_name), object), lengths, *columns)
+
+    def _open(self, request: EvaluationRequest) -> None:
+        opened = _Round(request)
+        if self._saved:
+            for row, key in enumerate(score_keys(request, np.arange(len(request.indices)))):
+                if key in self._saved:
+                    opened.scores.put(np.array([row]), self._saved[key])
+                    opened.is_open[row] = False
+        self._rounds.append(opened)

@@ -1,0 +1,150 @@
+"""A sweep on disk: a manifest that says what the experiment is, and a tape for each seed."""
+
+import functools
+import hashlib
+import json
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from ...kernel.errors import SettingError
+from ...kernel.numeric.arrays import Array
+from ...kernel.settings.schema import differences, flatten
+from ..format.notes import Start
+from ..read.result import Result
+from ..read.tape import StrPath, Tape, UnstartedTapeError
+from .intervals import interval, resample
+
+MANIFEST = "sweep.json"
+_KEYS = {"task", "task_options", "minimise", "settings", "stops", "plugins", "code", "seeds"}
+
+
+class Outcome(NamedTuple):
+    """One finished run."""
+
+    seed: int
+    solved: bool
+    spent: int  # evaluations: up to the first solver, or else all, within the budget
+    best_fitness: float
+    champion_genes: int  # neurons and enabled connections
+    digest: str
+
+    @classmethod
+    def of(cls, result: Result, cap: int | None) -> "Outcome":
+        """A run finishes its last generation, but what it does past the `cap` does not count."""
+        size = sum(result.state.champion.size) if result.state.champion else 0
+        spent = result.evaluations_to_solve or result.evaluations
+        solved, spent = result.solved and spent <= (cap or spent), min(spent, cap or spent)
+        return cls(result.seed, solved, spent, result.best_fitness, size, result.digest)
+
+
+@attrs.frozen(slots=False, eq=False)
+class Sweep:
+    folder: Path
+    manifest: dict[str, Any] = attrs.field(repr=False)
+    runs: tuple[Outcome, ...] = attrs.field(repr=False)
+
+    @classmethod
+    def read(cls, folder: StrPath) -> "Sweep":
+        """Refuses one with unfinished runs, as those tend to be the slow ones."""
+        folder = Path(folder)
+        manifest = read_manifest(folder)
+        runs = {seed: finished_run(folder, seed, manifest) for seed in manifest["seeds"]}
+        if missing := [seed for seed, run in runs.items() if run is None]:
+            raise SettingError(
+                f"{folder} has {len(missing)} unfinished runs, the first of seed {missing[0]}; "
+                "run its sweep again to finish them"
+            )
+        return cls(folder, manifest, tuple(filter(None, runs.values())))
+
+    @property
+    def successes(self) -> int:
+        return sum(run.solved for run in self.runs)
+
+    @property
+    def evaluations_per_success(self) -> float:
+        """All evaluations spent, those of failures too, over the number of successes."""
+        return sum(run.spent for run in self.runs) / self.successes if self.successes else math.inf
+
+    @functools.cached_property
+    def interval(self) -> tuple[float, float]:
+        """A 95% bootstrap interval of the evaluations per success."""
+        return interval(self.resampled_costs())
+
+    def column(self, name: str) -> Array:
+        return np.array([getattr(run, name) for run in self.runs], np.float64)
+
+    def resampled_costs(self, stream: int = 0) -> Array:
+        spent, successes = resample(
+            np.stack([self.column("spent"), self.column("solved")], 1), stream
+        ).T
+        with np.errstate(divide="ignore"):
+            return spent / successes  # type: ignore[no-any-return]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "folder": str(self.folder),
+            "task": self.manifest["task"]["name"],
+            "successes": self.successes,
+            "evaluations_per_success": self.evaluations_per_success,
+            "interval": self.interval,
+            "runs": [run._asdict() for run in self.runs],
+        }
+
+
+def tape_of(folder: Path, seed: int) -> Path:
+    return folder / f"seed-{seed}.tape"
+
+
+def experiment_of(start: Start) -> dict[str, Any]:
+    """All that the runs of one sweep must share."""
+    return {
+        "task": {"name": start.facts.name, "sha256": start.task.sha256},
+        "task_options": start.task_options,
+        "time_limit": start.time_limit,
+        "minimise": start.facts.minimise,
+        "settings": start.settings,
+        "founder": start.founder and hashlib.sha256(start.founder.encode()).hexdigest(),
+        "stops": attrs.asdict(start.stops),
+        "plugins": {plugin.name: plugin.sha256 for plugin in start.plugins},
+        "code": {name: start.versions.get(name) for name in ("evotape", "kernel")},
+    }
+
+
+def first_conflict(manifest: dict[str, Any], experiment: dict[str, Any]) -> str | None:
+    changed = differences(dict(flatten(manifest | {"seeds": None})), dict(flatten(experiment)))
+    return next((f"{key} is {was} there, and {now}" for key, (was, now) in changed.items()), None)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except OSError as error:
+        raise SettingError(f"{folder} is not a sweep: {MANIFEST}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise SettingError(f"{folder / MANIFEST} is not valid JSON: {error}") from None
+    is_whole = isinstance(manifest, dict) and manifest.keys() >= _KEYS
+    if not (is_whole and isinstance(manifest["seeds"], list) and manifest["seeds"]):
+        raise SettingError(f"{folder / MANIFEST} is not the manifest of a sweep")
+    return manifest  # type: ignore[no-any-return]
+
+
+def finished_run(folder: Path, seed: int, manifest: dict[str, Any]) -> Outcome | None:
+    """Refuses a tape that was swapped for another, or resumed with other settings."""
+    path = tape_of(folder, seed)
+    try:
+        tape = Tape(path, quiet=True) if path.exists() else None
+    except UnstartedTapeError:
+        return None
+    if tape is None:
+        return None
+    for start in tape.provenance.starts:
+        conflict = first_conflict(
+            manifest | {"seed": seed}, experiment_of(start) | {"seed": start.seed}
+        )
+        if conflict:
+            raise SettingError(f"{path} does not belong to its sweep: {conflict} on the tape")
+    return Outcome.of(tape.result(), tape.start.stops.evaluations) if tape.stop else None

@@ -1,0 +1,1 @@
+"""Putting generations on a tape, and getting them onto the disk."""
