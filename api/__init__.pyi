@@ -22,8 +22,15 @@ from .exporting import export as export
 from .kernel.decide.control.user import Action as Action
 from .kernel.decide.control.user import View as View
 from .kernel.decide.control.user import controller as controller
+from .kernel.decide.plugins.declaring import activation as activation
+from .kernel.decide.plugins.declaring import crossover as crossover
 from .kernel.decide.plugins.declaring import operator as operator
+from .kernel.decide.plugins.declaring import ranking as ranking
+from .kernel.decide.plugins.declaring import selection as selection
+from .kernel.decide.plugins.declaring import speciation as speciation
 from .kernel.decide.plugins.editor import GenomeEditor as GenomeEditor
+from .kernel.decide.plugins.view import SelectionView as SelectionView
+from .kernel.decide.plugins.view import StageView as StageView
 from .kernel.errors import EvotapeError as EvotapeError
 from .kernel.errors import SettingError as SettingError
 from .kernel.errors import TapeError as TapeError

@@ -51,6 +51,31 @@ class Activation(Code):
     CUBE = 24
 
 
+#: The activations that a run defines for itself have the codes from here to 255.
+FIRST_OWN_ACTIVATION = 128
+
+
+class Operation(Code):
+    """What one term in the formula of such an activation computes, from up to three others."""
+
+    INPUT = 0
+    CONSTANT = 1
+    ADD = 2
+    SUBTRACT = 3
+    MULTIPLY = 4
+    DIVIDE = 5
+    LESS = 6  # this and the next two give 1 or 0
+    AT_MOST = 7
+    EQUAL = 8
+    CHOOSE = 9  # the second if the first is not 0, or else the third
+    FLOOR = 10
+    SQRT = 11
+    EXP = 12
+    LOG = 13
+    SIN = 14
+    COS = 15
+
+
 class Aggregation(Code):
     SUM = 0
     PRODUCT = 1
@@ -155,6 +180,15 @@ class Role(Code):
     TIME_CONSTANT = 2  # a neuron's effective one, in generations
     OUTPUT = 3
     LANDMARK = 4  # a fact of the run so far, against which the next inputs are measured
+
+
+class Element(Code):
+    """What a stage's own array is made of."""
+
+    NONE = 0  # the array is deleted
+    FLOAT = 1
+    INTEGER = 2
+    BOOLEAN = 3
 
 
 # The bits of what a crossover birth records for each gene.

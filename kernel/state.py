@@ -10,6 +10,7 @@ import numpy as np
 from .codes import Merit, Parameter, Recurrence
 from .errors import SettingError
 from .genes import NO_GENES, Genes, Genome
+from .genes.formulas import Formulas
 from .genes.innovations import Registry
 from .numeric.arrays import Array, frozen
 from .numeric.jit import inlined
@@ -79,6 +80,7 @@ class Population:
     fitness: Array = _none(np.float64)
     solved: Array = _none(np.bool_)
     validation: Array = _none(np.float64)
+    formulas: Formulas = ()  # of the activations that the run has defined so far
 
     def __len__(self) -> int:
         return len(self.origin)
@@ -99,7 +101,7 @@ class Population:
                 f"genome {genome_id} is not in this generation, "
                 f"which has {self.first_id} to {self.stop_id - 1}"
             )
-        return Genome.of(genome_id, self.genes, genome_id - self.first_id)
+        return Genome.of(genome_id, self.genes, genome_id - self.first_id, self.formulas)
 
 
 class Trials(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 
 from .errors import SettingError
 from .genes import Genes
+from .genes.formulas import Formulas
 from .limits import PORTS_MAX
 from .networks.network import GenomeSelection, Networks
 from .numeric.arrays import Array
@@ -116,13 +117,16 @@ class EvaluationRequest(NamedTuple):
     first_id: int
     setup: Setup
     output_defaults: Array
+    formulas: Formulas = ()
 
     @property
     def genome_ids(self) -> Array:
         return self.indices + self.first_id
 
     def networks(self, rows: Array | slice = slice(None)) -> Networks:
-        genomes = GenomeSelection(self.genes, self.indices[rows], self.first_id)
+        genomes = GenomeSelection(
+            self.genes, self.indices[rows], self.first_id, False, self.formulas
+        )
         return Networks.build(genomes, self.setup, self.output_defaults)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...kernel.codes import Activation, Aggregation, Edit, NodeKind
+from ...kernel.codes import Aggregation, Edit, NodeKind
 from ...kernel.fold.births import GenomeBorn
 from ...kernel.fold.evaluation import GenomeTuned
 from ...kernel.fold.event import fold
@@ -20,20 +20,13 @@ from ...kernel.genes.edits import (
     find_node,
     load,
 )
+from ...kernel.genes.formulas import activation_names
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.jit import as_int, compiled, inlined
 from ...kernel.state import State
 from ...replay.read.tape import Transition
 from .rows import Coded, Columns, with_seq
 
-_NAMED = {
-    Edit.ADD_NODE: Activation,
-    Edit.REMOVE_NODE: Activation,
-    Edit.SET_ACTIVATION: Activation,
-    Edit.SET_AGGREGATION: Aggregation,
-    Edit.SET_KIND: NodeKind,
-}
-_NAMES = tuple(dict.fromkeys(label for codes in _NAMED.values() for label in codes.labels()))
 _REMOVALS = (Edit.REMOVE_CONNECTION, Edit.REMOVE_NODE, Edit.REMOVE_BIAS)
 #: What a crossover can change of a gene.
 _NODE_FIELDS = {
@@ -61,7 +54,7 @@ def node_rows(transition: Transition) -> Columns:
         "genome_id": ids.repeat(genes.node_counts),
         "node_id": nodes["id"],
         "kind": Coded(nodes["kind"], NodeKind.labels()),
-        "activation": Coded(nodes["activation"], Activation.labels()),
+        "activation": Coded(nodes["activation"], _activation_labels(transition.after)),
         "aggregation": Coded(nodes["aggregation"], Aggregation.labels()),
         "bias": _field(nodes, "bias"),
         **{name: nodes[name] for name in ("response", "time_constant", "changed")},
@@ -80,8 +73,8 @@ def edit_rows(transition: Transition) -> Columns:
     return rows | {
         "operator": Coded(rows["operator"], (*transition.after.operators, "crossover", "tuning")),
         "edit": Coded(edit, Edit.labels()),
-        "old_name": _names(edit, rows["old_value"]),
-        "new_name": _names(edit, rows["new_value"]),
+        "old_name": _names(edit, rows["old_value"], transition.after),
+        "new_name": _names(edit, rows["new_value"], transition.after),
     }
 
 
@@ -140,12 +133,25 @@ def _field(genes: Array, name: str) -> Array:
     return np.where(genes["has_bias"], values, np.nan) if name == "bias" else values
 
 
-def _names(edit: Array, values: Array) -> Coded:
-    codes = np.full(len(edit), len(_NAMES))
-    for kind, named in _NAMED.items():
-        at = (edit == kind) & (values == values)
-        codes[at] = np.take([_NAMES.index(each) for each in named.labels()], values[at].astype(int))
-    return Coded(codes, (*_NAMES, None))  # type: ignore[arg-type]
+def _activation_labels(state: State) -> list[str]:
+    """By code. Those between the built-in activations and the run's own are unused."""
+    names = activation_names(state.population.formulas)
+    return [names.get(code, "") for code in range(max(names) + 1)]
+
+
+def _names(edit: Array, values: Array, state: State) -> Coded:
+    """The activation, aggregation or kind that each value stands for, or None."""
+    labels: list[Any] = [None]
+    codes = np.zeros(len(edit), np.int64)
+    for edits, named in (
+        ((Edit.ADD_NODE, Edit.REMOVE_NODE, Edit.SET_ACTIVATION), _activation_labels(state)),
+        ((Edit.SET_AGGREGATION,), Aggregation.labels()),
+        ((Edit.SET_KIND,), NodeKind.labels()),
+    ):
+        at = np.isin(edit, edits) & ~np.isnan(values)
+        codes[at] = len(labels) + values[at]
+        labels += named
+    return Coded(codes, labels)
 
 
 def _old_values(state: State, batch: GenomeMutated | GenomeTuned) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernel.batch import Batch
 from ...kernel.codes import NOBODY, Origin, Parameter, Role
+from ...kernel.fold.arrays import ArrayWritten
 from ...kernel.fold.champion import ChampionCrowned, GenomeTested
 from ...kernel.fold.control import Control, ControllerStepped, ParameterSet
 from ...kernel.fold.evaluation import GenomeEvaluated
@@ -48,6 +49,7 @@ _DIRECT: dict[type[Batch], tuple[str, dict[str, str]]] = {
     SpeciesEnded: ("species_endings", {}),
     ParameterSet: ("meta_actions", {}),
     SettingChanged: ("setting_changes", {}),
+    ArrayWritten: ("array_writes", {"length": "value_count"}),
 }
 _KINDS = tuple(KINDS)
 
@@ -76,6 +78,8 @@ def generation_rows(
                 yield "meta_actions", _allotment(seq, batch)
         elif isinstance(batch, ControllerStepped) and "controller_steps" in wanted:
             yield "controller_steps", _steps(seq, batch, transition.after)
+        elif isinstance(batch, ArrayWritten) and "array_values" in wanted:
+            yield "array_values", _array_values(seq, batch)
     for table, rows_of in _WHOLE.items():
         if table in wanted and (rows := rows_of(transition)):
             yield table, rows
@@ -119,6 +123,12 @@ def _steps(seq: int, batch: ControllerStepped, state: State) -> Columns:
         "value": batch.value,
         "reward": batch.reward.repeat(batch.length),
     }
+
+
+def _array_values(seq: int, batch: ArrayWritten) -> Columns:
+    rows = np.arange(len(batch)).repeat(batch.length)
+    names = Coded(rows, tuple(batch.name))
+    return {"seq": seq + rows, "name": names, "position": batch.position, "value": batch.value}
 
 
 def _batches(transition: Transition) -> Columns:

@@ -230,6 +230,25 @@ TABLES = {
         genomes INTEGER How many have the gene, enabled or not.
         """,
     ),
+    "array_writes": table(
+        "A row for each change to an array that a stage keeps.",
+        WHEN
+        + """
+        name VARCHAR Its key in the stage's memory.
+        element VARCHAR float, integer or boolean, or none if the array was deleted.
+        shape JSON Its shape from now on. That of a single number is an empty list.
+        value_count INTEGER How many of its values changed.
+        """,
+    ),
+    "array_values": table(
+        "A row for each value that was written to such an array.",
+        WHEN
+        + """
+        name VARCHAR As in array_writes.
+        position INTEGER Its place in the array, counted in C order.
+        value DOUBLE NULL stands for NaN.
+        """,
+    ),
     "setting_changes": table(
         "A row for each setting changed on a resume or a fork.",
         WHEN

@@ -211,6 +211,22 @@ VIEWS = {
         WHERE rank = nth AND ahead BETWEEN 1 AND span AND role IN ('input', 'output')""",
         "span := 5, nth := 1",
     ),
+    "array_at": _view(
+        "A row for each value of an array that a stage keeps, as it was after a generation.",
+        """
+        position INTEGER Its place in the array, counted in C order.
+        value DOUBLE NULL stands for NaN.
+        """,
+        """SELECT run, position, arg_max_null(value, seq) AS value
+        FROM array_values JOIN (
+            SELECT run, arg_max(if(element = 'none', 0, coalesce(list_product(shape::BIGINT[]), 1)),
+                seq) AS size
+            FROM array_writes WHERE name = array_name AND generation <= after GROUP BY run
+        ) USING (run)
+        WHERE name = array_name AND generation <= after AND position < size
+        GROUP BY run, position ORDER BY run, position""",
+        "array_name, after",
+    ),
     "success_by_budget": _view(
         "A row for each folder of runs and each budget at which one of them was solved.",
         """

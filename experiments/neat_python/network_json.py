@@ -9,7 +9,7 @@ from typing import Any
 from ...kernel.codes import Recurrence
 from ...kernel.errors import SettingError, unknown
 from ...kernel.formats.network_json import SavedNetwork
-from ...kernel.genes import Genome, Node
+from ...kernel.genes import Node
 from .names import ACTIVATIONS, THEIR_ACTIVATIONS
 
 VERSION = "1.0"
@@ -93,7 +93,7 @@ def write(saved: SavedNetwork, metadata: Mapping[str, Any] | None = None) -> str
     """Refuses a network that neat-python would compute otherwise."""
     inputs, outputs = saved.inputs, len(saved.output_defaults)
     genome, is_recurrent = (
-        Genome.of(0, saved.genes, 0),
+        saved.genome,
         saved.recurrence in (Recurrence.SYNCHRONOUS, Recurrence.DRIVEN),
     )
     links = [link for link in genome.connections if link.enabled]

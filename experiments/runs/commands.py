@@ -11,6 +11,7 @@ from typing import TypeAlias, Unpack
 import attrs
 
 from ...kernel.errors import SettingError, TapeError
+from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Scores
 from ...replay.check import verify as verifying
 from ...replay.format.notes import BOUND_VALUES, Start
@@ -83,7 +84,7 @@ def fork(
     )
     is_told = task is None and then.task.name == TOLD
     loaded = load_told(options, then) if is_told else loader(then)
-    plan = make_plan(loaded, options, origin, then)
+    plan = make_plan(loaded, options, origin, then, state)
     given = lifecycle.changes_to(origin, state, plan)
     if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
         raise SettingError(f"a fork needs a file of its own, and {out} is its origin")
@@ -178,7 +179,8 @@ def _resume(
 ) -> tuple[LiveRun, LoadedTask]:
     last = tape.provenance.starts[-1]
     loaded = loader(last)
-    plan = make_plan(loaded, options, tape, last)
+    state = tape.state() if tape.generations else State()
+    plan = make_plan(loaded, options, tape, last, state)
     lifecycle.check_same_problem(tape, plan.algorithm.facts)  # first, as it names the cause better
     # A function may move to another file, but one of another name is another objective.
     was, now = (code.name.rpartition(":")[2] for code in (last.task, loaded.code))
@@ -192,7 +194,7 @@ def _resume(
     for code in plan.start.plugins:
         if hashes.get(code.name, code.sha256) != code.sha256:
             _log.warning("%s goes on with another %r than it had", tape.path, code.name)
-    return lifecycle.resume(writer, tape, plan), loaded
+    return lifecycle.resume(writer, tape, state, plan), loaded
 
 
 def _new_writer(out: StrPath | None, overwrite: bool, plan: Plan) -> Writer:

@@ -1,11 +1,12 @@
 """From a user's options, and what a tape says of an earlier start, to the plan of a run."""
 
-from ...kernel.decide.algorithm import Algorithm, with_plugins
+from ...kernel.decide.algorithm import Algorithm
 from ...kernel.decide.control.weights import installed_weights
 from ...kernel.errors import SettingError
 from ...kernel.fold.control import Control
 from ...kernel.formats.network_json import SavedNetwork
 from ...kernel.settings.schema import Settings
+from ...kernel.state import State
 from ...kernel.task import Facts
 from ...replay.format.notes import Source, Start
 from ...replay.read.tape import Tape
@@ -15,17 +16,26 @@ from ..problems.resolve import TOLD, LoadedTask
 from ..saved.load import fits_table, read_saved_network
 from ..training.controller_file import Trained, is_learned
 from .options import Options
-from .plugins import load_plugins
-from .resolving import ini_of, resolve_seed, resolve_settings, resolve_stops
+from .plugins import load_plugins, put_in_force
+from .resolving import ini_of, resolve_seed, resolve_settings, resolve_stops, set_option
 
 
 def make_plan(
-    loaded: LoadedTask, options: Options, tape: Tape | None = None, last: Start | None = None
+    loaded: LoadedTask,
+    options: Options,
+    tape: Tape | None = None,
+    last: Start | None = None,
+    state: State | None = None,
 ) -> Plan:
-    """Check all that the user asked for. What they left open is as it was at the `last` start."""
+    """Check all that the user asked for. What they left open is as it was at the `last` start.
+
+    `state` is that from which a run on the `tape` goes on.
+    """
     facts, (plugins, code) = loaded.task.facts, load_plugins(options)
     inherited = recorded_settings(tape, last.settings) if tape and last else Settings()
-    settings = with_plugins(resolve_settings(options, inherited, facts.name), plugins)
+    settings = resolve_settings(options, inherited, facts.name)
+    had = [each.name for each in last.plugins] if last else []
+    settings = put_in_force(settings, plugins, had, set_option(options))
     if ini := ini_of(options):
         check_ini(ini, facts, is_told=loaded.code.name == TOLD)
     weights = None
@@ -45,7 +55,8 @@ def make_plan(
         plugins=code,
         founder=founder.to_json() if founder else None,
     )
-    return Plan(Algorithm(settings, facts, plugins, founder, weights), start)
+    formulas = state.population.formulas if state else ()
+    return Plan(Algorithm(settings, facts, plugins, founder, weights, formulas), start)
 
 
 def _trained(options: Options, name: str, tape: Tape | None, last: Start | None) -> Trained | None:

@@ -72,14 +72,18 @@ def resolve_settings(options: Options, inherited: Settings, task_name: str) -> S
             settings = settings.changed(table)
         except SettingError as error:
             raise SettingError(f"{config}: {error}") from None
-    given = options.get("set") or {}
-    if not isinstance(given, Mapping):
-        given = dict(map(_assignment, [given] if isinstance(given, str) else given))
+    given = set_option(options)
     direct = {"population": options.get("population"), "controller": _controller_name(options)}
-    settings = settings.changed(
-        {**dict(flatten(given)), **{k: v for k, v in direct.items() if v is not None}}
-    )
+    settings = settings.changed({**given, **{k: v for k, v in direct.items() if v is not None}})
     return with_pins(settings, [*named, *given])
+
+
+def set_option(options: Options) -> dict[str, Any]:
+    """What the option `set` holds, under dotted keys."""
+    given = options.get("set") or {}
+    if isinstance(given, Mapping):
+        return dict(flatten(given))
+    return dict(flatten(dict(map(_assignment, [given] if isinstance(given, str) else given))))
 
 
 def with_pins(settings: Settings, given: Collection[str]) -> Settings:

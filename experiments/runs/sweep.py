@@ -35,7 +35,7 @@ from ..training.controller_file import Trained
 from . import commands
 from .options import OPTIONS, Options
 from .plan import make_plan
-from .plugins import plugin_items
+from .plugins import plugin_items, plugin_settings
 from .resolving import check_names
 
 SEEDS_MAX = 100_000
@@ -60,6 +60,7 @@ def sweep(
     each: Options = {
         "settings": plan.algorithm.settings,
         "plugin": plugin_items(options),
+        "set": plugin_settings(plan.algorithm.settings),
         "start_from": plan.algorithm.founder,
         **attrs.asdict(plan.start.stops),  # type: ignore[typeddict-item]
     }

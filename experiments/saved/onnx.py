@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ...kernel.codes import Activation, Aggregation, NodeKind
+from ...kernel.codes import FIRST_OWN_ACTIVATION, Activation, Aggregation, NodeKind, Operation
+from ...kernel.genes.formulas import Formula
 from ...kernel.networks.activations import LEAK, SELU_ALPHA, SELU_SCALE, STEEPNESS
 from ...kernel.networks.network import Network
 from ...kernel.networks.programs import UNUSED, Step
@@ -37,6 +38,13 @@ _SHARP_ACTIVATIONS = {
     Activation.SHARP_SIN: ("Sin", 5.0, 1.0),
     Activation.SOFTPLUS: ("Softplus", 5.0, 0.2),
 }
+_COMPARISONS = {Operation.LESS: "Less", Operation.AT_MOST: "LessOrEqual", Operation.EQUAL: "Equal"}
+_ARITHMETIC = {
+    Operation.ADD: "Add",
+    Operation.SUBTRACT: "Sub",
+    Operation.MULTIPLY: "Mul",
+    Operation.DIVIDE: "Div",
+}
 _REDUCTIONS = {
     Aggregation.PRODUCT: "ReduceProd",
     Aggregation.MEAN: "ReduceMean",
@@ -50,7 +58,8 @@ class _Graph:
 
     def __init__(self, network: Network) -> None:
         self.onnx = import_extra("onnx", "onnx")
-        self.programs = network.alone().programs
+        alone = network.alone()
+        self.programs, self.formulas = alone.programs, alone.genomes.formulas
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.slots: dict[int, str] = {}
@@ -71,9 +80,10 @@ class _Graph:
     def neuron(self, step: Step) -> str:
         if step["kind"] != NodeKind.LTC:
             scaled = self.op("Mul", self._aggregate(step, self.slots), step["response"])
-            return self._activate(
-                Activation(step["activation"]), self.op("Add", scaled, step["bias"])
-            )
+            drive, code = self.op("Add", scaled, step["bias"]), int(step["activation"])
+            if code >= FIRST_OWN_ACTIVATION:
+                return self._compute(self.formulas[code - FIRST_OWN_ACTIVATION], drive)
+            return self._activate(Activation(code), drive)
         x, slot = self.slots[step["slot"]], int(step["slot"])
         for _ in range(LTC_SUBSTEPS):
             drive = self.op("Add", self._aggregate(step, self.slots | {slot: x}), step["bias"])
@@ -121,6 +131,28 @@ class _Graph:
         name = self.op("TopK", terms, np.array([count], np.int64), axis=1)
         self.nodes[-1].output.append(f"{name}_positions")
         return name
+
+    def _compute(self, formula: Formula, drive: str) -> str:
+        values = [drive]
+        for term in formula.terms[1:]:
+            a, b, c = values[term.first], values[term.second], values[term.third]
+            match term.operation:
+                case Operation.INPUT:
+                    value = a
+                case Operation.CONSTANT:
+                    value = self.filled(term.constant)
+                case Operation.CHOOSE:
+                    value = self.op("Where", self.op("Equal", a, 0.0), c, b)
+                case Operation.LOG:
+                    value = self.op("Log", self.op("Max", a, 1e-300))
+                case operation if operation in _COMPARISONS:
+                    value = self.op("Where", self.op(_COMPARISONS[operation], a, b), 1.0, 0.0)
+                case operation if operation in _ARITHMETIC:
+                    value = self.op(_ARITHMETIC[operation], a, b)
+                case operation:
+                    value = self.op(operation.name.capitalize(), a)
+            values.append(value)
+        return values[-1]
 
     def _activate(self, activation: Activation, x: str) -> str:
         match activation:

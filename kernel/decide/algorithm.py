@@ -1,10 +1,12 @@
 """Choosing a run's stages, once, from its settings and the user's plugins."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from ..errors import SettingError, not_loaded
 from ..formats.network_json import SavedNetwork
+from ..genes.formulas import Formula, Formulas
 from ..settings.schema import Settings
 from ..task import Facts
 from .champion import choose_champion
@@ -18,16 +20,24 @@ from .mutation.draw_one import DrawOne
 from .mutation.operators import BUILT_IN, operator_table
 from .mutation.per_gene import PerGene
 from .mutation.stage import Mutation
-from .plugins.declaring import Operator, Plugin
+from .plugins.declaring import Operator, OwnActivation, OwnStage, Plugin
 from .plugins.operators import WithOwnOperators
+from .plugins.stages import OwnCrossover, OwnRanking, OwnSelection, OwnSpeciation
 from .rules import Rules
 from .selection.allotment import allot
 from .selection.parents import select_by_truncation
 from .selection.ranking import by_fitness
 from .species.assignment import speciate_by_distance
-from .stages import Mutator, Stages, Steerer
+from .stages import Stages, Steerer
 
 Kind = TypeVar("Kind", bound=Plugin)
+#: For each key under `stages.`, the values that need no plugin.
+_BUILT_IN_STAGES: dict[str, dict[str, Any]] = {
+    "ranking": {"fitness": by_fitness},
+    "selection": {"truncation": select_by_truncation},
+    "crossover": {"aligned": cross_aligned},
+    "speciation": {"distance": speciate_by_distance},
+}
 
 
 class Algorithm:
@@ -40,38 +50,64 @@ class Algorithm:
         plugins: Sequence[Plugin] = (),
         founder: SavedNetwork | None = None,
         weights: Weights | None = None,
+        formulas: Formulas = (),
     ) -> None:
+        """`formulas` are the activations that the run has defined so far."""
         _check_names(plugins)
         self.settings, self.facts, self.founder = settings, facts, founder
         self.plugins, self.weights = plugins, weights
-        self.rules = Rules(settings, facts, founder)
+        self.rules = Rules(settings, facts, founder, self._formulas(formulas))
         self.installed = installation(settings.controller, weights or {})
+        operators, mutation = self._own(Operator), self._mutation()
         self.stages = Stages(
-            ranking=by_fitness,
+            ranking=self._stage("ranking", OwnRanking),
             allotment=allot,
-            selection=select_by_truncation,
-            crossover=cross_aligned,
-            mutation=self._mutation(),
+            selection=self._stage("selection", OwnSelection),
+            crossover=self._stage("crossover", functools.partial(OwnCrossover, mutation=mutation)),
+            mutation=WithOwnOperators(mutation, operators) if operators else mutation,
             evaluation=[evaluate_once, climb] if settings.exoself.enabled else [evaluate_once],
-            speciation=speciate_by_distance,
+            speciation=self._stage("speciation", OwnSpeciation),
             champion=choose_champion,
             control=self._controller(),
         )
 
     def with_settings(self, settings: Settings) -> "Algorithm":
-        return Algorithm(settings, self.facts, self.plugins, self.founder, self.weights)
+        return Algorithm(
+            settings, self.facts, self.plugins, self.founder, self.weights, self.rules.formulas
+        )
 
     def _own(self, kind: type[Kind]) -> dict[str, Kind]:
         """The user's plugins of one kind, by name."""
         by_name = {plugin.name: plugin for plugin in self.plugins if isinstance(plugin, kind)}
         return dict(sorted(by_name.items()))
 
-    def _mutation(self) -> Mutator:
+    def _stage(self, stage: str, adapt: Callable[[OwnStage], Any]) -> Any:
+        """The one that the settings name: built in, or a user's behind the same protocol."""
+        name, built_in = getattr(self.settings.stages, stage), _BUILT_IN_STAGES[stage]
+        own = {key: each for key, each in self._own(OwnStage).items() if each.stage == stage}
+        if name not in {**built_in, **own}:
+            raise not_loaded(stage, name, {**built_in, **own})
+        return adapt(own[name]) if name in own else built_in[name]
+
+    def _formulas(self, defined: Formulas) -> Formulas:
+        """A code lasts for the whole run, so new activations come after those that it has."""
+        loaded = (plugin.formula for plugin in self._own(OwnActivation).values())
+        by_name: dict[str, Formula] = {}
+        for formula in (*(self.founder.formulas if self.founder else ()), *defined, *loaded):
+            if by_name.setdefault(formula.name, formula) != formula:
+                raise SettingError(
+                    f"this run's neurons have another formula for the activation {formula.name}; "
+                    "give the new one a name of its own"
+                )
+        return tuple(by_name.values())
+
+    def _mutation(self) -> Mutation:
         own = self._own(Operator)
         table = operator_table(self.settings, {name: each.group for name, each in own.items()})
         scheme = PerGene if self.settings.genewise.enabled else DrawOne
-        mutation = Mutation(self.rules, scheme(self.rules, table), (*BUILT_IN, *own))
-        return WithOwnOperators(mutation, own) if own else mutation
+        # The edits of a user's crossover are logged under its name, as an operator's are.
+        names = (*BUILT_IN, *own, *self._own(OwnStage))
+        return Mutation(self.rules, scheme(self.rules, table), names)
 
     def _controller(self) -> Steerer | None:
         name, own = self.settings.controller, self._own(Controller)
@@ -84,21 +120,12 @@ class Algorithm:
         raise not_loaded("controller", name, ["none", "liquid", "conglomerate", *own])
 
 
-def with_plugins(settings: Settings, plugins: Sequence[Plugin]) -> Settings:
-    """`settings` with a weight for each of the user's operators that has none."""
-    weights = {
-        f"constraints.operators.{plugin.name}": plugin.weight
-        for plugin in plugins
-        if isinstance(plugin, Operator) and plugin.name not in settings.constraints.operators
-    }
-    return settings.changed(weights)
-
-
 def _check_names(plugins: Sequence[Plugin]) -> None:
     taken = {*BUILT_IN, "none", *LEARNED}
     for plugin in plugins:
         if not plugin.name.isidentifier():
             raise SettingError(f"a plugin must be a function with a name, not {plugin.name}")
-        if plugin.name in taken:
+        is_stage = isinstance(plugin, OwnStage) and plugin.name in _BUILT_IN_STAGES[plugin.stage]
+        if plugin.name in taken or is_stage:
             raise SettingError(f"the name {plugin.name!r} is taken; rename the plugin's function")
         taken.add(plugin.name)

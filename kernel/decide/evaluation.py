@@ -33,6 +33,7 @@ def request_for(
         first_id=state.population.first_id,
         setup=state.setup,
         output_defaults=turn.rules.output_defaults,
+        formulas=state.population.formulas,
     )
 
 

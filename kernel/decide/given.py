@@ -8,6 +8,7 @@ import numpy as np
 
 from ..batch import is_same_batch
 from ..errors import SettingError
+from ..fold.activations import ActivationDefined
 from ..fold.control import Control
 from ..fold.event import Event
 from ..fold.run import RunStarted, Seeded, SettingChanged
@@ -19,7 +20,7 @@ from .algorithm import Algorithm
 def given_events(
     state: State, algorithm: Algorithm, seed: int, changes: Mapping[str, Any]
 ) -> list[Event]:
-    """The start of the run, and a seed, settings or a controller that differ from the state's."""
+    """The start of the run, and a seed, settings, a controller or activations that are new."""
     batches: list[Event] = []
     setup = algorithm.rules.setup
     if state.phase == Phase.BLANK:
@@ -37,6 +38,8 @@ def given_events(
         batches.append(SettingChanged(np.array(keys, object), np.array(values, object)))
     if not is_same_batch(state.part(Control).installed, algorithm.installed):
         batches.append(algorithm.installed)
+    if new := algorithm.rules.formulas[len(state.population.formulas) :]:
+        batches.append(ActivationDefined.of(new))
     if "species.threshold" in changes:
         batches.append(ThresholdSet(np.array([changes["species.threshold"]])))
     return batches

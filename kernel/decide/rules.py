@@ -4,6 +4,7 @@ import numpy as np
 
 from ..codes import Parameter, Recurrence
 from ..formats.network_json import SavedNetwork
+from ..genes.formulas import Formulas
 from ..numeric.arrays import Array
 from ..numeric.jit import unchecked
 from ..numeric.records import as_record
@@ -15,10 +16,14 @@ from ..task import Facts
 class Rules:
     """It never changes. Other settings make other rules."""
 
-    def __init__(self, settings: Settings, facts: Facts, founder: SavedNetwork | None) -> None:
+    def __init__(
+        self, settings: Settings, facts: Facts, founder: SavedNetwork | None, formulas: Formulas
+    ) -> None:
         self.settings, self.facts = settings, facts
         #: The network that generation 0 copies, if the run starts from one.
         self.founder = founder
+        #: The run's own activations, in the order of their codes.
+        self.formulas = formulas
         self.setup = Setup(facts.inputs, facts.outputs, facts.minimise, self._recurrence())
         self.output_defaults = facts.output_defaults
         #: These sections of the settings, as compiled code takes them.

@@ -67,7 +67,9 @@ class GenomeBorn(Event):
         if fault := _copy_parents(parents, births, genes, species_id):
             fault.refuse(self.kind)
         ancestry = self.origin, self.parent_id, self.mate_id, frozen(species_id)
-        children = Population(before.stop_id, self.genome_id, genes.sealed(), *ancestry)
+        children = Population(
+            before.stop_id, self.genome_id, genes.sealed(), *ancestry, formulas=before.formulas
+        )
         return {"generation": state.generation + 1, "population": children, "parents": before}
 
 
@@ -201,6 +203,7 @@ def _restore(state: State, tables: Tables) -> Changes:
         first_id,
         frozen(np.arange(first_id, first_id + len(genomes))),
         restore_genes("", tables, len(genomes), state),
+        formulas=state.population.formulas,
         **{each.name: getattr(genomes, each.name) for each in GenomeTable.columns},
     )
     return {"population": population}

@@ -4,9 +4,10 @@ import numpy as np
 
 from .. import limits
 from ..batch import Batch, batch_class, column
-from ..codes import Activation, Aggregation, GeneKind, NodeKind
+from ..codes import Aggregation, GeneKind, NodeKind
 from ..errors import require
 from ..genes import CONNECTION, NODE, Genes
+from ..genes.formulas import activation_names
 from ..genes.innovations import Registry
 from ..numeric.arrays import Array, offsets_of, within
 from ..state import State
@@ -29,7 +30,7 @@ class NodeTable(Batch):
     time_constant: Array = column("float32")
     changed: Array = column("int32")
     node_kind: Array = column("uint8", NodeKind)
-    activation: Array = column("uint8", Activation)
+    activation: Array = column("uint8")
     aggregation: Array = column("uint8", Aggregation)
     has_bias: Array = column("bool")
 
@@ -78,6 +79,8 @@ def restore_genes(prefix: str, tables: Tables, count: int, state: State) -> Gene
     require((ends["kind"] == GeneKind.CONNECTION).all(), "no such connection")
     connections["source"], connections["target"] = ends["source"], ends["target"]
     genes = Genes(nodes, offsets_of(sizes.nodes), connections, offsets_of(sizes.connections))
+    known = list(activation_names(state.population.formulas))
+    require(np.isin(nodes["activation"], known).all(), "no such activation")
     _check_genes(genes, registry, inputs)
     return genes.sealed()
 

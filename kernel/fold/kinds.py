@@ -1,12 +1,23 @@
 """Every stage that a tape can hold, and so every kind of event and every table of a snapshot."""
 
 from ..batch import Batch
-from . import births, champion, control, evaluation, mutations, run, species
+from . import activations, arrays, births, champion, control, evaluation, mutations, run, species
 from .event import Event
 
 #: In the order in which a snapshot is restored, since each may rely on those before it.
 STAGES = tuple(
-    module.RECORD for module in (run, mutations, births, evaluation, species, champion, control)
+    module.RECORD
+    for module in (
+        run,
+        activations,
+        mutations,
+        births,
+        evaluation,
+        species,
+        champion,
+        control,
+        arrays,
+    )
 )
 KINDS: dict[str, type[Event]] = {kind.kind: kind for stage in STAGES for kind in stage.events}
 TABLES: dict[str, type[Batch]] = {

@@ -105,7 +105,14 @@ def edits_of(batch: Any) -> Edits:
 
 def new_extent(state: State) -> Extent:
     """That of an empty draft, in the state's generation."""
-    facts = (0, 0, state.setup.inputs, state.registry.first, state.generation)
+    facts = (
+        0,
+        0,
+        state.setup.inputs,
+        state.registry.first,
+        state.generation,
+        len(state.population.formulas),
+    )
     return np.array([facts], Extent.dtype)[0]  # type: ignore[no-any-return]
 
 

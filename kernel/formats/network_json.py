@@ -2,22 +2,26 @@
 
 import graphlib
 import json
+import sys
 from typing import Any
 
 import attrs
 import numpy as np
 
-from ..codes import Activation, Aggregation, NodeKind, Recurrence
+from ..codes import Aggregation, NodeKind, Operation, Recurrence
 from ..errors import SettingError
 from ..genes import Genes, Genome
-from ..limits import PORTS_MAX
+from ..genes.formulas import Formula, Formulas, Term, activation_codes
+from ..limits import OWN_ACTIVATIONS_MAX, PORTS_MAX, TERMS_MAX
 from ..networks.network import GenomeSelection, Network, Networks
 from ..numeric.arrays import Array
 from ..settings.checks import flag, list_of, number, one_of, whole
 from ..state import Setup
 from .saved_json import read_saved
 
-FORMAT, VERSION = "evotape-network", 1
+FORMAT = "evotape-network"
+#: Version 2 adds `activations`. A network without any is written as version 1, for older releases.
+VERSION = 2
 _GENES_IN_A_FILE_MAX = 1_000_000
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _value = number(-_FLOAT32_MAX, _FLOAT32_MAX)
@@ -34,12 +38,16 @@ class SavedNetwork:
     genes: Genes
     #: How the task turns data into inputs and outputs into answers, and any substrate.
     context: dict[str, Any]
+    formulas: Formulas = ()  # of its own activations
 
     @classmethod
     def of(cls, network: Network) -> "SavedNetwork":
-        programs = network.alone().programs
+        alone = network.alone()
+        programs, formulas = alone.programs, alone.genomes.formulas
         recurrence = Recurrence(programs.recurrence) or Recurrence.ORDERED
-        plain = _plain(network.genome, programs.inputs, programs.output_defaults, recurrence)
+        plain = _plain(
+            network.genome, programs.inputs, programs.output_defaults, recurrence, formulas
+        )
         return cls.from_plain(plain | {"context": dict(network.context)})
 
     @classmethod
@@ -50,14 +58,19 @@ class SavedNetwork:
         except KeyError as error:
             raise SettingError(f"the key {error} is missing") from None
 
+    @property
+    def genome(self) -> Genome:
+        return Genome.of(0, self.genes, 0, self.formulas)
+
     def to_json(self) -> str:
-        genome = Genome.of(0, self.genes, 0)
-        plain = _plain(genome, self.inputs, self.output_defaults, self.recurrence)
+        plain = _plain(
+            self.genome, self.inputs, self.output_defaults, self.recurrence, self.formulas
+        )
         return json.dumps(plain | {"context": self.context}, indent=1, allow_nan=False)
 
     def network(self) -> Network:
         setup = Setup(self.inputs, len(self.output_defaults), False, self.recurrence)
-        genomes = GenomeSelection(self.genes, np.zeros(1, np.int64), 0)
+        genomes = GenomeSelection(self.genes, np.zeros(1, np.int64), 0, formulas=self.formulas)
         network = Networks.build(genomes, setup, self.output_defaults)[0]
         network.context = self.context
         return network
@@ -93,26 +106,36 @@ class SavedNetwork:
         defaults = np.array(read_defaults("output_defaults", plain["output_defaults"]))
         rows = list_of(_table, 0, _GENES_IN_A_FILE_MAX)
         nodes, links = rows("nodes", plain["nodes"]), rows("connections", plain["connections"])
-        genes = _genes(nodes, links, inputs, inputs + len(defaults))
+        formulas = _formulas(_table("activations", plain.get("activations", {})))
+        genes = _genes(nodes, links, inputs, inputs + len(defaults), formulas)
         context = _table("context", plain.get("context", {}))
         recurrence = Recurrence(_code(Recurrence, "recurrence", plain)) or Recurrence.ORDERED
-        return cls(inputs, defaults, recurrence, genes, context)
+        return cls(inputs, defaults, recurrence, genes, context, formulas)
 
 
-def _plain(genome: Genome, inputs: int, defaults: Array, recurrence: Recurrence) -> dict[str, Any]:
+def _plain(
+    genome: Genome, inputs: int, defaults: Array, recurrence: Recurrence, formulas: Formulas
+) -> dict[str, Any]:
     def fields(gene: Any) -> dict[str, Any]:
         return attrs.asdict(
             gene, filter=lambda field, _: field.name not in ("changed", "innovation")
         )
 
+    used = {node.activation for node in genome.nodes}
+    own = {
+        name: [[term.operation.name.lower(), *term[1:]] for term in terms]
+        for name, terms in formulas
+        if name in used
+    }
     return {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if own else 1,
         "inputs": inputs,
         "output_defaults": defaults.tolist(),
         "recurrence": recurrence.name.lower(),
         "nodes": list(map(fields, genome.nodes)),
         "connections": list(map(fields, genome.connections)),
+        **({"activations": own} if own else {}),
     }
 
 
@@ -126,7 +149,33 @@ def _code(codes: Any, key: str, row: dict[str, Any]) -> int:
     return codes[one_of(codes.labels())(key, row[key]).upper()]  # type: ignore[no-any-return]
 
 
-def _genes(nodes: Any, links: Any, inputs: int, first_hidden: int) -> Genes:
+def _formulas(by_name: dict[str, Any]) -> Formulas:
+    def term(key: str, row: Any) -> Term:
+        operation, *operands, constant = list_of(lambda _, each: each, 5, 5)(key, row)
+        code = Operation(_code(Operation, key, {key: operation}))
+        first, second, third = (_id(key, each) for each in operands)
+        return Term(
+            code,
+            first,
+            second,
+            third,
+            number(-sys.float_info.max, sys.float_info.max)(key, constant),
+        )
+
+    if len(by_name) > OWN_ACTIVATIONS_MAX:
+        raise SettingError(f"a network may have {OWN_ACTIVATIONS_MAX} activations of its own")
+    read_terms = list_of(term, 1, TERMS_MAX)
+    formulas = tuple(
+        Formula(key, read_terms(f"activations.{key}", by_name[key])) for key in by_name
+    )
+    for formula in formulas:
+        if problem := formula.problem():
+            raise SettingError(problem)
+    return formulas
+
+
+def _genes(nodes: Any, links: Any, inputs: int, first_hidden: int, formulas: Formulas) -> Genes:
+    activations = activation_codes(formulas)
     genes = Genes.with_room(1, len(nodes), len(links))
     genes.node_offsets[1], genes.connection_offsets[1] = len(nodes), len(links)
     ids: dict[int, int] = {}
@@ -149,7 +198,7 @@ def _genes(nodes: Any, links: Any, inputs: int, first_hidden: int) -> Genes:
             number(1e-30, _FLOAT32_MAX)("time_constant", node["time_constant"]),
             0,
             kind,
-            _code(Activation, "activation", node),
+            activations[one_of(activations)("activation", node["activation"])],
             _code(Aggregation, "aggregation", node),
             node["bias"] is not None,
         )

@@ -14,8 +14,8 @@ def read_saved(text: str | bytes, what: str, format_name: str, version: int) -> 
         raise SettingError(f"it is not JSON: {error}") from None
     if not isinstance(plain, dict) or plain.get("format") != format_name:
         raise SettingError(f'it is not {what}, which has "format": "{format_name}"')
-    if (found := whole(1, 2**31)("version", plain.get("version"))) != version:
+    if (found := whole(1, 2**31)("version", plain.get("version"))) > version:
         raise SettingError(
-            f"it has format {found}, and this release reads {version}; upgrade evotape"
+            f"it has format {found}, and this release reads up to {version}; upgrade evotape"
         )
     return plain

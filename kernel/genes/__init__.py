@@ -1,14 +1,16 @@
 """Genes: those of a whole population in flat arrays, and those of one genome as objects."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from ..codes import Activation, Aggregation, NodeKind
+from ..codes import Aggregation, NodeKind
 from ..numeric.arrays import Array, copy_of, frozen, set_writable
 from ..numeric.jit import inlined
 from ..numeric.records import Byte, Float32, Int32, Record
+from .formulas import Formulas, activation_names
 
 
 class NodeGene(Record, packed=True):
@@ -145,24 +147,26 @@ class Genome:
     connections: tuple[Connection, ...]
 
     @classmethod
-    def from_rows(cls, genome_id: int, nodes: Array, connections: Array) -> "Genome":
+    def from_rows(
+        cls, genome_id: int, nodes: Array, connections: Array, formulas: Formulas
+    ) -> "Genome":
         return cls(
             genome_id,
-            tuple(_node(row) for row in nodes),
+            tuple(_node(row, activation_names(formulas)) for row in nodes),
             tuple(Connection(i, s, t, w, bool(on)) for i, s, t, w, on in connections.tolist()),
         )
 
     @classmethod
-    def of(cls, genome_id: int, genes: Genes, index: int) -> "Genome":
+    def of(cls, genome_id: int, genes: Genes, index: int, formulas: Formulas = ()) -> "Genome":
         own = genes.only(index)
-        return cls.from_rows(genome_id, own.nodes, own.connections)
+        return cls.from_rows(genome_id, own.nodes, own.connections, formulas)
 
 
-def _node(row: np.void) -> Node:
+def _node(row: np.void, activations: Mapping[int, str]) -> Node:
     return Node(
         id=int(row["id"]),
         kind=NodeKind(row["kind"]).name.lower(),
-        activation=Activation(row["activation"]).name.lower(),
+        activation=activations[int(row["activation"])],
         aggregation=Aggregation(row["aggregation"]).name.lower(),
         bias=float(row["bias"]) if row["has_bias"] else None,
         response=float(row["response"]),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..codes import Activation, Aggregation, Edit, GeneKind, NodeKind
+from ..codes import FIRST_OWN_ACTIVATION, Activation, Aggregation, Edit, GeneKind, NodeKind
 from ..errors import ImpossibleEventError
 from ..numeric.arrays import Array
 from ..numeric.jit import as_int, compiled, inlined
@@ -24,6 +24,7 @@ class Extent(Record):
     inputs: int
     first_hidden: int  # lower node ids are those of inputs and outputs
     generation: int
+    own_activations: int  # how many the run has defined
 
 
 class Draft(NamedTuple):
@@ -121,7 +122,7 @@ def add_connection(draft: Draft, gene: int, source: int, target: int, weight: fl
 @compiled
 def add_node(draft: Draft, node_id: int, activation: float) -> Fault:
     """A new node sums its inputs, and has no bias."""
-    if not _is_code(activation, _ACTIVATIONS):
+    if not _is_activation(activation, draft.extent):
         return Fault.VALUE_OUT_OF_RANGE
     if find_node(draft, node_id) != ABSENT:
         return Fault.GENE_ALREADY_THERE
@@ -151,13 +152,19 @@ def change_gene(draft: Draft, edit: int, gene: int, value: float) -> Fault:
         return Fault.NO_SUCH_GENE
     if edit == Edit.REMOVE_NODE:
         return _remove_node(draft, at)
-    return _change_node(draft.nodes[at], edit, value, draft.extent.generation)
+    return _change_node(draft.nodes[at], edit, value, draft.extent)
 
 
 @inlined
 def _is_code(value: float, count: int) -> bool:
     """Whether an edit's value is one of the first `count` whole numbers."""
     return 0 <= value < count and value == int(value)
+
+
+@inlined
+def _is_activation(value: float, extent: Extent) -> bool:
+    is_own = _is_code(value - FIRST_OWN_ACTIVATION, extent.own_activations)
+    return is_own or _is_code(value, _ACTIVATIONS)
 
 
 @inlined
@@ -192,7 +199,7 @@ def _remove_node(draft: Draft, at: int) -> Fault:
 
 
 @inlined
-def _change_node(node: NodeGene, edit: int, value: float, generation: int) -> Fault:
+def _change_node(node: NodeGene, edit: int, value: float, extent: Extent) -> Fault:
     """A change to more than a number marks the neuron as changed in this generation."""
     sets_number = edit == Edit.SET_RESPONSE or edit == Edit.SET_TIME_CONSTANT
     restructured = not (sets_number or (edit == Edit.SET_BIAS and node.has_bias))
@@ -207,14 +214,14 @@ def _change_node(node: NodeGene, edit: int, value: float, generation: int) -> Fa
         node.time_constant = value
     elif edit == Edit.SET_KIND and is_hidden_kind and node.kind != NodeKind.OUTPUT:
         node.kind = int(value)
-    elif edit == Edit.SET_ACTIVATION and _is_code(value, _ACTIVATIONS):
+    elif edit == Edit.SET_ACTIVATION and _is_activation(value, extent):
         node.activation = int(value)
     elif edit == Edit.SET_AGGREGATION and _is_code(value, _AGGREGATIONS):
         node.aggregation = int(value)
     else:
         return Fault.VALUE_OUT_OF_RANGE
     if restructured:
-        node.changed = generation
+        node.changed = extent.generation
     return Fault.NONE
 
 

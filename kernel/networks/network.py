@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..errors import SettingError
 from ..formats.svg import draw_genome
 from ..genes import Genes, Genome
+from ..genes.formulas import Formulas
 from ..numeric.arrays import Array, offsets_of
 from ..numeric.jit import compiled, inlined, unchecked
 from ..state import Setup
@@ -27,6 +28,7 @@ class GenomeSelection(NamedTuple):
     indices: Array
     first_id: int
     is_painter: bool = False  # the genomes painted these networks, and do not describe them
+    formulas: Formulas = ()  # of the activations that their run defined
 
 
 #: Networks that users pickled under format 1 name the class so.
@@ -56,7 +58,9 @@ class Network:
     @property
     def genome(self) -> Genome:
         genomes = self._networks.genomes
-        return Genome.of(self.genome_id, genomes.genes, genomes.indices[self._index])
+        return Genome.of(
+            self.genome_id, genomes.genes, genomes.indices[self._index], genomes.formulas
+        )
 
     @property
     def has_memory(self) -> bool:
@@ -132,7 +136,10 @@ class Networks(Sequence[Network]):
 
     @classmethod
     def build(cls, genomes: GenomeSelection, setup: Setup, output_defaults: Array) -> "Networks":
-        return cls(lay_out(genomes.genes, genomes.indices, setup, output_defaults), genomes)
+        return cls(
+            lay_out(genomes.genes, genomes.indices, setup, output_defaults, genomes.formulas),
+            genomes,
+        )
 
     @property
     def genome_ids(self) -> Array:

@@ -6,10 +6,12 @@ import numpy as np
 
 from ..codes import Activation, Aggregation, NodeKind, Recurrence
 from ..genes import Genes, connection_span, node_span
+from ..genes.formulas import Formulas
 from ..numeric.arrays import Array, set_writable
 from ..numeric.jit import as_int, compiled, inlined
 from ..numeric.records import Byte, Float32, Int32, Record
 from ..state import Setup
+from .own_activations import lay_out_formulas
 
 UNUSED = -1
 _ALL_AT_ONCE = (Recurrence.SYNCHRONOUS, Recurrence.DRIVEN)
@@ -60,10 +62,11 @@ class Programs(NamedTuple):
     slots: int  # enough for the largest network
     pending: int  # the first of the slots where new values wait; 0 unless all update at once
     recurrence: int
+    formulas: Array = lay_out_formulas(())  # of the run's own activations
 
     def new_values(self, lanes: int) -> Array:
         """Room to run `lanes` networks, or rows, side by side, with memory cleared."""
-        return np.zeros((self.slots + self.pending, lanes))
+        return np.zeros((self.slots + self.pending + self.formulas.shape[1], lanes))
 
     def sealed(self) -> "Programs":
         for array in self:
@@ -72,7 +75,9 @@ class Programs(NamedTuple):
         return self
 
 
-def lay_out(genes: Genes, indices: Array, setup: Setup, output_defaults: Array) -> Programs:
+def lay_out(
+    genes: Genes, indices: Array, setup: Setup, output_defaults: Array, formulas: Formulas
+) -> Programs:
     """The programs of the genomes at `indices`."""
     nodes, connections, largest, id_stop = _measure(genes, indices)
     programs = Programs(
@@ -86,6 +91,7 @@ def lay_out(genes: Genes, indices: Array, setup: Setup, output_defaults: Array) 
         slots=setup.inputs + largest,
         pending=setup.inputs + largest if setup.recurrence in _ALL_AT_ONCE else 0,
         recurrence=int(setup.recurrence),
+        formulas=lay_out_formulas(formulas),
     )
     _lay_out(genes, indices, np.empty(id_stop, np.int32), _Visit.empty(largest), programs)
     return programs.sealed()

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..codes import Activation, Aggregation, NodeKind
+from ..codes import FIRST_OWN_ACTIVATION, Activation, Aggregation, NodeKind
 from ..numeric import maths
 from ..numeric.arrays import Array
 from ..numeric.jit import compiled, inlined
 from .activations import STEEPNESS, activate
+from .own_activations import compute_formula
 from .programs import UNUSED, Programs, Step
 
 LTC_SUBSTEPS = 6  # in one unit of time, which is one step of the network
@@ -66,10 +67,13 @@ def _nth_least(step: Step, links: Array, values: Array, lane: int, nth: int) -> 
 
 
 @compiled
-def _neuron(step: Step, links: Array, values: Array, lane: int) -> float:
+def _neuron(step: Step, links: Array, formulas: Array, values: Array, lane: int) -> float:
     """The next value of any neuron."""
     if step.kind != NodeKind.LTC:
         drive = step.bias + step.response * _aggregate(step, links, values, lane)
+        if step.activation >= FIRST_OWN_ACTIVATION:
+            terms = formulas[step.activation - FIRST_OWN_ACTIVATION]
+            return compute_formula(terms, drive, values, lane)
         return activate(step.activation, drive)
     # Hasani et al.'s fused solver for dx/dt = -(1/tau + f) x + f A, with `response` as A.
     # A sigmoid keeps f positive, and so x between 0 and A.
@@ -86,7 +90,8 @@ def _neuron(step: Step, links: Array, values: Array, lane: int) -> float:
 @inlined
 def _is_plain(step: Step) -> bool:
     """Whether it is the usual kind of neuron, for which the steppers have fast paths."""
-    return step.aggregation == Aggregation.SUM and step.kind != NodeKind.LTC
+    is_built_in = step.activation < FIRST_OWN_ACTIVATION
+    return is_built_in and step.aggregation == Aggregation.SUM and step.kind != NodeKind.LTC
 
 
 @inlined
@@ -100,7 +105,9 @@ def step_lane(programs: Programs, network: int, values: Array, lane: int) -> Non
             drive = step.bias + step.response * _sum(step, programs.links, values, lane)
             values[pending + step.slot, lane] = activate(step.activation, drive)
         else:
-            values[pending + step.slot, lane] = _neuron(step, programs.links, values, lane)
+            values[pending + step.slot, lane] = _neuron(
+                step, programs.links, programs.formulas, values, lane
+            )
     if pending:
         for at in range(first, stop):
             slot = programs.steps[at].slot
@@ -141,7 +148,9 @@ def step_lanes(
                 continue
             step = programs.steps[at]
             if not _is_plain(step):
-                values[step.slot, lane] = _neuron(step, programs.links, values, lane)
+                values[step.slot, lane] = _neuron(
+                    step, programs.links, programs.formulas, values, lane
+                )
                 continue
             drive = step.bias + step.response * _sum(step, programs.links, values, lane)
             if step.activation == Activation.STEEP_SIGMOID:
@@ -225,7 +234,7 @@ def step_rows(programs: Programs, network: int, values: Array, sums: Array) -> N
             _activate_lanes(step, sums, results)
         else:
             for lane in range(len(sums)):
-                results[lane] = _neuron(step, programs.links, values, lane)
+                results[lane] = _neuron(step, programs.links, programs.formulas, values, lane)
     if pending:
         for at in range(first, stop):
             slot = programs.steps[at].slot

@@ -4,7 +4,7 @@ No stream outlives the decision it was keyed for, so order, workers and pauses c
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any, TypeVar
 
@@ -37,6 +37,10 @@ class Purpose(IntEnum):
     REPRESENTATIVE = 4
     EPISODE = 5
     TEST = 6
+    OWN_RANKING = 7
+    OWN_SELECTION = 8
+    OWN_CROSSOVER = 9
+    OWN_SPECIATION = 10
 
 
 def derive_key(*parts: int) -> int:
@@ -126,6 +130,14 @@ class Random:
 
     def choice(self, items: Sequence[T]) -> T:
         return items[self.integer(0, len(items) - 1)]
+
+    def sample(self, items: Iterable[T], count: int) -> list[T]:
+        """That many of the items, or all if there are fewer, in random order and none twice."""
+        left = list(items)
+        for at in range(min(count, len(left))):
+            other = self.integer(at, len(left) - 1)
+            left[at], left[other] = left[other], left[at]
+        return left[:count]
 
     def normal(self, mean: float = 0.0, deviation: float = 1.0) -> float:
         """Near enough normal: a sum of twelve draws, which needs no logarithm."""

@@ -106,11 +106,11 @@ _DXNN2: dict[str, Any] = {
     "exoself": {"enabled": True},
 }
 
-# A run that goes on keeps its start, and its controller.
+# A run that goes on keeps its start, its stages and its controller.
 _DEFAULT = {
     key: value
     for key, value in Settings().flat().items()
-    if not key.startswith(("start.", "controller", "pinned"))
+    if not key.startswith(("start.", "stages.", "controller", "pinned"))
 }
 
 PRESETS = {"default": _DEFAULT, "neat2002": _NEAT_2002, "dxnn2": _DXNN2}

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import attrs
 
 from .. import limits
-from ..codes import PARAMETER_MAX, Activation, Aggregation, Parameter, Recurrence
+from ..codes import PARAMETER_MAX, Aggregation, Parameter, Recurrence
 from ..errors import unknown
 from .checks import flag, list_of, name, number, one_of, probability, setting, table_of, whole
 from .genewise import Genewise, GenewiseBias, GenewiseResponse, GenewiseWeight
@@ -15,11 +15,21 @@ CHOICES_MAX = 32  # in a list of activations or aggregations
 
 _size = number(0, 1e6)
 _count = whole(0, 1_000_000)
-_activations = list_of(one_of(Activation.labels()), 1, CHOICES_MAX)
 
 
 def _rate(parameter: Parameter, default: float, about: str) -> Any:
     return setting(default, number(0, PARAMETER_MAX[parameter]), about)
+
+
+@attrs.frozen(kw_only=True)
+class StageSettings:
+    """The stages that a plugin can replace. Loading one sets its name here."""
+
+    prefix: ClassVar[str] = "stages."
+    ranking: str = setting("fitness", name, "What selection sees of each genome.")
+    selection: str = setting("truncation", name, "How parents are chosen.")
+    crossover: str = setting("aligned", name, "How a child of two parents gets its genes.")
+    speciation: str = setting("distance", name, "How genomes are sorted into species.")
 
 
 @attrs.frozen(kw_only=True)
@@ -159,12 +169,12 @@ class Constraints:
     fixed_topology: bool = setting(False, flag, "Forbid all of them, so only weights evolve.")
     hidden_activations: tuple[str, ...] = setting(
         ("tanh", "tanh", "tanh", "tanh", "sin", "sin", "sin", "sin", "relu"),
-        _activations,
+        list_of(name, 1, CHOICES_MAX),
         "A hidden neuron draws one of these.",
     )
     output_activations: tuple[str, ...] = setting(
         (),
-        list_of(one_of(Activation.labels()), 0, CHOICES_MAX),
+        list_of(name, 0, CHOICES_MAX),
         "An output draws one. Empty means steep_sigmoid, or identity for linear outputs.",
     )
     aggregations: tuple[str, ...] = setting(
@@ -230,6 +240,7 @@ class Settings:
     pinned: tuple[str, ...] = setting(
         (), list_of(one_of(Parameter.labels())), "Rates that no controller may override."
     )
+    stages: StageSettings = StageSettings()
     start: StartSettings = StartSettings()
     weights: WeightSettings = WeightSettings()
     topology: TopologySettings = TopologySettings()

@@ -10,7 +10,8 @@ from ...kernel.decide.algorithm import Algorithm
 from ...kernel.decide.control.weights import installed_weights
 from ...kernel.decide.generation import Generation
 from ...kernel.decide.given import given_events
-from ...kernel.decide.plugins.declaring import Plugin
+from ...kernel.decide.plugins.declaring import OwnActivation, Plugin
+from ...kernel.fold.activations import ActivationDefined
 from ...kernel.fold.champion import GenomeTested
 from ...kernel.fold.control import Control, ControllerInstalled
 from ...kernel.fold.evaluation import GenomeEvaluated
@@ -99,17 +100,23 @@ def verify(
 
 def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) -> Difference | None:
     state, algorithm = State(), None
+    loaded = {each.name: each.formula for each in plugins if isinstance(each, OwnActivation)}
+    others = [each for each in plugins if not isinstance(each, OwnActivation)]
     for recorded in tape.recorded_generations():
         seed, changes = _recorded_inputs(tape, state, recorded)
         installed = [b for b in recorded.batches if isinstance(b, ControllerInstalled)]
-        if algorithm is None or changes or installed:
+        defined = [
+            f for b in recorded.batches if isinstance(b, ActivationDefined) for f in b.formulas()
+        ]
+        if algorithm is None or changes or installed or defined:
             settings = recorded_settings(tape, tape.settings_at(state) | changes)
             weights = installed_weights(
                 installed[0] if installed else state.part(Control).installed
             )
-            algorithm = Algorithm(
-                settings, tape.start.facts, plugins, recorded_founder(tape), weights
-            )
+            # An activation is defined when the tape says, but as today's plugin has it, if given.
+            formulas = (*state.population.formulas, *(loaded.get(f.name, f) for f in defined))
+            founder = recorded_founder(tape)
+            algorithm = Algorithm(settings, tape.start.facts, others, founder, weights, formulas)
         script = _Script(recorded)
         try:
             generation = Generation(state, algorithm, script.watch)

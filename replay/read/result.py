@@ -18,7 +18,9 @@ from ..format.notes import Stop
 
 def network_of(genome_id: int, genes: Genes, state: State, facts: Facts) -> Network:
     """The network of one genome's genes."""
-    genomes = GenomeSelection(genes, np.zeros(1, np.int64), genome_id)
+    genomes = GenomeSelection(
+        genes, np.zeros(1, np.int64), genome_id, formulas=state.population.formulas
+    )
     network = Networks.build(genomes, state.setup, facts.output_defaults)[0]
     network.context, network.port_names = facts.context, facts.port_names
     return network

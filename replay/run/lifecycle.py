@@ -56,9 +56,8 @@ def start(writer: Writer | None, plan: Plan) -> LiveRun:
     )
 
 
-def resume(writer: Writer, tape: Tape, plan: Plan) -> LiveRun:
-    """Go on from the last commit. A run that is already done leaves its file as it is."""
-    state = tape.state() if tape.generations else State()
+def resume(writer: Writer, tape: Tape, state: State, plan: Plan) -> LiveRun:
+    """Go on from the last commit, which has this state. A finished run's file stays as it is."""
     given = changes_to(tape, state, plan)
     position = tape.end._replace(offset=tape.intact_bytes, snapshot=tape.latest_snapshot)
     recorder = Recorder(writer, _tip(tape, state, position))

@@ -17,10 +17,14 @@ EXPECTED = {
     "table": "test: accuracy",
     "workers": "same digest: True",
 }
+#: tests/kernel/test_own_stages.py and test_operators.py run these.
+PLUGINS = {
+    f"own_{each}" for each in ("operator", "selection", "speciation", "crossover", "activation")
+}
 
 
 def test_every_example_is_run():
-    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*EXPECTED, "own_operator"}
+    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*EXPECTED, *PLUGINS}
 
 
 @pytest.mark.parametrize("name", EXPECTED)

@@ -43,4 +43,4 @@ import evotape.pytest_plugin
 print(*sorted(set(sys.modules) - before))
 """
     imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert imported == ["evotape", "evotape.pytest_plugin"]
+    assert imported == ["evotape", "evotape.pytest_plugin", "lazy_loader"]

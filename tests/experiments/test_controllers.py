@@ -150,7 +150,7 @@ def test_a_bad_file_is_named_before_a_tape_is_made(change, message):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_the_shipped_weights_say_how_they_were_made(name):
-    path = Path(controller_file.__file__).parent / "training" / f"{name}.json"
+    path = Path(controller_file.__file__).with_name(f"{name}.json")
     words = shlex.split(json.loads(path.read_text())["training"]["command"])
     assert words[:2] == ["evotape", "train"] and "--seed" in words
     assert words[words.index("--design") + 1] == name

@@ -17,7 +17,7 @@ from evotape.experiments.training.designs import untrained
 from evotape.kernel.codes import RATES, Parameter
 from evotape.kernel.decide.control import learned, liquid
 from evotape.kernel.decide.control.inputs import INPUTS, SPECIES_INPUTS
-from evotape.kernel.decide.selection import ranking
+from evotape.kernel.decide.selection import allotment
 from evotape.kernel.fold.control import Control
 from support.runs import FACTS, evolve, lively, noise, rows_of, seeds, variations, wild
 
@@ -270,8 +270,10 @@ def test_whatever_the_favour_allotments_are_exact_and_spare_the_young_and_the_be
         given = {r["species_id"]: r["offspring"] for r in rows_of(batches, "offspring_allotted")}
         assert sum(given.values()) == size
         best = before.population.species_id[before.population.fitness.argmax()]
-        assert given[best] >= max(1, size // ranking.BEST_FLOOR)
-        young = before.species["id"][before.generation - before.species["founded"] < ranking.YOUTH]
+        assert given[best] >= max(1, size // allotment.BEST_FLOOR)
+        young = before.species["id"][
+            before.generation - before.species["founded"] < allotment.YOUTH
+        ]
         starved = {
             r["species_id"]
             for r in rows_of(batches, "species_ended")
@@ -292,7 +294,7 @@ def test_favour_moves_offspring():
         )[1]
         return rows_of(batches, "offspring_allotted")[1]["offspring"]
 
-    assert allotted(0) == 400 // ranking.YOUNG_FLOOR < allotted(1) / 2 < allotted(100) / 4
+    assert allotted(0) == 400 // allotment.YOUNG_FLOOR < allotted(1) / 2 < allotted(100) / 4
 
 
 def test_a_users_controller_sees_what_the_learned_ones_do_and_keeps_a_memory():

@@ -212,7 +212,9 @@ def test_a_pin_beats_the_species_which_beats_the_global_which_beats_the_setting(
     rates = Rules(settings, FACTS, plugins).rates(history[0][2])
     assert rates[0, :5].tolist() == [0.1, 0.1, 0.3, 0.1, 0.2]
     assert rates[1, :5].tolist() == [0.1, 0.1, 0.2, 0.1, 0.2]
-    uncontrolled = Rules(settings.changed({"controller": "none"}), FACTS).rates(history[0][2])
+    uncontrolled = Rules(settings.changed({"controller": "none"}), FACTS, None, ()).rates(
+        history[0][2]
+    )
     assert set(uncontrolled[:, :8].ravel()) == {0.1}
 
 

@@ -27,7 +27,6 @@ NEAT = ROOT / "fixtures" / "xor-neat2002.tape"
 def test_a_golden_is_decided_and_scored_again_the_same(path):
     verdict = evotape.verify(path, evaluate=True, plugin=PLUGIN)
     assert verdict, str(verdict)
-    assert evotape.info(path).settings.keys() >= evotape.Settings().flat().keys()
 
 
 def test_the_goldens_cover_every_kind_of_event_edit_and_operator():

@@ -100,7 +100,7 @@ def test_a_reader_written_from_the_docs_finds_the_same_digest(path):
             digest = raw_tape.chain(digest, content["batches"])
         elif kind == b"C":
             assert content["digest"] == digest
-    assert digest.hex() == evotape.open(path).digest
+    assert digest.hex() == evotape.Tape(path, quiet=True).digest
 
 
 def test_events_can_be_had_singly(xor_tape):

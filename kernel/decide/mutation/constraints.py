@@ -5,9 +5,10 @@ from typing import Annotated
 
 import numpy as np
 
-from ...codes import Activation, Aggregation, NodeKind, Recurrence
-from ...errors import unknown
+from ...codes import Aggregation, NodeKind, Recurrence
+from ...errors import not_loaded, unknown
 from ...genes.edits import Draft
+from ...genes.formulas import activation_codes
 from ...numeric import maths
 from ...numeric.arrays import Array
 from ...numeric.jit import as_int, inlined
@@ -57,16 +58,18 @@ def choices_of(rules: Rules) -> dict[str, dict[str, int]]:
 
 
 def _listed_choices(rules: Rules) -> dict[str, list[tuple[str, int]]]:
-    constraints = rules.settings.constraints
+    constraints, activations = rules.settings.constraints, activation_codes(rules.formulas)
+    for name in (*constraints.hidden_activations, *constraints.output_activations):
+        if name not in activations:
+            raise not_loaded("activation", name, activations)
     usual_output = ("identity",) if rules.facts.linear_outputs else ("steep_sigmoid",)
-    lists = {
-        "hidden_activations": (constraints.hidden_activations, Activation),
-        "output_activations": (constraints.output_activations or usual_output, Activation),
-        "aggregations": (constraints.aggregations, Aggregation),
-    }
+    outputs = constraints.output_activations or usual_output
     return {
-        key: [(name, codes[name.upper()]) for name in names]
-        for key, (names, codes) in lists.items()
+        "hidden_activations": [
+            (name, activations[name]) for name in constraints.hidden_activations
+        ],
+        "output_activations": [(name, activations[name]) for name in outputs],
+        "aggregations": [(name, Aggregation[name.upper()]) for name in constraints.aggregations],
     }
 
 

@@ -1,20 +1,24 @@
-"""What users add in plain Python: structural operators, and controllers of the rates."""
+"""The decorators by which users declare their own stages, operators and activations."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, overload
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, overload
 
 import attrs
+from numpy.typing import ArrayLike
 
 from ...errors import unknown
+from ...genes import Genome
+from ...genes.formulas import Formula
+from ...numeric.rng import Random
 from ...settings.checks import number
 from ..control.user import Controller
 from ..mutation.operators import GROUPS
+from .editor import GenomeEditor
+from .tracing import trace
+from .view import SelectionView, StageView
 
-if TYPE_CHECKING:
-    from ...numeric.rng import Random
-    from .editor import GenomeEditor
-
-OperatorFunction = Callable[["GenomeEditor", "Random"], None]
+OperatorFunction = Callable[[GenomeEditor, Random], None]
 
 
 @attrs.frozen
@@ -28,7 +32,55 @@ class Operator:
         return self.function.__name__
 
 
-Plugin = Operator | Controller
+@attrs.frozen
+class OwnStage:
+    function: Callable[..., Any]
+    stage: str  # the key under `stages.` that it can be the value of
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+
+@attrs.frozen(slots=False)
+class OwnActivation:
+    function: Callable[[float], float]
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @functools.cached_property
+    def formula(self) -> Formula:
+        return trace(self.function, self.name)
+
+
+Plugin = Operator | Controller | OwnStage | OwnActivation
+
+
+def ranking(function: Callable[[StageView], ArrayLike]) -> OwnStage:
+    """Make `function(view)` the ranking. It gives a score for each genome; higher is better."""
+    return OwnStage(function, "ranking")
+
+
+def selection(function: Callable[[SelectionView], Iterable[Any]]) -> OwnStage:
+    """Make `function(view)` the choice of parents. For each child it gives a row, or two."""
+    return OwnStage(function, "selection")
+
+
+def crossover(function: Callable[[GenomeEditor, Genome, StageView], None]) -> OwnStage:
+    """Make `function(child, mate, view)` the crossover. The child starts as its first parent."""
+    return OwnStage(function, "crossover")
+
+
+def speciation(function: Callable[[StageView], Iterable[Any]]) -> OwnStage:
+    """Make `function(view)` the speciation. Genomes that it labels alike are of one species."""
+    return OwnStage(function, "speciation")
+
+
+def activation(function: Callable[[float], float]) -> OwnActivation:
+    """Make `function(x)` the activation of hidden neurons, under the function's name."""
+    return OwnActivation(function)
 
 
 @overload

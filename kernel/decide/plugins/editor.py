@@ -3,20 +3,23 @@
 import math
 import numbers
 
-from ...codes import Edit, NodeKind
+from ...codes import Aggregation, Edit, GeneKind, NodeKind
 from ...errors import SettingError
 from ...genes import Connection, Genome, Node
-from ...genes.edits import ABSENT, find_connection, find_node
+from ...genes.edits import ABSENT, find_connection, find_node, load
+from ...genes.formulas import activation_codes
+from ...numeric.rng import seek
+from ...state import Population
 from ..mutation import add, remove_change
 from ..mutation.constraints import choices_of, has_room
 from ..mutation.edit_log import change
 from ..mutation.reachability import bar_partners
-from ..mutation.workspace import Workspace, connect
+from ..mutation.workspace import Workspace, add_node_gene, connect
 from ..rules import Rules
 
 
 class WorkspaceFull(BaseException):
-    """Unwinds a user's operator, past any `except Exception` in it, to try with more room."""
+    """Unwinds a user's function, past any `except Exception` in it, to try with more room."""
 
 
 class GenomeEditor:
@@ -24,7 +27,7 @@ class GenomeEditor:
 
     def __init__(self, workspace: Workspace, rules: Rules) -> None:
         self._workspace = workspace
-        self._choices = choices_of(rules)
+        self._choices, self._formulas = choices_of(rules), rules.formulas
         self._limit = rules.settings.weights.limit
         self._is_fixed = rules.settings.constraints.fixed_topology
         #: The node ids of the inputs, which have no genes.
@@ -85,6 +88,32 @@ class GenomeEditor:
             return None
         return self._added(connect(workspace, source, target, self._weight(weight)))
 
+    def add_neuron(self, node: Node) -> int | None:
+        """Copy a hidden neuron of another genome, such as a mate, without its connections.
+
+        Gives its id, or None if the genome has it already or the constraints forbid it.
+        """
+        workspace = self._workspace
+        known = workspace.innovations.known.rows
+        row = node.id - workspace.draft.extent["first_hidden"] if isinstance(node, Node) else -1
+        if not 0 <= row < len(known) or known[row]["kind"] != GeneKind.NODE:
+            raise SettingError(f"add_neuron takes a hidden neuron of a genome, not {node!r:.80}")
+        if find_node(workspace.draft, node.id) != ABSENT or not self._may_add(1, 0):
+            return None
+        activation = activation_codes(self._formulas)[node.activation]
+        add_node_gene(workspace.draft, workspace.log, node.id, activation)
+        self._added(node.id)
+        for edit, value, usual in (
+            (Edit.SET_KIND, NodeKind[node.kind.upper()], NodeKind.HIDDEN),
+            (Edit.SET_AGGREGATION, Aggregation[node.aggregation.upper()], Aggregation.SUM),
+            (Edit.SET_BIAS, node.bias, None),
+            (Edit.SET_RESPONSE, node.response, 1.0),
+            (Edit.SET_TIME_CONSTANT, node.time_constant, 1.0),
+        ):
+            if value is not None and value != usual:
+                self._change(edit, node.id, _finite(value))
+        return node.id
+
     def split(self, innovation: int) -> int | None:
         """Split as add_neuron does. The new neuron's id, or None if the constraints forbid it."""
         workspace = self._workspace
@@ -116,13 +145,16 @@ class GenomeEditor:
 
     def _check_not_fixed(self) -> None:
         if self._is_fixed:
-            raise SettingError("an operator cannot rewire under constraints.fixed_topology")
+            raise SettingError("a plugin cannot rewire under constraints.fixed_topology")
 
     def _genome(self) -> Genome:
         nodes, connections, extent = self._workspace.draft
         genome_id = int(self._workspace.log.counts["genome_id"])
         return Genome.from_rows(
-            genome_id, nodes[: extent["nodes"]], connections[: extent["connections"]]
+            genome_id,
+            nodes[: extent["nodes"]],
+            connections[: extent["connections"]],
+            self._formulas,
         )
 
     def _node(self, node_id: int) -> int:
@@ -147,6 +179,13 @@ class GenomeEditor:
         if self._workspace.log.counts["is_full"]:
             raise WorkspaceFull
         return gene
+
+
+def begin_editing(workspace: Workspace, population: Population, row: int, item: int) -> None:
+    """Make this genome the one that editors show. `item` keys the random numbers of its edits."""
+    workspace.log.counts["genome_id"] = population.first_id + row
+    load(workspace.draft, population.genes, row)
+    seek(workspace.stream, item)
 
 
 def _finite(value: float) -> float:

@@ -3,15 +3,14 @@
 import functools
 from collections.abc import Mapping
 
-from ...genes.edits import load
-from ...numeric.rng import Purpose, Random, seek
+from ...numeric.rng import Purpose, Random
 from ..mutation.edit_log import end_mutation
 from ..mutation.operators import FIRST_OWN_OPERATOR
 from ..mutation.stage import Mutation
 from ..mutation.workspace import Workspace
 from ..stages import Ranking, Turn
 from .declaring import Operator
-from .editor import GenomeEditor, WorkspaceFull
+from .editor import GenomeEditor, WorkspaceFull, begin_editing
 
 
 class WithOwnOperators:
@@ -38,9 +37,7 @@ class WithOwnOperators:
         for genome_id, code in drawn:
             if genome_id != loaded:
                 row, loaded = genome_id - population.first_id, genome_id
-                workspace.log.counts["genome_id"] = genome_id
-                load(workspace.draft, population.genes, row)
-                seek(workspace.stream, len(population) + row)
+                begin_editing(workspace, population, row, len(population) + row)
                 random = Random(state.seed, state.generation, Purpose.OWN_OPERATOR, row)
             operator = self._operators[self._mutation.operators[code]]
             try:
