@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from .codes import Code
-from .errors import ImpossibleEventError, require
+from .errors import ImpossibleEventError, UnknownContentError, require
 from .limits import TEXT_MAX
 from .numeric.arrays import Array, set_writable, within
 
@@ -93,8 +93,10 @@ class Batch:
                 raise ImpossibleEventError(f"{self.kind}.{name} has the wrong length")
             if type_name == TEXT:
                 fits = all(isinstance(text, str) and len(text) <= TEXT_MAX for text in values)
-            elif codes or type_name == "bool":
-                fits = within(values.view(np.uint8), 0, len(codes.labels()) if codes else 2)
+            elif type_name == "bool":
+                fits = within(values.view(np.uint8), 0, 2)
+            elif codes and not within(values, 0, len(codes.labels())):
+                raise UnknownContentError(f"the code {values.max()} in {self.kind}.{name}")
             else:
                 continue
             if not fits:

@@ -1,14 +1,14 @@
 """The rows of the gene tables for one generation, in order of genome, as columns."""
 
+import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ...kernel.codes import Aggregation, Edit, NodeKind
 from ...kernel.fold.births import GenomeBorn
-from ...kernel.fold.evaluation import GenomeTuned
-from ...kernel.fold.event import fold
+from ...kernel.fold.evaluation import GenomeEvaluated, GenomeTuned
 from ...kernel.fold.mutations import GenomeMutated, edits_of, new_extent
 from ...kernel.genes import CONNECTION, NODE, Genes, NodeGene
 from ...kernel.genes.edits import (
@@ -24,8 +24,8 @@ from ...kernel.genes.formulas import activation_names
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.jit import as_int, compiled, inlined
 from ...kernel.state import State
-from ...replay.read.tape import Transition
-from .rows import Coded, Columns, with_seq
+from ...replay.read.reader import Transition
+from .rows import Coded, Columns, batches_of
 
 _REMOVALS = (Edit.REMOVE_CONNECTION, Edit.REMOVE_NODE, Edit.REMOVE_BIAS)
 #: What a crossover can change of a gene.
@@ -79,22 +79,25 @@ def edit_rows(transition: Transition) -> Columns:
 
 
 def _edit_parts(transition: Transition) -> Iterator[tuple[Any, ...]]:
-    """Some of each of _COLUMNS. The generation is folded again, to see the genes between events."""
-    state, crossover = transition.before, len(transition.after.operators)
-    batches = transition.recorded.batches
-    for at, (seq, batch) in enumerate(with_seq(transition)):
+    """Some of each of _COLUMNS."""
+    crossover = len(transition.after.operators)
+    for folded, following in itertools.pairwise(batches_of(transition)):
+        batch, seq = folded.spelled_out(), folded.before.events
         if isinstance(batch, GenomeMutated | GenomeTuned):
-            owners = batch.genome_id, np.arange(seq, seq + len(batch))
             if isinstance(batch, GenomeMutated):
-                by = batch.operator.repeat(batch.length), True
+                by: tuple[Any, Any] = batch.operator.repeat(batch.length), True
             else:
-                by = crossover + 1, batches[at + 1].kept.repeat(batch.length)  # type: ignore[assignment, attr-defined]
-            edits = batch.edit, batch.gene, _old_values(state, batch), batch.value
-            yield *(each.repeat(batch.length) for each in owners), *by, *edits
-        state = fold(state, batch)
-        if isinstance(batch, GenomeBorn):
-            for child, *changes in _crossed(state):
-                yield state.population.first_id + child, seq + child, crossover, True, *changes
+                by = crossover + 1, cast(GenomeEvaluated, following.batch).kept.repeat(batch.length)
+            edits = batch.edit, batch.gene, _old_values(folded.before, batch), batch.value
+            yield (
+                batch.genome_id.repeat(batch.length),
+                folded.seqs.repeat(batch.length),
+                *by,
+                *edits,
+            )
+        elif isinstance(batch, GenomeBorn):
+            for child, *changes in _crossed(folded.after):
+                yield batch.genome_id[child], seq + child, crossover, True, *changes
 
 
 def _crossed(state: State) -> Iterator[tuple[Array, ...]]:

@@ -17,7 +17,8 @@ import numpy as np
 from ...kernel.errors import TapeError
 from ...kernel.numeric.arrays import Array
 from ...replay.format.frames import BadFrameError
-from ...replay.read.tape import Tape, Transition
+from ...replay.read.reader import Transition
+from ...replay.read.tape import Tape
 from ...replay.write.recorder import SNAPSHOT_EVERY
 from .gene_rows import GENE_ROWS
 from .rows import Coded, Columns

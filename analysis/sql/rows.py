@@ -15,6 +15,7 @@ from ...kernel.fold.event import Event
 from ...kernel.fold.kinds import KINDS
 from ...kernel.fold.mutations import GenomeMutated, InnovationAssigned
 from ...kernel.fold.run import SettingChanged
+from ...kernel.fold.shifts import WeightsShifted
 from ...kernel.fold.species import (
     GenomeSpeciated,
     OffspringAllotted,
@@ -24,7 +25,7 @@ from ...kernel.fold.species import (
 )
 from ...kernel.numeric.arrays import Array
 from ...kernel.state import State
-from ...replay.read.tape import Transition
+from ...replay.read.reader import Transition
 
 
 class Coded(NamedTuple):
@@ -54,25 +55,44 @@ _DIRECT: dict[type[Batch], tuple[str, dict[str, str]]] = {
 _KINDS = tuple(KINDS)
 
 
-def with_seq(transition: Transition) -> Iterator[tuple[int, Event]]:
-    """Each batch, after the position of its first event."""
-    seq = transition.before.events
-    for batch in transition.recorded.batches:
-        yield seq, batch
-        seq += len(batch)
+class FoldedBatch(NamedTuple):
+    """One batch, with the states around it."""
+
+    before: State
+    batch: Event
+    after: State
+
+    @property
+    def seqs(self) -> Array:
+        """The position of each of its events on the tape."""
+        return np.arange(self.before.events, self.after.events)
+
+    def spelled_out(self) -> Event:
+        """The batch, but with mutations as lists of edits, however the tape holds them."""
+        if isinstance(self.batch, WeightsShifted):
+            return self.batch.as_edits(self.before, self.after)
+        return self.batch
+
+
+def batches_of(transition: Transition) -> Iterator[FoldedBatch]:
+    return map(FoldedBatch, transition.states, transition.recorded.batches, transition.states[1:])
 
 
 def generation_rows(
     transition: Transition, wanted: Collection[str]
 ) -> Iterator[tuple[str, Columns]]:
     """Each wanted table's name with some of its rows. They lack `run` and `generation`."""
-    for seq, batch in with_seq(transition):
+    for folded in batches_of(transition):
+        seq, batch = (
+            folded.before.events,
+            folded.spelled_out() if "mutations" in wanted else folded.batch,
+        )
         table, renamed = _DIRECT.get(type(batch), ("", {}))
         if table in wanted:
             columns = {renamed.get(name, name): values for name, values in _columns(batch).items()}
             if isinstance(batch, GenomeMutated):
                 columns["operator"] = Coded(batch.operator, transition.after.operators)
-            yield table, {"seq": np.arange(seq, seq + len(batch)), **columns}
+            yield table, {"seq": folded.seqs, **columns}
         if isinstance(batch, OffspringAllotted) and "meta_actions" in wanted:
             if _is_favoured(transition):
                 yield "meta_actions", _allotment(seq, batch)
@@ -132,7 +152,10 @@ def _array_values(seq: int, batch: ArrayWritten) -> Columns:
 
 
 def _batches(transition: Transition) -> Columns:
-    found = [(seq, _KINDS.index(batch.kind), len(batch)) for seq, batch in with_seq(transition)]
+    found = [
+        (before.events, _KINDS.index(batch.kind), len(batch))
+        for before, batch, _ in batches_of(transition)
+    ]
     seqs, kinds, sizes = np.array(found).T
     return {"seq": seqs, "kind": Coded(kinds, _KINDS), "size": sizes}
 
@@ -186,7 +209,7 @@ def _changes(transition: Transition) -> Array:
     population = transition.after.population
     mutations, is_tuned = np.zeros(len(population), np.int64), np.zeros(len(population), np.bool_)
     for batch in transition.recorded.batches:
-        if isinstance(batch, GenomeMutated):
+        if isinstance(batch, GenomeMutated | WeightsShifted):
             mutations += np.bincount(
                 batch.genome_id - population.first_id, minlength=len(mutations)
             )

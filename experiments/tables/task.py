@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from ...kernel.networks.network import ROWS_AT_ONCE, Network, Networks
+from ...kernel.networks.network import Network, Networks
 from ...kernel.networks.programs import UNUSED, Programs
 from ...kernel.networks.stepping import lanes_for, step_rows
 from ...kernel.numeric import maths
@@ -15,6 +15,10 @@ from ...kernel.numeric.jit import compiled, inlined
 from ...kernel.task import Actuator, Facts, Scores, Sensor, as_json
 from .dataset import TEST, TRAINING, VALIDATION, Dataset
 from .encoding import LOGIT_GAIN, REGRESSION_GAIN
+
+#: Errors are summed over so many rows at a time. The last bits of a fitness depend on that, so it
+#: is part of the task's definition, and no constant to tune for a cache.
+ROWS_IN_A_SUM = 256
 
 
 class TableTask:
@@ -90,7 +94,7 @@ class _Part:
 
     def skill(self, programs: Programs, is_classes: bool) -> Array:
         errors = np.zeros(len(programs.output_slots))
-        values, sums = lanes_for(programs, self._inputs[:, :ROWS_AT_ONCE])
+        values, sums = lanes_for(programs, self._inputs[:, :ROWS_IN_A_SUM])
         lanes = _Lanes(values, sums, np.empty((len(self._wanted), len(sums))))
         _sum_errors(programs, lanes, frozen(self._inputs), frozen(self._wanted), is_classes, errors)
         return 1.0 - errors / self._trivial_error
@@ -110,8 +114,8 @@ def _sum_errors(
 ) -> None:
     """All in one call, which other threads do not have to wait for."""
     gain = LOGIT_GAIN if is_classes else REGRESSION_GAIN
-    for start in range(0, inputs.shape[1], ROWS_AT_ONCE):
-        rows = min(ROWS_AT_ONCE, inputs.shape[1] - start)
+    for start in range(0, inputs.shape[1], ROWS_IN_A_SUM):
+        rows = min(ROWS_IN_A_SUM, inputs.shape[1] - start)
         for slot in range(len(inputs)):
             for lane in range(rows):
                 lanes.values[slot, lane] = inputs[slot, start + lane]

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from ...kernel.networks.network import ROWS_AT_ONCE, Networks
+from ...kernel.networks.network import Networks
 from ...kernel.networks.programs import Programs
 from ...kernel.networks.stepping import lanes_for, output, step_rows
 from ...kernel.numeric import maths
@@ -14,6 +14,7 @@ from ...kernel.task import Actuator, Facts, Scores, Sensor
 
 PARITY_BITS_MAX = 16
 _ALL_CORRECT_BONUS = 1000.0
+_CASES_IN_A_SUM = 256  # the last bits of a fitness depend on it, so it must not change
 
 
 @attrs.frozen(eq=False)
@@ -32,8 +33,8 @@ class TruthTable:
     def evaluate(self, networks: Networks, seed: int) -> Scores:
         count, cases = len(networks), self.inputs.shape[1]
         errors, wrong = np.zeros(count), np.zeros(count, np.int64)
-        for start in range(0, cases, ROWS_AT_ONCE):
-            inputs = self.inputs[:, start : start + ROWS_AT_ONCE]
+        for start in range(0, cases, _CASES_IN_A_SUM):
+            inputs = self.inputs[:, start : start + _CASES_IN_A_SUM]
             values, sums = lanes_for(networks.programs, inputs)
             _compare(
                 networks.programs, values, sums, self.targets, start, self.is_xor, errors, wrong

@@ -1,7 +1,18 @@
 """Every stage that a tape can hold, and so every kind of event and every table of a snapshot."""
 
 from ..batch import Batch
-from . import activations, arrays, births, champion, control, evaluation, mutations, run, species
+from . import (
+    activations,
+    arrays,
+    births,
+    champion,
+    control,
+    evaluation,
+    mutations,
+    run,
+    shifts,
+    species,
+)
 from .event import Event
 
 #: In the order in which a snapshot is restored, since each may rely on those before it.
@@ -11,6 +22,7 @@ STAGES = tuple(
         run,
         activations,
         mutations,
+        shifts,
         births,
         evaluation,
         species,

@@ -68,6 +68,9 @@ class WeightSettings:
     difference_scale: float = setting(
         0.245, _size, "shift_weights moves up to this many gaps for each unit of mutation_strength."
     )
+    shifts_as_edits: bool = setting(
+        False, flag, "Record shift_weights weight by weight, as format 1 did. It only costs space."
+    )
 
 
 @attrs.frozen(kw_only=True)
@@ -279,6 +282,10 @@ class Settings:
             if attrs.has(type(field.default)):
                 nested[field.name] = type(field.default)(**nested[field.name])
         return Settings(**nested)
+
+
+#: How evolution went before each of these settings existed. A tape that lacks one has this value.
+FORMERLY = {"weights.shifts_as_edits": True}
 
 
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,145 +1,168 @@
-"""Batches as msgpack values. A column is stored as its distances from a base, in the fewest bits.
+"""Batches on a tape: the very bytes that the digest is defined over, reordered and compressed.
 
-Floats go through the same narrowing as their bit patterns, so a constant column costs nothing.
+Each column of numbers is stored by planes: the first byte of every value, then every second byte,
+and so on. High bytes hardly vary, and neither do ids that count up, so zstd all but removes them.
 """
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import zstandard
 
-from ...kernel.batch import TEXT, B, Batch, Column
-from ...kernel.errors import ImpossibleEventError, TapeError, require
+from ...kernel.batch import TEXT, B, Batch, Column, batch_bytes
+from ...kernel.errors import ImpossibleEventError, TapeError, UnknownContentError, require
 from ...kernel.numeric.arrays import Array
-from ...kernel.numeric.jit import as_int, compiled, inlined
-from .frames import ITEMS_MAX
+from ...kernel.numeric.jit import as_int, inlined, unchecked
+from ...kernel.numeric.records import Record
+from . import format_1
+from .frames import ITEMS_MAX, PAYLOAD_BYTES_MAX
 
-_SIGNED = {size: np.dtype(f"<i{size}") for size in (1, 2, 4, 8)}
-_UNSIGNED = {size: np.dtype(f"<u{size}") for size in (1, 2, 4, 8)}
-_NARROW_FROM = 48  # rows; fewer are not worth the call
-_UNPACKED = -1
-
-
-class UnknownKindError(Exception):
-    """A batch that a later release wrote."""
-
-
-def encode(batch: Batch) -> list[Any]:
-    columns, before = {}, None
-    for (name, type_name, _, _, listed), values in zip(batch.columns, batch.arrays(), strict=True):
-        count = len(values)
-        if type_name == TEXT:
-            if count > ITEMS_MAX:
-                raise TapeError(f"a generation has over {ITEMS_MAX:,} different {batch.kind}")
-            columns[name] = (type_name, count, 0, values.tolist())
-        elif count < _NARROW_FROM:
-            columns[name] = (type_name, count, 0, values.tobytes())
-        else:
-            # The first column of the rows, and of their lists, takes room even if it is constant.
-            # So a small frame cannot claim a huge batch.
-            bits, packed = values.view(_SIGNED[values.itemsize]), np.empty(4 * count, np.uint8)
-            base, size = _pack(bits, listed == before, packed)
-            data = bits.data if size == _UNPACKED else packed.data[:size]
-            columns[name] = (type_name, count, base, data)
-        before = listed
-    return [batch.kind, columns]
+_LEVEL = 1  # higher levels take much longer, and save little more
+#: Stored batches are padded to at least this fraction of their size, so that a small tape cannot
+#: make its reader allocate much memory.
+_RATIO_MAX = 256
+_COUNT_BYTES = 8
+_TEXT_WIDTH = 0
 
 
-@compiled
-def _pack(values: Array, may_vanish: bool, packed: Array) -> tuple[int, int]:
-    """Write the distances from the least value, if that saves room. Returns it, and their bytes."""
-    low = high = values[0]
-    for at in range(len(values)):
-        low, high = min(low, values[at]), max(high, values[at])
-    span, base = np.uint64(as_int(high) - as_int(low)), as_int(low)
-    if span == 0 and may_vanish:
-        return base, 0
-    if span < 1 << 4:
-        return base, _write_halves(values, low, packed)
-    if span < 1 << 8 and values.itemsize > 1:
-        return base, _write_distances(values, low, packed)
-    if span < 1 << 16 and values.itemsize > 2:
-        return base, _write_distances(values, low, packed.view(np.uint16))
-    if span < 1 << 32 and values.itemsize > 4:
-        return base, _write_distances(values, low, packed.view(np.uint32))
-    return 0, _UNPACKED
+class _Place(Record):
+    """One column, in the bytes of some batches."""
+
+    skip: int  # bytes before its count: the name of its kind, if it is a batch's first column
+    width: int  # bytes in each value
+
+
+class Packer:
+    """It keeps zstd's tables from one call to the next, so each writer needs its own."""
+
+    def __init__(self) -> None:
+        self._compressor = zstandard.ZstdCompressor(_LEVEL)
+
+    def pack(self, batches: Sequence[Batch], data: Sequence[bytes] | None = None) -> bytes:
+        """`data` has the `batch_bytes` of each, if the caller has made them already."""
+        plain = b"".join(data or map(batch_bytes, batches))
+        if len(plain) > PAYLOAD_BYTES_MAX:
+            raise TapeError(f"one generation takes {len(plain):,} bytes, and a frame holds 2 GiB")
+        planes = np.empty(len(plain), np.uint8)
+        places = _places(tuple(map(type, batches)))
+        if not _to_planes(np.frombuffer(plain, np.uint8), places, ITEMS_MAX, planes):
+            raise TapeError(f"a generation has over {ITEMS_MAX:,} different names")
+        return self._compressor.compress(planes.data).ljust(len(plain) // _RATIO_MAX + 1, b"\0")
+
+
+@functools.lru_cache(maxsize=256)
+def _places(kinds: tuple[type[Batch], ...]) -> Array:
+    places = [
+        (
+            0 if nth else len(kind.kind.encode()) + 1,
+            _TEXT_WIDTH if column.type_name == TEXT else column.dtype.itemsize,
+        )
+        for kind in kinds
+        for nth, column in enumerate(kind.columns)
+    ]
+    return np.array(places, _Place.dtype)
+
+
+@unchecked
+def _to_planes(plain: Array, places: Array, texts_max: int, planes: Array) -> bool:
+    """Copy the bytes, with the numbers reordered. False if a column has too many texts."""
+    at = 0
+    for place in places:
+        count = _count_at(plain, at + place.skip)
+        start = stop = at + place.skip + _COUNT_BYTES
+        if place.width == _TEXT_WIDTH:
+            if count > texts_max:
+                return False
+            for _ in range(count):
+                stop += _COUNT_BYTES + _count_at(plain, stop)
+        for each in range(at, stop):
+            planes[each] = plain[each]
+        for plane in range(place.width):
+            for item in range(count):
+                planes[start + plane * count + item] = plain[start + item * place.width + plane]
+        at = stop + count * place.width
+    return True
 
 
 @inlined
-def _write_distances(values: Array, low: int, distances: Array) -> int:
-    for at in range(len(values)):
-        distances[at] = values[at] - low
-    return distances.itemsize * len(values)
+def _count_at(plain: Array, at: int) -> int:
+    count = 0
+    for nth in range(_COUNT_BYTES):
+        count |= as_int(plain[at + nth]) << 8 * nth
+    return count
 
 
-@inlined
-def _write_halves(values: Array, low: int, packed: Array) -> int:
-    """The earlier half of the values in the bytes' low bits, and the later in their high bits."""
-    size = (len(values) + 1) // 2
-    _write_distances(values[:size], low, packed)
-    later = values[size:]
-    for at in range(len(later)):
-        packed[at] |= (later[at] - low) << 4
-    return size
+def unpack_batches(stored: Any, kinds: Mapping[str, type[B]]) -> list[B]:
+    """Checked batches of these kinds, from what either format stores of them."""
+    if isinstance(stored, list):
+        return [format_1.decode(each, kinds) for each in stored]
+    reader = _Reader(_decompressed(stored))
+    batches: list[B] = []
+    while not reader.is_done:
+        require(len(batches) < ITEMS_MAX, "a frame has too many batches")
+        kind = reader.name()
+        if kind not in kinds:
+            raise UnknownContentError(f"batches of the kind {kind!r:.80}")
+        batches.append(kinds[kind](*map(reader.values, kinds[kind].columns)))
+        batches[-1].check()
+    return batches
 
 
-def decode(stored: Any, kinds: Mapping[str, type[B]]) -> B:
-    """A checked batch of one of these kinds."""
-    require(isinstance(stored, list) and len(stored) == 2, "a batch is not a kind with columns")
-    kind, columns = stored
-    require(isinstance(kind, str) and isinstance(columns, dict), "a batch has no kind or columns")
-    if kind not in kinds:
-        raise UnknownKindError(kind)
-    cls = kinds[kind]
-    require(len(columns) == len(cls.columns), f"{kind} has the wrong columns")
-    values = []
-    counts: list[int | None] = [None, None]  # of the rows, and of their lists
-    for column in cls.columns:
-        found = _decode_column(columns.get(column.name), column, counts[column.listed])
-        if found is None:
-            raise ImpossibleEventError(f"the column {column.name} is malformed")
-        values.append(found)
-        counts[column.listed] = len(found)
-    batch = cls(*values)
-    batch.check()
-    return batch
+def unpack_batch(stored: Any, kind: type[B]) -> B:
+    """From a place that holds one batch, of a known kind."""
+    batches = unpack_batches([stored] if isinstance(stored, list) else stored, {kind.kind: kind})
+    require(len(batches) == 1, f"{kind.kind} must come alone")
+    return batches[0]
 
 
-def _decode_column(stored: Any, column: Column, expected: int | None) -> Array | None:
-    """None if it is malformed."""
-    if not (type(stored) is list and len(stored) == 4 and stored[0] == column.type_name):
-        return None
-    _, count, base, data = stored
-    if not (type(count) is type(base) is int and count >= 0 and expected in (None, count)):
-        return None
-    if column.type_name == TEXT:
-        is_whole = type(data) is list and len(data) == count
-        return np.fromiter(data, object, count) if is_whole else None
-    size = column.dtype.itemsize
-    if type(data) is not bytes:
-        return None
-    if base == 0 and len(data) == size * count:
-        return np.frombuffer(data, column.dtype)
-    if not -1 << 8 * size - 1 <= base < 1 << 8 * size - 1:
-        return None
-    if not data and (count == 0 or expected is not None):
-        bits = np.empty(count, _SIGNED[size])
-        bits.fill(base)
-        return bits.view(column.dtype)
-    distances = _distances(data, count)
-    if distances is None or distances.itemsize > size:
-        return None
-    bits = distances.astype(_SIGNED[size])
-    if base:
-        bits += base
-    return bits.view(column.dtype)
+def _decompressed(stored: Any) -> bytes:
+    require(isinstance(stored, bytes), "a frame has no batches where it should")
+    try:
+        size = zstandard.frame_content_size(stored)
+        require(
+            0 <= size <= min(_RATIO_MAX * len(stored), PAYLOAD_BYTES_MAX), "batches are too large"
+        )
+        return zstandard.decompress(stored)
+    except zstandard.ZstdError as error:
+        raise ImpossibleEventError(f"batches cannot be decompressed ({error})") from None
 
 
-def _distances(data: bytes, count: int) -> Array | None:
-    width = len(data) // max(count, 1)
-    if width in _UNSIGNED and width * count == len(data):
-        return np.frombuffer(data, _UNSIGNED[width])
-    if len(data) == (count + 1) // 2:
-        halves = np.frombuffer(data, np.uint8)
-        return np.concatenate((halves & 15, halves >> 4))[:count]
-    return None
+class _Reader:
+    """Takes the parts of batches in turn, and refuses any that would run past the end."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self._at = data, 0
+
+    @property
+    def is_done(self) -> bool:
+        return self._at == len(self._data)
+
+    def name(self) -> str:
+        stop = self._data.find(b"\0", self._at)
+        require(stop >= 0, "a batch has no kind")
+        return self._text(stop + 1 - self._at)[:-1]
+
+    def values(self, column: Column) -> Array:
+        count, width = self._count(), column.dtype.itemsize
+        if column.type_name == TEXT:
+            require(count <= ITEMS_MAX, "a column has too many texts")
+            return np.array([self._text(self._count()) for _ in range(count)], object)
+        planes = np.ndarray((width, count), np.uint8, self._data, self._take(width * count))
+        return planes.T.copy().reshape(-1).view(column.dtype)
+
+    def _take(self, size: int) -> int:
+        """Go past so many bytes, and return where they start."""
+        start, self._at = self._at, self._at + size
+        require(self._at <= len(self._data), "a batch is cut short")
+        return start
+
+    def _count(self) -> int:
+        return int.from_bytes(self._data[self._take(_COUNT_BYTES) : self._at], "little")
+
+    def _text(self, size: int) -> str:
+        try:
+            return self._data[self._take(size) : self._at].decode()
+        except UnicodeDecodeError:
+            raise ImpossibleEventError("a text is not UTF-8") from None

@@ -16,10 +16,16 @@ from ...kernel.errors import TapeError
 
 Bytes: TypeAlias = bytes | memoryview
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAGIC = b"\x89evotape"
-_VERSION = struct.pack("<8sI", _MAGIC, FORMAT_VERSION)
-PREAMBLE = _VERSION + zlib.crc32(_VERSION).to_bytes(4, "little")
+
+
+def _preamble(version: int) -> bytes:
+    fields = struct.pack("<8sI", _MAGIC, version)
+    return fields + zlib.crc32(fields).to_bytes(4, "little")
+
+
+PREAMBLE = _preamble(FORMAT_VERSION)
 
 _SYNC = b"\xfeEV"
 _FIELDS = struct.Struct("<3sBQII")  # sync, type, the frame's own offset, payload length and CRC
@@ -28,6 +34,7 @@ PAYLOAD_BYTES_MAX = 2**31 - 1
 ITEMS_MAX = 1_000_000  # in one msgpack array or map
 _COMMIT_BYTES_MAX = 1024
 _SEARCH_BYTES = 1 << 16
+_FIRST_BUFFER_BYTES = 1 << 12
 
 
 class FrameType(IntEnum):
@@ -65,10 +72,10 @@ class MisplacedFrameError(BadFrameError):
 
 def pack_frame(frame_type: FrameType, offset: int, content: dict[str, Any]) -> list[Bytes]:
     """The header and the payload of a frame that will stand at `offset`."""
-    # Its buffer is written without a copy. A path may not be text.
-    packer = msgpack.Packer(autoreset=False, unicode_errors="backslashreplace")
-    packer.pack(content)
-    payload = packer.getbuffer()
+    # A path may not be text. The usual first buffer is so large that it costs a system call.
+    payload = msgpack.packb(
+        content, unicode_errors="backslashreplace", buf_size=_FIRST_BUFFER_BYTES
+    )
     if len(payload) > PAYLOAD_BYTES_MAX:
         raise TapeError(f"one generation takes {len(payload):,} bytes, and a frame holds 2 GiB")
     fields = _FIELDS.pack(_SYNC, frame_type, offset, len(payload), zlib.crc32(payload))
@@ -109,16 +116,20 @@ class FrameFile:
     def read(self, offset: int, count: int) -> bytes:
         return os.pread(self._descriptor, max(0, min(count, self.size - offset)), offset)
 
+    @property
+    def version(self) -> int:
+        """The format that its preamble names."""
+        return int.from_bytes(self.read(len(_MAGIC), 4), "little")
+
     def has_preamble(self) -> bool:
-        """Whether it starts as a tape does, as far as it goes. Refuses another format version."""
-        preamble = self.read(0, len(PREAMBLE))
-        is_intact = preamble[12:] == zlib.crc32(preamble[:12]).to_bytes(4, "little")
-        if is_intact and preamble.startswith(_MAGIC) and preamble != PREAMBLE:
+        """Whether it starts as a tape does, as far as it goes. Refuses a later format."""
+        preamble, version = self.read(0, len(PREAMBLE)), self.version
+        if version > FORMAT_VERSION and preamble == _preamble(version):
             raise NewerTapeError(
-                f"{self.path} has tape format {int.from_bytes(preamble[8:12], 'little')}, "
-                f"and this release reads format {FORMAT_VERSION}; upgrade evotape"
+                f"{self.path} has tape format {version}, "
+                f"and this release reads up to format {FORMAT_VERSION}; upgrade evotape"
             )
-        return PREAMBLE.startswith(preamble)
+        return any(_preamble(each).startswith(preamble) for each in range(1, FORMAT_VERSION + 1))
 
     def frame_at(self, offset: int) -> Frame:
         header = self.read(offset, HEADER_BYTES) if 0 <= offset < self.size else b""

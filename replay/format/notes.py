@@ -20,7 +20,7 @@ from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.source_hash import sources_hash
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Facts, Scores
-from .codec import decode, encode
+from .codec import Packer, unpack_batch
 from .frames import Frame, FrameType, unpack
 
 #: Among a task's options: a hash of the plain values that a function is bound to.
@@ -170,9 +170,9 @@ Note: TypeAlias = Start | Fork | Stop | SavedScores
 _PLAIN_NOTES: dict[str, type[Start | Fork | Stop]] = {"start": Start, "fork": Fork, "stop": Stop}
 
 
-def note_content(note: Note) -> dict[str, Any]:
+def note_content(note: Note, packer: Packer) -> dict[str, Any]:
     if isinstance(note, SavedScores):
-        return {"note": note.kind, "batch": encode(note)}
+        return {"note": note.kind, "batch": packer.pack([note])}
     return {"note": type(note).__name__.lower(), **attrs.asdict(note)}
 
 
@@ -182,7 +182,7 @@ def read_note(frame: Frame) -> Note | None:
     name = content.get("note")
     try:
         if name == SavedScores.kind:
-            saved = decode(content["batch"], {name: SavedScores})
+            saved = unpack_batch(content["batch"], SavedScores)
             list(saved.by_key() if len(saved.metrics) else ())  # so that bad ones are found here
             return saved
         if name in _PLAIN_NOTES:

@@ -6,14 +6,8 @@ from ...kernel.batch import Batch, batch_bytes
 from ...kernel.errors import require
 from ...kernel.state import State
 from ..format.frames import Frame, FrameFile, FrameType
-from .reader import (
-    Position,
-    RecordedGeneration,
-    Snapshot,
-    fold_generation,
-    locating_damage,
-    stored_tables,
-)
+from .reader import Position, RecordedGeneration, fold_generation, locating_damage
+from .snapshots import Snapshot, stored_tables
 
 
 class Audit:
@@ -27,7 +21,7 @@ class Audit:
     def take(self, recorded: RecordedGeneration) -> None:
         self.check_snapshots(recorded.before)
         self.state, self.position = (
-            fold_generation(self._file, self.state, recorded),
+            fold_generation(self._file, self.state, recorded).after,
             recorded.position,
         )
 

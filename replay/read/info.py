@@ -4,7 +4,6 @@ from typing import Any
 
 import attrs
 
-from ..format.frames import FORMAT_VERSION
 from .result import Result
 from .tape import Provenance, StrPath, Tape
 
@@ -13,6 +12,7 @@ from .tape import Provenance, StrPath, Tape
 class Info(Result):
     """A run's result, with its provenance."""
 
+    format: int
     bytes: int
     whole: bool  # false if the file ends inside a generation
     settings: dict[str, Any]  # as of the last generation
@@ -21,7 +21,7 @@ class Info(Result):
     def as_json(self) -> dict[str, Any]:
         first = self.provenance.starts[0]
         return super().as_json() | {
-            "format": FORMAT_VERSION,
+            "format": self.format,
             "bytes": self.bytes,
             "whole": self.whole,
             "settings": self.settings,
@@ -42,6 +42,7 @@ def info(tape: StrPath) -> Info:
         fields["seed"] = opened.start.seed
     return Info(
         **fields,
+        format=opened.file.version,
         bytes=opened.file.size,
         whole=opened.is_whole,
         settings=opened.settings_at(result.state),

@@ -1,20 +1,17 @@
-"""Reading a tape forward, a generation at a time, and jumping in at a snapshot."""
+"""Reading a tape forward, a generation at a time."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ...kernel.batch import EMPTY_DIGEST, Batch, batch_bytes, chain_digest
-from ...kernel.errors import ImpossibleEventError, TapeError, require
-from ...kernel.fold import snapshot
+from ...kernel.batch import EMPTY_DIGEST, batch_bytes, chain_digest
+from ...kernel.errors import ImpossibleEventError, TapeError, UnknownContentError, require
 from ...kernel.fold.event import Event, fold
-from ...kernel.fold.kinds import KINDS, TABLES
-from ...kernel.fold.mutations import RegistryTable
+from ...kernel.fold.kinds import KINDS
 from ...kernel.fold.run import GenerationCommitted
 from ...kernel.state import State
-from ..format.codec import UnknownKindError, decode
+from ..format.codec import unpack_batch, unpack_batches
 from ..format.frames import (
     PREAMBLE,
     BadFrameError,
@@ -84,10 +81,9 @@ def locating_damage(file: FrameFile, offset: int, last_good: int) -> Iterator[No
         raise DamagedTapeError(file, error.offset, error, last_good) from None
     except ImpossibleEventError as error:
         raise DamagedTapeError(file, offset, error, last_good) from None
-    except UnknownKindError as error:
+    except UnknownContentError as error:
         raise NewerTapeError(
-            f"{file.path} has events of the kind {error.args[0][:80]!r}, which this release "
-            "does not know; upgrade evotape"
+            f"{file.path} has {error}, which this release does not know; upgrade evotape"
         ) from None
 
 
@@ -122,87 +118,30 @@ def read_generations(
 def _read_events(frame: Frame) -> tuple[list[Event], Metrics | None]:
     content = unpack(frame)
     stored, metrics = content.get("batches"), content.get("metrics")
-    require(isinstance(stored, list), "a frame of events has no batches")
-    batches = [decode(each, KINDS) for each in stored]  # type: ignore[union-attr]
+    batches = unpack_batches(stored, KINDS)
     require(all(batches), "a batch is empty")
     commits = [at for at, batch in enumerate(batches) if isinstance(batch, GenerationCommitted)]
     require(commits == [len(batches) - 1], "a frame of events must hold one generation")
-    return batches, None if metrics is None else decode(metrics, {Metrics.kind: Metrics})
+    return batches, None if metrics is None else unpack_batch(metrics, Metrics)
 
 
-def fold_generation(file: FrameFile, state: State, recorded: RecordedGeneration) -> State:
+class Transition(NamedTuple):
+    """A generation that has been folded."""
+
+    recorded: RecordedGeneration
+    states: list[State]  # before each of its batches, and then after the last
+
+    @property
+    def before(self) -> State:
+        return self.states[0]
+
+    @property
+    def after(self) -> State:
+        return self.states[-1]
+
+
+def fold_generation(file: FrameFile, state: State, recorded: RecordedGeneration) -> Transition:
     with locating_damage(file, recorded.offset, state.generation):
-        for batch in recorded.batches:
-            state = fold(state, batch)
-    return state
-
-
-class Snapshot(NamedTuple):
-    """A snapshot frame, with its tables still encoded."""
-
-    position: Position
-    previous: int
-    innovations: int  # in this one and all before it
-    tables: list[Any]
-
-    @classmethod
-    def of(cls, frame: Frame) -> "Snapshot":
-        require(frame.type == FrameType.SNAPSHOT, "a pointer to a snapshot leads elsewhere")
-        content = unpack(frame)
-        previous, tables = whole_number(content, "previous"), content.get("tables")
-        require(previous < frame.offset, "a snapshot points ahead")
-        require(
-            isinstance(tables, list) and len(tables) == len(snapshot.FORMAT_1_TABLES),
-            "a snapshot has the wrong tables",
+        return Transition(
+            recorded, list(itertools.accumulate(recorded.batches, fold, initial=state))
         )
-        require(isinstance(content.get("digest"), bytes), "a snapshot has no digest")
-        position = Position(
-            frame.stop, whole_number(content, "generation"), content["digest"], frame.offset
-        )
-        return cls(position, previous, whole_number(content, "innovations"), content["tables"])
-
-    def table(self, name: str) -> Any:
-        cls = TABLES[name]
-        try:
-            return decode(self.tables[snapshot.FORMAT_1_TABLES.index(name)], {cls.kind: cls})
-        except UnknownKindError:
-            raise ImpossibleEventError("a snapshot has the wrong tables") from None
-
-    def all_tables(self) -> dict[str, Any]:
-        return {name: self.table(name) for name in snapshot.FORMAT_1_TABLES}
-
-
-def stored_tables(state: State, innovations_before: int) -> dict[str, Batch]:
-    """The state's tables as a snapshot holds them: with only the innovations since the last one."""
-    tables = snapshot.tabulate(state)
-    if registry := tables.pop("registry", None):
-        tables["registry"] = RegistryTable(
-            *(each[innovations_before:] for each in registry.arrays())
-        )
-    return {name: table for name, table in tables.items() if table}
-
-
-def restore_before(file: FrameFile, latest: int, generation: int) -> tuple[State, Position]:
-    """The state at the last snapshot that is not past `generation`, or the blank one."""
-    chosen, earlier = None, []
-    while latest:
-        found = Snapshot.of(file.frame_at(latest))
-        if chosen:
-            earlier.append(
-                found.table("registry")
-            )  # each holds only the innovations since the last
-        elif found.position.generation <= generation:
-            chosen = found
-        latest = found.previous
-    if chosen is None:
-        return State(), Position()
-    tables = chosen.all_tables()
-    parts = (part.arrays() for part in (*reversed(earlier), tables["registry"]))
-    tables["registry"] = RegistryTable(*map(np.concatenate, zip(*parts, strict=True)))
-    state = snapshot.restore(tables)
-    require(
-        (state.generation, len(state.registry.rows))
-        == (chosen.position.generation, chosen.innovations),
-        "a snapshot contradicts itself",
-    )
-    return state, chosen.position

@@ -13,8 +13,14 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 import attrs
 
 from ...kernel.batch import Batch
-from ...kernel.errors import ImpossibleEventError, SettingError, TapeError, require
-from ...kernel.fold.mutations import GenomeMutated, OperatorNamed
+from ...kernel.errors import (
+    ImpossibleEventError,
+    SettingError,
+    TapeError,
+    UnknownContentError,
+    require,
+)
+from ...kernel.fold.mutations import OperatorNamed
 from ...kernel.networks.network import Network
 from ...kernel.state import State
 from ..format import notes
@@ -31,13 +37,14 @@ from .reader import (
     DamagedTapeError,
     Position,
     RecordedGeneration,
+    Transition,
     fold_generation,
     locating_damage,
     read_commit,
     read_generations,
-    restore_before,
 )
 from .result import Result, network_of
+from .snapshots import restore_before
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -58,12 +65,6 @@ class ShownEvent:
     generation: int
     kind: str
     fields: dict[str, Any]
-
-
-class Transition(NamedTuple):
-    before: State
-    recorded: RecordedGeneration
-    after: State
 
 
 class Provenance(NamedTuple):
@@ -259,7 +260,7 @@ class Tape:
             state, position = restore_before(self.file, self.latest_snapshot, generation)
             is_last = position.generation == self.end.generation
             require(not is_last or position.digest == self.end.digest, "a snapshot is not true")
-        except (BadFrameError, ImpossibleEventError) as error:
+        except (BadFrameError, ImpossibleEventError, UnknownContentError) as error:
             self._explain_snapshot(error)
         if state.generation >= 0:
             self._check_setup(state)
@@ -267,9 +268,9 @@ class Tape:
 
     def _fold_from(self, state: State, position: Position) -> Iterator[Transition]:
         for recorded in read_generations(self.file, position, self.end.offset):
-            before, state = state, fold_generation(self.file, state, recorded)
-            self._check_setup(state)
-            yield Transition(before, recorded, state)
+            transition = fold_generation(self.file, state, recorded)
+            self._check_setup(state := transition.after)
+            yield transition
 
     def _find_end(self) -> Position:
         offset: int | None = self.file.size
@@ -340,7 +341,7 @@ def open(path: StrPath) -> Tape:
 
 def named_row(batch: Batch, index: int, operators: list[str]) -> dict[str, Any]:
     row = batch.row(index)
-    if isinstance(batch, GenomeMutated) and 0 <= row["operator"] < len(operators):
+    if "operator" in row and 0 <= row["operator"] < len(operators):
         row["operator"] = operators[row["operator"]]
     return row
 

@@ -13,12 +13,13 @@ from ...kernel.errors import ImpossibleEventError, SettingError
 from ...kernel.fold.event import Event
 from ...kernel.fold.run import SettingChanged
 from ...kernel.formats.network_json import SavedNetwork
-from ...kernel.settings.schema import Settings, differences
+from ...kernel.settings.schema import FORMERLY, Settings, differences
 from ...kernel.state import State
 from ...kernel.task import Facts
 from ..format.frames import PREAMBLE
 from ..format.notes import Fork, SavedScores, Start, now
-from ..read.reader import Position, Snapshot, locating_damage
+from ..read.reader import Position, locating_damage
+from ..read.snapshots import Snapshot
 from ..read.tape import Tape, read_changes
 from ..write.recorder import Recorder, Tip
 from ..write.writer import Writer
@@ -60,7 +61,7 @@ def resume(writer: Writer, tape: Tape, state: State, plan: Plan) -> LiveRun:
     """Go on from the last commit, which has this state. A finished run's file stays as it is."""
     given = changes_to(tape, state, plan)
     position = tape.end._replace(offset=tape.intact_bytes, snapshot=tape.latest_snapshot)
-    recorder = Recorder(writer, _tip(tape, state, position))
+    recorder = Recorder(writer, _tip(tape, state, position), tape.file.version)
     note = plan.note(state.generation + 1)
     live = LiveRun(recorder, plan.algorithm, note, given, _saved_scores(tape, plan))
     if plan.start.stops.reason(state) and tape.stop:
@@ -79,11 +80,11 @@ def fork(writer: Writer, tape: Tape, state: State, plan: Plan, given: Sequence[E
     )
     recorder = Recorder(writer, _tip(tape, state, position))
     origin = Fork(str(tape.path), state.generation, position.digest.hex())
-    # The first bytes go last, so a copy that is cut short cannot pass for its origin and be
+    # The first byte goes last, so a copy that is cut short cannot pass for its origin and be
     # resumed with the origin's settings.
-    writer.copy(tape.file, 1, position.offset, 1)
+    writer.copy(tape.file, len(PREAMBLE), position.offset, writer.write(1, [PREAMBLE[1:]]))
     recorder.note(origin, note := plan.note(state.generation + 1))
-    writer.copy(tape.file, 0, 1, 0)
+    writer.write(0, [PREAMBLE[:1]])
     return LiveRun(recorder, plan.algorithm, note, given)
 
 
@@ -91,7 +92,7 @@ def recorded_settings(tape: Tape, flat: dict[str, Any]) -> Settings:
     """Settings from a tape. An operator that it does not list was not allowed."""
     operators = dict.fromkeys(Settings().constraints.operators, 0.0)
     try:
-        return Settings().changed({"constraints.operators": operators}).changed(flat)
+        return Settings().changed({"constraints.operators": operators}).changed(FORMERLY | flat)
     except SettingError as error:
         release = tape.start.versions.get("evotape")
         raise SettingError(f"{tape.path}, written by evotape {release}: {error}") from None

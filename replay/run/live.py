@@ -18,6 +18,7 @@ from ...kernel.task import EvaluationRequest, Scores
 from ..format.notes import Metrics, SavedScores, Start, Stop, score_keys
 from ..read.result import Result
 from ..write.recorder import Recorder
+from .growth import GrowthWatch
 
 #: Scores some rows of a request, and yields them in parts as they are ready, in any order.
 Evaluator: TypeAlias = Callable[[EvaluationRequest, Array], Iterator[tuple[Array, Scores]]]
@@ -53,6 +54,7 @@ class LiveRun:
         self._rounds: list[_Round] = []  # of the generation being made
         self._playing: tuple[Generation, Asking] | None = None
         self._is_recovering = False
+        self._growth = GrowthWatch(self.path, start.stops) if self.path else None
         #: False for a run that is already done, whose file changes only if it goes on after all.
         self.is_start_written = True
 
@@ -132,6 +134,8 @@ class LiveRun:
             self._playing, is_asking = None, False
             self.recorder.commit(generation.batches, generation.state, self._metrics())
             self._saved = {}
+            if self._growth:
+                self._growth.see(self.recorder.tip)
         self._is_recovering = False
         return is_asking
 

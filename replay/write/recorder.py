@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...kernel.batch import Batch, batch_bytes, chain_digest
-from ...kernel.fold import snapshot
-from ...kernel.fold.kinds import TABLES
 from ...kernel.state import State
-from ..format.codec import encode
-from ..format.frames import PREAMBLE, Bytes, FrameType, pack_frame
+from ..format.codec import Packer
+from ..format.frames import FORMAT_VERSION, PREAMBLE, Bytes, FrameType, pack_frame
 from ..format.notes import Metrics, Note, note_content
-from ..read.reader import Position, stored_tables
+from ..read.reader import Position
+from ..read.snapshots import stored_tables
 from .writer import Writer
 
 SNAPSHOT_EVERY = 64  # generations; opening one has to fold fewer
@@ -28,9 +27,11 @@ class Tip(NamedTuple):
 class Recorder:
     """The sink of a run. Without a writer it keeps only the state and the digest."""
 
-    def __init__(self, writer: Writer | None, tip: Tip) -> None:
+    def __init__(self, writer: Writer | None, tip: Tip, version: int = FORMAT_VERSION) -> None:
+        """`version` is the format of the tape so far."""
         self.writer = writer
         self.tip = tip
+        self._version, self._packer = version, Packer()
 
     @classmethod
     def blank(cls, writer: Writer | None) -> "Recorder":
@@ -40,29 +41,24 @@ class Recorder:
 
     def note(self, *notes: Note) -> None:
         if self.writer:
-            offset = self._write([(FrameType.NOTE, note_content(note)) for note in notes])
+            offset = self._write(
+                [(FrameType.NOTE, note_content(note, self._packer)) for note in notes]
+            )
             self.tip = self.tip._replace(position=self.tip.position._replace(offset=offset))
 
     def commit(self, batches: Sequence[Batch], state: State, metrics: Metrics | None) -> None:
-        tip = self.tip
-        offset, digest = (
-            tip.position.offset,
-            chain_digest(tip.position.digest, map(batch_bytes, batches)),
-        )
+        _, before, last_generation, last_innovations = self.tip
+        data = list(map(batch_bytes, batches))
+        offset, digest = before.offset, chain_digest(before.digest, data)
         if self.writer:
-            events = {"batches": [encode(batch) for batch in batches]}
+            events = {"batches": self._packer.pack(batches, data)}
             if metrics:
-                events["metrics"] = encode(metrics)
-            commit = {
-                "generation": state.generation,
-                "digest": digest,
-                "snapshot": tip.position.snapshot,
-            }
+                events["metrics"] = self._packer.pack([metrics])
+            commit = {"generation": state.generation, "digest": digest, "snapshot": before.snapshot}
             offset = self._write([(FrameType.EVENTS, events), (FrameType.COMMIT, commit)])
-        self.tip = Tip(
-            state, Position(offset, state.generation, digest, tip.position.snapshot), *tip[2:]
-        )
-        if state.generation - tip.snapshot_generation >= SNAPSHOT_EVERY:
+        position = Position(offset, state.generation, digest, before.snapshot)
+        self.tip = Tip(state, position, last_generation, last_innovations)
+        if state.generation - last_generation >= SNAPSHOT_EVERY:
             self.snapshot()
 
     def snapshot(self) -> None:
@@ -75,10 +71,7 @@ class Recorder:
             "digest": position.digest,
             "previous": position.snapshot,
             "innovations": len(state.registry.rows),
-            "tables": [
-                encode(tables.get(name) or TABLES[name].of_rows([]))
-                for name in snapshot.FORMAT_1_TABLES
-            ],
+            "tables": {name: self._packer.pack([table]) for name, table in tables.items()},
         }
         offset = self._write([(FrameType.SNAPSHOT, content)])
         position = position._replace(offset=offset, snapshot=position.offset)
@@ -90,6 +83,10 @@ class Recorder:
             self.writer.truncate(self.tip.position.offset)
 
     def _write(self, frames: list[tuple[FrameType, dict[str, Any]]]) -> int:
+        if self.writer and self._version != FORMAT_VERSION:
+            # Every frame of an older format is valid in this one, so that is all of the upgrade.
+            self.writer.write(0, [PREAMBLE])
+            self._version = FORMAT_VERSION
         start = offset = self.tip.position.offset
         parts: list[Bytes] = []
         for frame_type, content in frames:

@@ -10,24 +10,25 @@ from hypothesis import strategies as st
 
 from evotape import Scores
 from evotape.kernel.fold import snapshot
-from support.runs import FACTS, evolve, rows_of, seeds, variations, wild
+from support.runs import FACTS, all_variations, evolve, rows_of, seeds, wild
 from support.slow import SlowFold
 
 odd_scores = st.sampled_from([0.0, -0.0, 1.0, -3.5, 1e308, -1e308, math.inf, -math.inf, math.nan])
 
 
-@given(variations, seeds)
+@given(all_variations, seeds)
 def test_the_population_keeps_its_size_and_ids_are_unique(changes, seed):
     ids = []
     for _, _, state in evolve(wild(changes), 10, seed):
         assert len(state.population) == changes["population"]
         assert set(state.population.species_id) == set(state.species["id"])
-        assert len(state.species) <= changes["species.limit"]
+        is_limited = changes["stages.speciation"] == "distance"
+        assert len(state.species) <= changes["species.limit"] or not is_limited
         ids += state.population.ids.tolist()
     assert ids == list(range(10 * changes["population"]))
 
 
-@given(variations, seeds)
+@given(all_variations, seeds)
 def test_no_feed_forward_genome_has_a_cycle_even_with_every_gene_enabled(changes, seed):
     for _, _, state in evolve(wild(changes | {"constraints.recurrence": "none"}), 14, seed):
         for genome in state.population:
@@ -42,7 +43,7 @@ def test_a_recurrent_run_does_make_loops():
     assert any(c.source == c.target for genome in state.population for c in genome.connections)
 
 
-@given(variations, seeds)
+@given(all_variations, seeds)
 def test_the_compiled_fold_agrees_with_a_slow_one(changes, seed):
     slow = SlowFold()
     for _, batches, state in evolve(wild(changes), 6, seed):
@@ -52,7 +53,7 @@ def test_the_compiled_fold_agrees_with_a_slow_one(changes, seed):
         assert list(state.population) == [slow.genomes[each] for each in state.population.ids]
 
 
-@given(variations, seeds)
+@given(all_variations, seeds)
 def test_the_same_change_has_one_number_for_the_whole_run(changes, seed):
     changes_made, numbers = [], {}
     for _, batches, state in evolve(wild(changes), 10, seed):
@@ -63,7 +64,7 @@ def test_the_same_change_has_one_number_for_the_whole_run(changes, seed):
     assert len(set(changes_made)) == len(changes_made)
 
 
-@given(variations, seeds)
+@given(all_variations, seeds)
 def test_a_snapshot_restores_the_state(changes, seed):
     *_, (_, _, state) = evolve(wild(changes), 5, seed)
     restored = snapshot.restore(snapshot.tabulate(state))
@@ -71,7 +72,7 @@ def test_a_snapshot_restores_the_state(changes, seed):
     assert list(restored.population) == list(state.population)
 
 
-@given(variations, seeds, st.lists(odd_scores, min_size=1, max_size=5), st.booleans())
+@given(all_variations, seeds, st.lists(odd_scores, min_size=1, max_size=5), st.booleans())
 def test_any_scores_leave_a_true_best_and_a_living_best_species(changes, seed, values, minimise):
     told, best_of = [], min if minimise else max
 
@@ -91,7 +92,7 @@ def test_any_scores_leave_a_true_best_and_a_living_best_species(changes, seed, v
         else:
             assert math.isnan(state.progress.best_fitness) and state.champion is None
         fitness, species = before.population.fitness, before.population.species_id
-        if not np.isnan(fitness).all():
+        if changes["stages.ranking"] == "fitness" and not np.isnan(fitness).all():
             best_species = species[fitness == best_of(fitness[~np.isnan(fitness)])][0]
             bred = {r["species_id"]: r["offspring"] for r in rows_of(batches, "offspring_allotted")}
             assert bred[best_species] > 0
@@ -114,7 +115,7 @@ def test_minimising_is_maximising_the_negative(seed):
         assert list(a.population) == list(b.population)
 
 
-@given(variations, seeds)
+@given(all_variations, seeds)
 def test_size_limits_hold(changes, seed):
     limits = {"constraints.max_hidden": 2, "constraints.max_connections": 7}
     plain_start = {"start.hidden": [], "start.random_hidden": 0, "remove_connection_rate": 0.0}
@@ -122,3 +123,13 @@ def test_size_limits_hold(changes, seed):
         for genome in state.population:
             assert sum(node.kind != "output" for node in genome.nodes) <= 2
             assert len(genome.connections) <= 7
+
+
+@given(all_variations, seeds)
+def test_a_shift_does_the_same_whether_it_is_recorded_whole_or_as_edits(changes, seed):
+    whole, as_edits = (
+        evolve(wild(changes | {"weights.shifts_as_edits": each}), 5, seed) for each in (False, True)
+    )
+    for (_, _, a), (_, batches, b) in zip(whole, as_edits, strict=True):
+        assert list(a.population) == list(b.population)
+        assert not rows_of(batches, "weights_shifted")

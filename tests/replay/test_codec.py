@@ -1,31 +1,61 @@
 import msgpack
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
 
+from evotape.kernel.batch import batch_bytes
 from evotape.kernel.fold.kinds import KINDS
 from evotape.kernel.fold.mutations import GenomeMutated
-from evotape.replay.format.codec import decode, encode
+from evotape.replay.format.codec import Packer, unpack_batches
 from support import raw_tape
 
-INT32, INT64 = np.iinfo(np.int32), np.iinfo(np.int64)
+
+@st.composite
+def batches(draw):
+    kind = draw(st.sampled_from(list(KINDS.values())))
+    lengths = draw(st.lists(st.integers(0, 40), max_size=9))
+    columns = {}
+    for name, type_name, dtype, codes, is_listed in kind.columns:
+        count = sum(lengths) if is_listed else len(lengths)
+        elements = (
+            st.integers(0, len(codes) - 1) if codes else st.text() if type_name == "text" else None
+        )
+        columns[name] = draw(arrays.arrays(dtype, count, elements=elements))
+    return kind(**columns | ({"length": lengths} if "length" in columns else {}))
 
 
-@pytest.mark.parametrize("count", [100, 101])
-@pytest.mark.parametrize("low", [0, -3, INT32.min, "highest"])
-@pytest.mark.parametrize(
-    ("span", "width"),
-    [(0, 0), (1, 0.5), (15, 0.5), (16, 1), (255, 1), (256, 2), (65_535, 2), (65_536, 4)],
-)
-def test_a_column_takes_the_fewest_bits_and_comes_back_the_same(count, low, span, width):
-    low = INT32.max - span if low == "highest" else low
-    values = low + np.random.default_rng(0).integers(span + 1, size=count)
-    values[[7, -1]] = low, low + span
-    ids = np.resize([INT64.min, INT64.max], count)
-    batch = GenomeMutated(ids, values, np.ones(count), values % 13, values, values / 7)
-    stored = msgpack.unpackb(msgpack.packb(encode(batch)))
-    assert len(stored[1]["gene"][3]) == np.ceil(width * count)
-    for column, written, read in zip(
-        batch.columns, batch.arrays(), decode(stored, KINDS).arrays(), strict=True
-    ):
-        assert written.tobytes() == read.tobytes()
-        assert written.tobytes() == raw_tape.column_values(stored[1][column.name]).tobytes()
+@given(st.lists(batches(), min_size=1, max_size=4))
+def test_any_batches_come_back_the_same_from_either_reader(written):
+    packed = Packer().pack(written)
+    wanted = list(map(batch_bytes, written))
+    assert list(map(batch_bytes, unpack_batches(packed, KINDS))) == wanted
+    assert list(map(raw_tape.bytes_of, raw_tape.unpack(packed))) == wanted
+
+
+def test_ids_that_count_up_and_constant_columns_cost_next_to_nothing():
+    rows, weights = 10_000, np.random.default_rng(0).normal(size=10_000)
+    ones = np.ones(rows)
+    batch = GenomeMutated(10**9 + np.arange(rows), ones, ones, 0 * ones, np.arange(rows), weights)
+    assert len(Packer().pack([batch])) < 4 * rows
+
+
+@pytest.mark.parametrize(("width", "span"), [(0, 0), (0.5, 15), (1, 255), (2, 65_535), (4, 2**20)])
+def test_each_width_of_format_1_is_read(width, span):
+    distances = np.resize([span, 0, span // 3], 101)
+    halves = np.append(distances, 0).reshape(2, -1)
+    data = (
+        (halves[0] | halves[1] << 4).astype("u1")
+        if width == 0.5
+        else distances.astype(f"<u{width or 1}")
+    )
+    columns = {
+        "species_id": raw_tape.store("int32", np.arange(101)),
+        "offspring": ["int32", 101, -3, data.tobytes() if width else b""],
+        "elites": raw_tape.store("int32", distances),
+    }
+    (batch,) = unpack_batches(
+        msgpack.unpackb(msgpack.packb([["offspring_allotted", columns]])), KINDS
+    )
+    assert batch.offspring.tolist() == (distances - 3).tolist()

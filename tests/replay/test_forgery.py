@@ -5,8 +5,10 @@ import copy
 import tracemalloc
 from pathlib import Path
 
+import msgpack
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +19,7 @@ from support.runs import ROOT, NoiseTask, wild
 
 pytestmark = pytest.mark.filterwarnings("ignore::evotape.UnfinishedTapeWarning")
 NUMBERS = [0, 1, -1, 2, 3, 5, 7, 8, 12, 30, 255, -2, 2**20, 2**31 - 1, -(2**31), 2**62, -(2**63)]
+PLUGINS = [ROOT / "fixtures" / "plugin.py", ROOT / "fixtures" / "stages.py"]
 junk = st.recursive(
     st.sampled_from([*NUMBERS, None, True, 1.5, float("nan"), "", "text", b"", b"\1\2\3\4"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab"), inner),
@@ -30,10 +33,11 @@ def genuine(tmp_path_factory):
     path = tmp_path_factory.mktemp("genuine") / "a.tape"
     own = {
         "population": 6,
+        "weights.difference_rate": 0.7,
         "exoself": {"enabled": True, "max_attempts": 1},
         "controller": "cooling",
     }
-    options = {"plugin": ROOT / "fixtures" / "plugin.py", "seed": 3}
+    options = {"plugin": PLUGINS, "seed": 3}
     evotape.run(
         NoiseTask(),
         settings=wild(own | {"species.threshold": 0.8}),
@@ -45,23 +49,26 @@ def genuine(tmp_path_factory):
     return raw_tape.read(path.read_bytes())
 
 
-def use_every_way(frames):
-    """Each use is refused with our own error, or gives genomes that are whole."""
-    Path("a.tape").write_bytes(raw_tape.write(frames))
-    plugin = ROOT / "fixtures" / "plugin.py"
+def use_every_way(frames, packed=True):
+    """Each use is refused with our own error, or gives whole genomes. Returns the refusals."""
+    Path("a.tape").write_bytes(raw_tape.write(frames, packed=packed))
     uses = [
         lambda: [check(state) for state in evotape.open("a.tape").states()],
         lambda: [check(evotape.replay("a.tape", generation)) for generation in (2, -1)],
         lambda: evotape.info("a.tape").as_json(),
         lambda: list(evotape.open("a.tape").events(1)),
         lambda: run_champion(evotape.open("a.tape").champion),
-        lambda: evotape.verify("a.tape", plugin=plugin),
+        lambda: evotape.verify("a.tape", plugin=PLUGINS),
         lambda: evotape.salvage("a.tape", out="b.tape"),
     ]
+    refusals = []
     for use in uses:
-        with contextlib.suppress(evotape.EvotapeError):
+        try:
             use()
+        except evotape.EvotapeError as error:
+            refusals.append(error)
     Path("b.tape").unlink(missing_ok=True)
+    return refusals
 
 
 def check(state):
@@ -78,7 +85,27 @@ def run_champion(network):
 
 
 def batches_of(frames):
-    return [b for _, c in frames for b in c.get("batches", c.get("tables", []))]
+    return [b for _, c in frames for b in c.get("batches") or c.get("tables", {}).values()]
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_the_control_which_is_written_again_but_not_forged_is_accepted_every_way(genuine, packed):
+    assert use_every_way(genuine, packed) == []
+    assert evotape.verify("a.tape", plugin=PLUGINS)
+    kinds = {kind for kind, _ in batches_of(genuine)}
+    assert kinds >= {"weights_shifted", "array_written", "activation_defined", "genome_tuned"}
+
+
+@given(st.data())
+@settings(max_examples=300)
+def test_any_byte_among_packed_batches(genuine, data):
+    frames = copy.deepcopy(genuine)
+    content = data.draw(st.sampled_from([c for kind, c in frames if kind == b"E"]))
+    plain = bytearray(b"".join(raw_tape.bytes_of(each, True) for each in content["batches"]))
+    at = data.draw(st.integers(0, len(plain) - 1))
+    plain[at : at + 1] = data.draw(st.binary(max_size=2).filter(lambda b: b != plain[at : at + 1]))
+    content["batches"] = raw_tape.compress(plain)
+    assert use_every_way(frames)
 
 
 @many
@@ -121,7 +148,7 @@ def test_any_junk_anywhere_in_any_frame(genuine, data):
         patch.setattr(
             raw_tape, "column_values", lambda s: expand(s) if abs(s[1]) < 2**21 else 1 / 0
         )
-        data = raw_tape.write(frames)
+        data = raw_tape.write(frames, packed=data.draw(st.booleans()))
     use_every_way([[kind, frame[24:]] for kind, frame in raw_tape.split(data)])
 
 
@@ -144,7 +171,10 @@ def test_batches_dropped_repeated_and_moved(genuine, data):
         (1, "genome_born", "parent_id", 10**9, "no such genome"),
         (1, "genome_born", "length", -5, "negative length"),
         (1, "genome_mutated", "gene", 2**31 - 1, "no such gene"),
-        (1, "genome_mutated", "edit", 200, "out of range"),
+        (1, "weights_shifted", "toward_id", 10**6, "no such genome"),
+        (1, "weights_shifted", "scale", np.nan, "out of range"),
+        (0, "activation_defined", "first", 9, "starts with its input"),
+        (1, "array_written", "position", 7, "do not fit its shape"),
         (1, "genome_mutated", "value", np.inf, "out of range"),
         (1, "genome_mutated", "operator", 99, "no such operator"),
         (0, "innovation_assigned", "target", 10**6, "joins no such nodes"),
@@ -161,12 +191,28 @@ def test_an_impossible_event_is_named(genuine, generation, kind, column, value, 
         evotape.open("a.tape").audit()
 
 
+def with_a_new_code(frames):
+    raw_tape.set_value(raw_tape.batch_in(frames, 1, "genome_mutated"), "edit", 0, 200)
+
+
+def with_a_new_table(frames):
+    tables = next(content["tables"] for kind, content in frames if kind == b"S")
+    tables["archive"] = tables["run"]
+
+
+@pytest.mark.parametrize("change", [with_a_new_code, with_a_new_table])
+def test_what_a_later_release_added_is_no_damage(genuine, change):
+    frames = copy.deepcopy(genuine)
+    change(frames)
+    Path("a.tape").write_bytes(raw_tape.write(frames))
+    with pytest.raises(evotape.TapeError, match=r"(code 200|table 'archive').*upgrade evotape"):
+        evotape.open("a.tape").audit()
+
+
 def test_a_forged_snapshot_is_found_by_verify(genuine):
     frames = copy.deepcopy(genuine)
     tables = next(content["tables"] for kind, content in frames if kind == b"S")
-    raw_tape.set_value(
-        next(columns for kind, columns in tables if kind == "connections"), "weight", 0, 0.125
-    )
+    raw_tape.set_value(tables["connections"][1], "weight", 0, 0.125)
     Path("a.tape").write_bytes(raw_tape.write(frames))
     with pytest.raises(evotape.TapeError, match="a snapshot is not true"):
         evotape.verify("a.tape")
@@ -175,6 +221,17 @@ def test_a_forged_snapshot_is_found_by_verify(genuine):
 def huge_count(frames):
     for stored in raw_tape.batch_in(frames, 0, "genome_born").values():
         stored[1:] = [10**9, 0, b""]
+    frames[1][1] = msgpack.packb(frames[1][1])
+
+
+def huge_packed_count(frames):
+    frames[1][1]["batches"] = raw_tape.compress(b"seeded\0" + (10**9).to_bytes(8, "little"))
+
+
+def huge_content(frames):
+    compressor = zstandard.ZstdCompressor(1).compressobj(size=300 * 2**20)
+    parts = [compressor.compress(bytes(2**20)) for _ in range(300)]
+    frames[1][1]["batches"] = b"".join([*parts, compressor.flush()])
 
 
 def deep_nesting(frames):
@@ -189,7 +246,10 @@ def huge_population(frames):
     frames[0][1]["settings"]["population"] = 1_000_000
 
 
-@pytest.mark.parametrize("forge", [huge_count, deep_nesting, huge_array, huge_population])
+@pytest.mark.parametrize(
+    "forge",
+    [huge_count, huge_packed_count, huge_content, deep_nesting, huge_array, huge_population],
+)
 def test_a_small_tape_cannot_claim_much_memory(genuine, forge):
     frames = copy.deepcopy(genuine)
     forge(frames)
@@ -197,7 +257,7 @@ def test_a_small_tape_cannot_claim_much_memory(genuine, forge):
     tracemalloc.start()
     try:
         with contextlib.suppress(evotape.TapeError):
-            assert not evotape.verify("a.tape", plugin=ROOT / "fixtures" / "plugin.py")
+            assert not evotape.verify("a.tape", plugin=PLUGINS)
         assert tracemalloc.get_traced_memory()[1] < 200_000_000
     finally:
         tracemalloc.stop()

@@ -19,13 +19,14 @@ from support import raw_tape
 from support.runs import ROOT, SMALL
 
 GOLDENS = sorted((ROOT / "fixtures").glob("*.tape"))
-PLUGIN = ROOT / "fixtures" / "plugin.py"
+PLUGINS = [ROOT / "fixtures" / "plugin.py", ROOT / "fixtures" / "stages.py"]
 NEAT = ROOT / "fixtures" / "xor-neat2002.tape"
 
 
 @pytest.mark.parametrize("path", GOLDENS, ids=lambda path: path.stem)
-def test_a_golden_is_decided_and_scored_again_the_same(path):
-    verdict = evotape.verify(path, evaluate=True, plugin=PLUGIN)
+def test_a_golden_is_decided_and_scored_again_the_same(path, monkeypatch):
+    monkeypatch.chdir(path.parent)  # where its table is
+    verdict = evotape.verify(path, evaluate=True, plugin=PLUGINS)
     assert verdict, str(verdict)
 
 
@@ -33,7 +34,7 @@ def test_the_goldens_cover_every_kind_of_event_edit_and_operator():
     events = [event for path in GOLDENS for event in evotape.open(path).events()]
     mutations = [event.fields for event in events if event.kind == "genome_mutated"]
     assert {event.kind for event in events} == KINDS.keys()
-    assert {fields["operator"] for fields in mutations} == {*BUILT_IN, "unbias"}
+    assert {fields["operator"] for fields in mutations} == {*BUILT_IN, "unbias", "with_new_neurons"}
     assert {edit for fields in mutations for edit in fields["edit"]} == set(Edit.labels())
 
 

@@ -8,24 +8,27 @@ import pytest
 from hypothesis import given
 
 import evotape
+from evotape.experiments.runs.plugins import plugin_settings
 from evotape.kernel.codes import Role
 from evotape.kernel.decide.control.weights import installation
+from evotape.kernel.fold.arrays import Arrays
 from evotape.kernel.fold.control import Control, ControllerStepped
 from evotape.kernel.fold.kinds import KINDS
 from evotape.replay.format.frames import FrameFile
 from evotape.replay.write import recorder
 from support import raw_tape
-from support.runs import ROOT, SMALL, NoiseTask, seeds, variations, wild
+from support.runs import OWN_STAGES, ROOT, SMALL, NoiseTask, all_variations, seeds, wild
 
 
 def record(changes, seed, generations=7):
     live = []
     options = {"settings": wild(changes), "seed": seed, "generations": generations}
+    options |= {"plugin": OWN_STAGES, "set": plugin_settings(options["settings"])}
     evotape.run(NoiseTask(), out="a.tape", overwrite=True, on_generation=live.append, **options)
     return live
 
 
-@given(variations, seeds)
+@given(all_variations, seeds)
 def test_folding_a_tape_gives_the_live_state_at_every_generation(monkeypatch, changes, seed):
     monkeypatch.setattr(recorder, "SNAPSHOT_EVERY", 3)
     live, tape = record(changes, seed), evotape.open("a.tape")
@@ -34,7 +37,7 @@ def test_folding_a_tape_gives_the_live_state_at_every_generation(monkeypatch, ch
             assert evotape.state_digest(state) == evotape.state_digest(was)
             for ours, theirs in zip(state.population.genes, was.population.genes, strict=True):
                 assert ours.tobytes() == theirs.tobytes()
-    assert evotape.verify("a.tape", evaluate=True, task=NoiseTask())
+    assert evotape.verify("a.tape", evaluate=True, task=NoiseTask(), plugin=OWN_STAGES)
 
 
 def test_the_fold_and_sql_work_with_the_decision_code_out_of_reach():
@@ -76,6 +79,7 @@ def test_the_state_digest_depends_on_every_part_of_the_state():
     assert others.keys() == attrs.fields_dict(evotape.State).keys() - transient
     parts = [
         Control(channels=((Role.INPUT, "other"),)),
+        Arrays({"kept": np.zeros(2)}),
         Control(last_step=ControllerStepped([-1], [0.0], [0], [], [])),
     ]
     changes = [*others.items(), *(("parts", {type(part): part}) for part in parts)]

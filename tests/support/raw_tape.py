@@ -1,16 +1,41 @@
-"""A second reader and writer of tapes, from docs/tape-format.md alone. It uses none of evotape."""
+"""A second reader and writer of tapes, from docs/tape-format.md alone. It uses none of evotape.
+
+It gives every batch as `[kind, {column: [type, count, base, data]}]`, as format 1 stores them.
+"""
 
 import hashlib
+import io
+import re
 import struct
 import zlib
+from pathlib import Path
 
 import msgpack
 import numpy as np
+import zstandard
+
+_PAGE = (Path(__file__).parents[2] / "docs" / "tape-format.md").read_text("utf-8")
+_COLUMN = r"`(\w+)` (text|bool|u?int\d+|float\d+)"
+#: The names and types of each kind's columns.
+COLUMNS = {
+    kind: re.findall(_COLUMN, cell)
+    for kind, cell in re.findall(r"^\| `(\w+)` \| (`[^|]*)", _PAGE, re.M)
+    if re.match(_COLUMN, cell)
+}
+_BROKEN = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    MemoryError,
+    TypeError,
+    ValueError,
+    struct.error,
+)
 
 
 def split(data):
     """Each frame's type and bytes."""
-    assert data[:12] == b"\x89evotape\x01\0\0\0"
+    assert data[:12] in (b"\x89evotape\x01\0\0\0", b"\x89evotape\x02\0\0\0")
     offset, frames = 16, []
     while offset < len(data):
         sync, kind, own, length, checksum, seal = struct.unpack_from("<3scQIII", data, offset)
@@ -24,7 +49,54 @@ def split(data):
 
 def read(data):
     """Each frame's type and content."""
-    return [[kind, msgpack.unpackb(frame[24:])] for kind, frame in split(data)]
+    return [[kind, _converted(msgpack.unpackb(frame[24:]), unpack)] for kind, frame in split(data)]
+
+
+def _converted(content, convert):
+    """The content, with `convert(value, is_list)` for each value that is a batch, or a list."""
+    content = dict(content)
+    for key in content.keys() & {"batches", "metrics", "batch"}:
+        content[key] = convert(content[key], key == "batches")
+    if isinstance(content.get("tables"), dict):
+        content["tables"] = {name: convert(each, False) for name, each in content["tables"].items()}
+    return content
+
+
+def unpack(packed, is_list=True):
+    if not isinstance(packed, bytes):
+        return packed
+    plain = zstandard.decompress(packed)
+    stream, batches = io.BytesIO(plain), []
+
+    def count():
+        return struct.unpack("<Q", stream.read(8))[0]
+
+    while stream.tell() < len(plain):
+        kind, columns = b"".join(iter(lambda: stream.read(1), b"\0")).decode(), {}
+        for name, type_name in COLUMNS[kind]:
+            rows = count()
+            if type_name == "text":
+                values = [stream.read(count()).decode() for _ in range(rows)]
+            else:
+                planes = [stream.read(rows) for _ in range(np.dtype(type_name).itemsize)]
+                values = np.frombuffer(b"".join(map(bytes, zip(*planes, strict=True))), type_name)
+            columns[name] = store(type_name, values)
+        batches.append([kind, columns])
+    return batches if is_list else batches[0]
+
+
+def pack(batches, is_list=True):
+    """Batches that are too broken to pack stay as they are."""
+    try:
+        return compress(
+            b"".join(bytes_of(each, True) for each in (batches if is_list else [batches]))
+        )
+    except _BROKEN:
+        return batches
+
+
+def compress(plain):
+    return zstandard.compress(plain).ljust(len(plain) // 256 + 1, b"\0")
 
 
 def column_values(stored):
@@ -46,21 +118,25 @@ def store(type_name, values):
     return [type_name, len(values), 0, data]
 
 
+def bytes_of(batch, in_planes=False):
+    kind, columns = batch
+    parts = [kind.encode() + b"\0"]
+    for stored in columns.values():
+        values = column_values(stored)
+        parts.append(struct.pack("<Q", len(values)))
+        if stored[0] == "text":
+            parts += [struct.pack("<Q", len(text)) + text for text in map(str.encode, values)]
+            continue
+        if stored[0] == "float64":
+            values = np.where(np.isnan(values), np.nan, values)
+        data, width = values.tobytes(), values.itemsize
+        parts += [data[plane::width] for plane in range(width)] if in_planes else [data]
+    return b"".join(parts)
+
+
 def chain(digest, batches):
-    for kind, columns in batches:
-        hasher = hashlib.sha256(digest + kind.encode() + b"\0")
-        for stored in columns.values():
-            values = column_values(stored)
-            hasher.update(struct.pack("<Q", len(values)))
-            if stored[0] == "text":
-                hasher.update(
-                    b"".join(struct.pack("<Q", len(t)) + t for t in map(str.encode, values))
-                )
-            else:
-                if stored[0] == "float64":
-                    values = np.where(np.isnan(values), np.nan, values)
-                hasher.update(values.tobytes())
-        digest = hasher.digest()
+    for batch in batches:
+        digest = hashlib.sha256(digest + bytes_of(batch)).digest()
     return digest
 
 
@@ -69,8 +145,11 @@ def frame_bytes(kind, offset, payload):
     return fields + struct.pack("<I", zlib.crc32(fields)) + payload
 
 
-def write(frames, version=1, reseal=True):
-    """With `reseal`, digests and pointers are made to fit too, as a forger would."""
+def write(frames, version=2, reseal=True, packed=True):
+    """With `reseal`, digests and pointers are made to fit too, as a forger would.
+
+    Without `packed`, batches are stored as format 1 stores them.
+    """
     data = b"\x89evotape" + struct.pack("<I", version)
     data += struct.pack("<I", zlib.crc32(data))
     digest, snapshot = bytes(32), 0
@@ -79,19 +158,14 @@ def write(frames, version=1, reseal=True):
             if kind == b"E":
                 try:
                     digest = chain(digest, content["batches"])
-                except (
-                    ArithmeticError,
-                    AttributeError,
-                    LookupError,
-                    MemoryError,
-                    TypeError,
-                    ValueError,
-                ):
+                except _BROKEN:
                     digest = bytes(32)  # too broken to have a digest
             elif kind == b"C":
                 content = content | {"digest": digest, "snapshot": snapshot}
             elif kind == b"S":
                 content, snapshot = content | {"digest": digest, "previous": snapshot}, len(data)
+        if packed and isinstance(content, dict):
+            content = _converted(content, pack)
         payload = content if isinstance(content, bytes) else msgpack.packb(content)
         data += frame_bytes(kind, len(data), payload)
     return data

@@ -1,6 +1,7 @@
 """Ways to make runs, and Hypothesis strategies for their settings."""
 
 import functools
+import runpy
 import subprocess
 import sys
 import zlib
@@ -16,6 +17,8 @@ from evotape.kernel.decide.algorithm import Algorithm
 from evotape.kernel.decide.control.learned import LEARNED
 from evotape.kernel.decide.generation import Generation
 from evotape.kernel.decide.given import given_events
+from evotape.kernel.decide.plugins.declaring import OwnStage
+from evotape.kernel.settings.genewise import Wiring
 from evotape.kernel.state import State
 
 ROOT = Path(__file__).parents[2]
@@ -61,7 +64,7 @@ WILD = {
 }
 
 seeds = st.integers(0, 2**63 - 1)
-variations = st.fixed_dictionaries(
+_variations = st.fixed_dictionaries(
     {
         "population": st.sampled_from([24, 1, 2, 5, 40]),
         "complexity_penalty": st.sampled_from([0.0, 0.05]),
@@ -84,8 +87,37 @@ variations = st.fixed_dictionaries(
         "species.per_gene": st.sampled_from([False, False, True]),
         "exoself.enabled": st.sampled_from([False, False, True]),
         "exoself.max_attempts": st.just(3),
+        "weights.shifts_as_edits": st.sampled_from([False, False, True]),
+        "stages.ranking": st.sampled_from(["fitness", "fitness", "with_history"]),
+        "stages.selection": st.sampled_from(["truncation", "truncation", "any_two"]),
+        "stages.crossover": st.sampled_from(["aligned", "aligned", "with_new_neurons"]),
+        "stages.speciation": st.sampled_from(["distance", "distance", "by_size"]),
     }
 )
+_genewise = st.fixed_dictionaries(
+    {
+        "genewise.enabled": st.just(True),
+        "genewise.wiring": st.sampled_from(Wiring.labels()),
+        "genewise.single": st.booleans(),
+        "genewise.surer": st.booleans(),
+        "genewise.starts_enabled": st.sampled_from([1.0, 0.6]),
+        "genewise.enable_rate": st.just(0.1),
+        "genewise.disable_rate": st.just(0.1),
+        "genewise.activation_rate": st.just(0.2),
+        "genewise.aggregation_rate": st.just(0.2),
+        "start.hidden": st.sampled_from([[], [2]]),
+        **{f"start.{key}": st.just(()) for key in ("sensors", "actuators")},
+        "start.random_hidden": st.just(0),
+    }
+)
+#: Every scheme of mutation, and users' stages in place of any of the built-in ones.
+all_variations = st.builds(dict.__or__, _variations, st.just({}) | _genewise)
+#: The same with the built-in stages, for tests of what those do.
+variations = all_variations.map(
+    lambda changes: {k: v for k, v in changes.items() if not k.startswith("stages.")}
+)
+STAGES = ROOT / "fixtures" / "stages.py"
+OWN_STAGES = [each for each in runpy.run_path(str(STAGES)).values() if isinstance(each, OwnStage)]
 
 
 def noise(request):
@@ -122,7 +154,7 @@ def lively(design="conglomerate", seed=0):
 def evolve(settings, generations, seed=0, judge=noise, facts=FACTS, plugins=(), weights=None):
     """Each generation's state before, its batches, and its state after, with no tape."""
     weights = weights or (lively() if settings.controller in LEARNED else None)
-    algorithm, state = Algorithm(settings, facts, plugins, None, weights), State()
+    algorithm, state = Algorithm(settings, facts, [*plugins, *OWN_STAGES], None, weights), State()
     for _ in range(generations):
         generation, before = Generation(state, algorithm), state
         state = generation.finish(judge, given_events(state, algorithm, seed, {}))

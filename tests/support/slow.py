@@ -159,7 +159,7 @@ def cross(child_id, parent, mate, inheritance):
     return Genome(child_id, tuple(nodes), tuple(links))
 
 
-def edited(genome, row, ends, first_hidden, generation):
+def edited(genome, row, ends, first_hidden, generation, activations):
     """The genome after a mutation or tuning event. `ends` maps innovations to their two nodes."""
     nodes = {node.id: node for node in genome.nodes}
     links = {link.innovation: link for link in genome.connections}
@@ -183,7 +183,7 @@ def edited(genome, row, ends, first_hidden, generation):
                 links[gene] = attrs.evolve(links[gene], enabled=bool(value))
             case "add_node":
                 kind, activation = "hidden" if gene >= first_hidden else "output", int(value)
-                name = Activation.labels()[activation]
+                name = activations[activation]
                 nodes[gene] = Node(gene, kind, name, "sum", None, 1.0, 1.0, generation)
             case "remove_node":
                 del nodes[gene]
@@ -196,12 +196,30 @@ def edited(genome, row, ends, first_hidden, generation):
             case "set_kind":
                 set_node(gene, True, kind={2: "hidden", 3: "ltc"}[value])
             case "set_activation":
-                set_node(gene, True, activation=Activation.labels()[int(value)])
+                set_node(gene, True, activation=activations[int(value)])
             case "set_aggregation":
                 set_node(gene, True, aggregation=Aggregation.labels()[int(value)])
     return Genome(
         genome.id, *(tuple(genes[key] for key in sorted(genes)) for genes in (nodes, links))
     )
+
+
+def shifted(genome, toward, away, scale, limit):
+    """The genome after it has moved by the gap between two others."""
+
+    def numbers(each):
+        biases = {node.id: node.bias for node in each.nodes if node.bias is not None}
+        return biases | {link.innovation: link.weight for link in each.connections}
+
+    own, high, low = map(numbers, (genome, toward, away))
+    for gene in own.keys() & high.keys() & low.keys():
+        moved = own[gene] + scale * (high[gene] - low[gene])
+        own[gene] = float(np.float32(min(max(moved, -limit), limit)))
+    nodes = (attrs.evolve(node, bias=own.get(node.id)) for node in genome.nodes)
+    links = (
+        attrs.evolve(c, weight=own[c.innovation]) if c.enabled else c for c in genome.connections
+    )
+    return Genome(genome.id, tuple(nodes), tuple(links))
 
 
 class SlowFold:
@@ -210,6 +228,7 @@ class SlowFold:
     def __init__(self):
         self.genomes, self.trials, self.ends, self.operators = {}, {}, {}, []
         self.generation, self.first_hidden = 0, 0
+        self.activations = dict(enumerate(Activation.labels()))
         self.mutations = []  # the operator, and the genome before and after
 
     def take(self, batch):
@@ -218,7 +237,7 @@ class SlowFold:
 
     def take_row(self, kind, row):
         genome_id = row.get("genome_id")
-        context = (self.ends, self.first_hidden, self.generation)
+        context = (self.ends, self.first_hidden, self.generation, self.activations)
         match kind:
             case "run_started":
                 self.first_hidden = row["inputs"] + row["outputs"]
@@ -236,6 +255,15 @@ class SlowFold:
                 before = self.genomes[genome_id]
                 self.genomes[genome_id] = after = edited(before, row, *context)
                 self.mutations.append((self.operators[row["operator"]], before, after))
+            case "weights_shifted":
+                before, pair = self.genomes[genome_id], (row["toward_id"], row["away_id"])
+                after = shifted(
+                    before, *(self.genomes[each] for each in pair), row["scale"], row["limit"]
+                )
+                self.genomes[genome_id] = after
+                self.mutations.append((self.operators[row["operator"]], before, after))
+            case "activation_defined":
+                self.activations[128 + len(self.activations) - len(Activation)] = row["name"]
             case "genome_tuned":
                 self.trials[genome_id] = edited(self.genomes[genome_id], row, *context)
             case "genome_evaluated" if row["attempt"] and row["kept"]:

@@ -27,7 +27,9 @@ class Walk:
         self.causes = {
             key: ["crossover"] * (row["origin"] == "crossover") for key, row in self.born.items()
         }
-        for row in self.events["genome_mutated"]:
+        mutations = self.events["genome_mutated"] + self.events["weights_shifted"]
+        self.events["mutations"] = sorted(mutations, key=lambda row: row["seq"])
+        for row in self.events["mutations"]:
             self.causes[row["genome_id"]].append(row["operator"])
         for genome_id in {row["genome_id"] for row in kept if row["attempt"]}:
             self.causes[genome_id].append("tuning")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...codes import Parameter
-from ...genes import Genes
 from ...genes.edits import ABSENT
+from ...genes.shifts import Relatives
 from ...numeric.arrays import Array
 from ...numeric.jit import inlined, unchecked
 from ...numeric.rng import Stream, below, chance, uniform
@@ -35,7 +35,8 @@ class DrawOne:
     def mutate(self, workspace: Workspace, state: State, ranking: Ranking) -> None:
         operators = len(self._table.weight)
         chances = _Chances(np.empty((len(state.species), operators)), np.empty(operators))
-        _mutate(workspace, Children.of(state), state.parents.genes, ranking, self._table, chances)
+        relatives = Relatives(state.parents.genes, state.parents.first_id)
+        _mutate(workspace, Children.of(state), relatives, ranking, self._table, chances)
 
 
 class _Chances(NamedTuple):
@@ -49,7 +50,7 @@ class _Chances(NamedTuple):
 def _mutate(
     workspace: Workspace,
     children: Children,
-    parents: Genes,
+    relatives: Relatives,
     ranking: Ranking,
     table: OperatorTable,
     chances: _Chances,
@@ -71,9 +72,7 @@ def _mutate(
         strength = rates[Parameter.MUTATION_STRENGTH.value]
         if chance(stream, weights.difference_rate):
             scale = strength * weights.difference_scale * uniform(stream)
-            relatives = _relatives(stream, ranking, row)
-            shift_weights(draft, log, workspace.gaps, parents, relatives, scale, weights.limit)
-            if end_mutation(log, Op.SHIFT_WEIGHTS.value):
+            if shift_weights(workspace, relatives, _two_members(stream, ranking, row), scale):
                 continue
         mutate_weights(draft, log, stream, weights, strength)
         end_mutation(log, Op.MUTATE_WEIGHTS.value)
@@ -132,7 +131,7 @@ def _strike_out(running_chances: Array, position: int) -> None:
 
 
 @inlined
-def _relatives(stream: Stream, ranking: Ranking, row: int) -> tuple[int, int]:
+def _two_members(stream: Stream, ranking: Ranking, row: int) -> tuple[int, int]:
     """Two members of a species, the better first. The gap between them tends to point uphill."""
     group = ranking.groups[row]
     a, b = below(stream, group.size), below(stream, group.size)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...codes import Edit
 from ...genes.edits import ABSENT, Draft, Fault, change_gene
-from ...numeric import maths
+from ...genes.shifts import clipped_weight
 from ...numeric.arrays import Array
 from ...numeric.jit import as_int, inlined
 from ...numeric.records import Int32, Record
@@ -26,6 +26,7 @@ class Counts(Record):
     edits: int
     ended_edits: int  # those that belong to mutations which have ended
     mutations: int
+    shifts: int
     innovations: int
     candidates: int
     mark: int  # the value that marks a node at present
@@ -76,10 +77,10 @@ def log_edit(log: EditLog, edit: Edit, gene: int, value: float) -> None:
 @inlined
 def log_weight(log: EditLog, edit: Edit, gene: int, old: float, new: float, limit: float) -> float:
     """Log the new value, unless clipping and rounding leave the old one. Returns what stands."""
-    stored = np.float32(maths.clip(new, -limit, limit))
+    stored = clipped_weight(new, limit)
     if stored != old:
         log_edit(log, edit, as_int(gene), np.float64(stored))
-    return stored  # type: ignore[return-value]
+    return stored
 
 
 @inlined

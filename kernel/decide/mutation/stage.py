@@ -6,15 +6,17 @@ from typing import Protocol
 
 import numpy as np
 
+from ...fold.event import fold_trusted
 from ...fold.mutations import GenomeMutated, InnovationAssigned, OperatorNamed
+from ...fold.shifts import WeightsShifted
 from ...genes.edits import ABSENT
-from ...genes.innovations import Innovation
 from ...numeric.arrays import Array
 from ...state import State
 from ..rules import Rules
 from ..stages import Ranking, Turn
 from .founders import FounderSize, check_founders, copy_saved, founders, saved_size
-from .workspace import Workspace, Workspaces
+from .operators import Op
+from .workspace import Innovations, Workspace, Workspaces
 
 
 class Scheme(Protocol):
@@ -52,28 +54,70 @@ class Mutation:
 
     def record(self, turn: Turn, workspace: Workspace) -> None:
         """Emit what was done in a workspace. A mutation without edits is left out."""
-        if count := int(workspace.log.counts["innovations"]):
-            new, first = workspace.innovations.fresh.rows[:count], turn.state.registry.stop
-            # The workspace is used again, so the events get copies.
-            kind, source, target, nth = (new[name].copy() for name in Innovation.dtype.names or ())
-            numbers, by = np.arange(first, first + count), workspace.innovations.discoverers[:count]
-            turn.emit(InnovationAssigned(numbers, kind, source, target, nth, by.copy()))
+        counts = workspace.log.counts
+        if count := int(counts["innovations"]):
+            turn.emit(_innovations(turn.state, workspace.innovations, count))
         genome_ids, operators, lengths, *edits = workspace.log.columns()
         if np.count_nonzero(lengths) < len(lengths):
             genome_ids, operators, lengths = (
                 c[lengths > 0] for c in (genome_ids, operators, lengths)
             )
-        if len(lengths):
-            turn.emit(GenomeMutated(genome_ids, self._on_tape(turn, operators), lengths, *edits))
+        shifts = workspace.shifts[: counts["shifts"]]
+        numbers = self._numbers(turn, operators, bool(len(shifts)))
+        mutated = GenomeMutated(genome_ids, numbers.take(operators), lengths, *edits) or None
+        shifted = _shifted(shifts, numbers[Op.SHIFT_WEIGHTS]) if len(shifts) else None
+        if shifted and turn.rules.settings.weights.shifts_as_edits:
+            turn.emit(_all_as_edits(turn.state, mutated, shifted))
+        else:
+            turn.emit(mutated, shifted)
 
-    def _on_tape(self, turn: Turn, operators: Array) -> Array:
-        """The numbers that the tape has for these operators, after naming any that it lacks."""
-        numbers = _numbers_on_tape(self.operators, turn.state.operators).take(operators)
-        if numbers.item(numbers.argmin()) != ABSENT:
-            return numbers
-        unnamed = {self.operators[number] for number in operators[numbers == ABSENT]}
-        turn.emit(OperatorNamed(np.array(sorted(unnamed), object)))
-        return self._on_tape(turn, operators)
+    def _numbers(self, turn: Turn, logged: Array, has_shifts: bool) -> Array:
+        """The tape's number for each operator, after naming those in use that it lacks."""
+        numbers = _numbers_on_tape(self.operators, turn.state.operators)
+        used = {*logged.tolist(), Op.SHIFT_WEIGHTS} if has_shifts else set(logged.tolist())
+        if unnamed := {self.operators[each] for each in used}.difference(turn.state.operators):
+            turn.emit(OperatorNamed(np.array(sorted(unnamed), object)))
+            numbers = _numbers_on_tape(self.operators, turn.state.operators)
+        return numbers
+
+
+def _innovations(state: State, innovations: Innovations, count: int) -> InnovationAssigned:
+    """The workspace is used again, so the events get copies of its columns."""
+    new, first = innovations.fresh.rows[:count], state.registry.stop
+    return InnovationAssigned(
+        np.arange(first, first + count),
+        new["kind"].astype(np.uint8),
+        new["source"].copy(),
+        new["target"].copy(),
+        new["nth"].copy(),
+        innovations.discoverers[:count].copy(),
+    )
+
+
+def _shifted(shifts: Array, operator: int) -> WeightsShifted:
+    operators = np.empty(len(shifts), np.int32)
+    operators.fill(operator)
+    genome_ids, toward, away = (
+        shifts[name].copy() for name in ("genome_id", "toward_id", "away_id")
+    )
+    return WeightsShifted(genome_ids, operators, toward, away, shifts["scale"], shifts["limit"])
+
+
+def _all_as_edits(
+    state: State, mutated: GenomeMutated | None, shifted: WeightsShifted
+) -> GenomeMutated:
+    """Both batches as one, in which each genome's shift follows its other mutations."""
+    before = fold_trusted(state, mutated) if mutated else state
+    edits = shifted.as_edits(before, fold_trusted(before, shifted))
+    if not mutated:
+        return edits
+    ids, operators, lengths, *lists = map(
+        np.concatenate, zip(mutated.arrays(), edits.arrays(), strict=True)
+    )
+    rows, items = ids.argsort(kind="stable"), ids.repeat(lengths).argsort(kind="stable")
+    return GenomeMutated(
+        ids[rows], operators[rows], lengths[rows], *(each[items] for each in lists)
+    )
 
 
 @functools.lru_cache(maxsize=16)

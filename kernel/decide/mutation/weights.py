@@ -1,17 +1,14 @@
 """The operators that move weights. Biases count as weights, and so does an LTC neuron's target."""
 
-from typing import Any
-
 from ...codes import Edit, NodeKind
-from ...genes import Genes
 from ...genes.edits import Draft
+from ...genes.shifts import Relatives, shift_genes
 from ...numeric import maths
-from ...numeric.arrays import Array
 from ...numeric.jit import as_int, inlined
 from ...numeric.rng import Stream, around_zero, below, chance, uniform
 from ...settings.schema import WeightSettings
 from .edit_log import EditLog, add_candidate, close_draw, log_weight
-from .reachability import clear_marks
+from .workspace import Workspace
 
 
 @inlined
@@ -68,42 +65,21 @@ def _choose_weights(draft: Draft, log: EditLog, stream: Stream, share: float) ->
 
 @inlined
 def shift_weights(
-    draft: Draft,
-    log: EditLog,
-    gaps: Array,
-    genes: Genes,
-    pair: tuple[int, int],
-    scale: float,
-    limit: float,
-) -> None:
-    """Add `scale` times the gap between a pair's weights, where both have the gene too.
+    workspace: Workspace, relatives: Relatives, pair: tuple[int, int], scale: float
+) -> bool:
+    """Move by `scale` times the gap between a pair of rows. False if no weight would change.
 
-    `gaps` has an entry for each gene number. That beats a merge, whose branches are random.
+    It is a child's last mutation, and the fold does it in full, so the draft is left half done.
     """
-    stamp = 2 * clear_marks(log.counts)
-    for nth in range(2):
-        index = pair[nth]
-        for at in range(genes.node_offsets[index], genes.node_offsets[index + 1]):
-            node = genes.nodes[at]
-            _enter(gaps[node.id], stamp, nth, node.has_bias != 0, node.bias)
-        for at in range(genes.connection_offsets[index], genes.connection_offsets[index + 1]):
-            gene = genes.connections[at]
-            _enter(gaps[gene.innovation], stamp, nth, True, gene.weight)
-    for at in range(draft.extent.nodes):
-        node, gap = draft.nodes[at], gaps[draft.nodes[at].id]
-        if (gap.stamp == stamp + 1) & node.has_bias:
-            new = node.bias + scale * gap.size
-            node.bias = log_weight(log, Edit.SET_BIAS, node.id, node.bias, new, limit)
-    for at in range(draft.extent.connections):
-        gene, gap = draft.connections[at], gaps[draft.connections[at].innovation]
-        if (gap.stamp == stamp + 1) & gene.enabled:
-            new = gene.weight + scale * gap.size
-            gene.weight = log_weight(log, Edit.SET_WEIGHT, gene.innovation, gene.weight, new, limit)
-
-
-@inlined
-def _enter(gap: Any, stamp: int, nth: int, is_there: bool, weight: float) -> None:
-    """An entry has `stamp` once the first genome has the gene, and one more once both do."""
-    counts = is_there & ((nth == 0) | (gap.stamp == stamp))
-    gap.size = weight if nth == 0 else gap.size - weight
-    gap.stamp = (stamp + nth) * counts
+    draft, counts = workspace.draft, workspace.log.counts
+    shift, (toward, away) = workspace.shifts[counts.shifts], pair
+    shift.genome_id = counts.genome_id
+    shift.toward_id, shift.away_id = relatives.first_id + toward, relatives.first_id + away
+    shift.scale, shift.limit = scale, workspace.settings.weights.limit
+    nodes, connections = (
+        draft.nodes[: draft.extent.nodes],
+        draft.connections[: draft.extent.connections],
+    )
+    changes = shift_genes(nodes, connections, shift, relatives, 1)
+    counts.shifts += changes
+    return changes > 0

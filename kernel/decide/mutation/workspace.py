@@ -14,20 +14,15 @@ from ...fold.mutations import new_extent
 from ...genes import ConnectionGene, Genes, NodeGene
 from ...genes.edits import ABSENT, Draft, Extent, Fault, add_connection, add_node, find_node, load
 from ...genes.innovations import Innovation, InnovationIndex, empty_slots, find_slot
+from ...genes.shifts import Shift
 from ...numeric.arrays import Array
 from ...numeric.jit import as_int, compiled, inlined, unchecked
-from ...numeric.records import Record
 from ...numeric.rng import Purpose, Stream, new_stream, seek
 from ...settings.schema import CHOICES_MAX
 from ...state import State, species_row
 from ..rules import Rules
 from .constraints import MutationSettings, actuators_of, mutation_settings, sensors_of
 from .edit_log import Counts, EditLog, change, log_edit
-
-
-class _Gap(Record):
-    stamp: int
-    size: float
 
 
 class Innovations(NamedTuple):
@@ -48,7 +43,7 @@ class Workspace(NamedTuple):
     settings: MutationSettings
     innovations: Innovations
     marks: Array  # by node id; a node is marked if its entry is the log's present `mark`
-    gaps: Array  # by gene number, for shift_weights
+    shifts: Array  # those of shift_weights, which are recorded whole and not as edits
     sensors: Array
     actuators: Array
 
@@ -107,7 +102,7 @@ class Workspaces:
             self._settings,
             Innovations(state.registry.index(), fresh, discoverers),
             old.marks,
-            old.gaps,
+            old.shifts,
             *self._ports,
         )
         _clear(old.draft.extent, old.log.counts, fresh.slots, state.generation)
@@ -127,7 +122,7 @@ class Workspaces:
             self._settings,
             Innovations(fresh, fresh, np.empty(innovations, np.int64)),
             np.zeros(numbers, np.int64),
-            _Gap.zeros(numbers),
+            Shift.empty(genomes),
             *self._ports,
         )
 
@@ -137,7 +132,7 @@ def _clear(extent: Extent, counts: Counts, slots: Array, generation: int) -> Non
     """Forget the last work. The mark goes on counting, so that old marks need no wiping."""
     extent.generation = generation
     counts.edits = counts.ended_edits = counts.mutations = 0
-    counts.innovations = counts.candidates = 0
+    counts.shifts = counts.innovations = counts.candidates = 0
     counts.is_full = False
     for slot in range(len(slots)):
         slots[slot] = 0
