@@ -97,11 +97,17 @@ def genome_story(
     return Story(
         [
             Section(f"{who} {genome_id}", _birth(own, births, genome)),
-            Section("Its species", _PLACEMENTS[place["reason"]].format(**place)),
+            Section("Its species", _placement(place)),
             _line(line[0], births),
             Section("Its connections", remark, genes),
         ]
     )
+
+
+def _placement(place: Row) -> str:
+    if place["threshold"] is None:  # a user's speciation measures no distance
+        return f"The run's own speciation put it in species {place['species_id']}."
+    return _PLACEMENTS[place["reason"]].format(**place)
 
 
 def _birth(own: Row, births: list[Row], genome: Genome) -> str:

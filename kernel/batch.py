@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import operator
 import struct
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
@@ -13,7 +12,7 @@ import numpy as np
 from .codes import Code
 from .errors import ImpossibleEventError, UnknownContentError, require
 from .limits import TEXT_MAX
-from .numeric.arrays import Array, set_writable, within
+from .numeric.arrays import Array, freeze_all, within
 
 TEXT = "text"
 EMPTY_DIGEST = bytes(32)
@@ -29,37 +28,54 @@ class Column(NamedTuple):
 
 
 def column(type_name: str, codes: type[Code] | None = None, *, listed: bool = False) -> Any:
-    """Declare a column. Its values are converted to the type, and made read-only."""
+    """Declare a column. Those that are `listed` come last."""
     dtype = np.dtype(object if type_name == TEXT else type_name)
+    return attrs.field(metadata={"column": (type_name, dtype, codes, listed)})
 
-    def convert(values: Any) -> Array:
-        array = np.ascontiguousarray(values, dtype)
-        set_writable(array, False)
-        return array
 
-    def convert_score(values: Any) -> Array:
-        # CPUs disagree on the bits of a computed NaN. argmax finds one, if there is any.
-        scores = np.array(values, dtype)
-        if len(scores) and math.isnan(scores.item(scores.argmax())):
-            scores[np.isnan(scores)] = np.nan
-        set_writable(scores, False)
-        return scores
+class _Layout(NamedTuple):
+    """What is worked out once for each kind, as a small generation makes a dozen batches."""
 
-    return attrs.field(
-        converter=convert_score if type_name == "float64" else convert,
-        metadata={"column": (type_name, dtype, codes, listed)},
-    )
+    names: tuple[str, ...]
+    dtypes: tuple[np.dtype[Any], ...]
+    doubles: tuple[int, ...]  # the positions of the float64 columns
+    has_text: bool
+    first_listed: int
+    tag: bytes
 
 
 class Batch:
     """The base of every kind of event, and of the tables of a snapshot."""
 
-    __slots__ = ()
     kind: ClassVar[str]
     columns: ClassVar[tuple[Column, ...]]
+    _layout: ClassVar[_Layout]
+    _arrays: tuple[Array, ...]
 
-    _getter: ClassVar[Any]  # of all columns
-    _first: ClassVar[Any]  # of the first
+    def __init__(self, *values: Any, **named: Any) -> None:
+        """Each column's values are converted to its type, and made read-only."""
+        names, dtypes, doubles, _, _, _ = self._layout
+        if named:
+            values += tuple(named.pop(name) for name in names[len(values) :])
+        if named or len(values) != len(names):
+            raise TypeError(f"{self.kind} has the columns {names}")
+        arrays = list(map(np.ascontiguousarray, values, dtypes))
+        for at in doubles:
+            # A copy, as scores come from users. CPUs disagree on the bits of a computed NaN, and
+            # argmax finds one if there is any.
+            scores = arrays[at] = arrays[at].copy()
+            if len(scores) and math.isnan(scores.item(scores.argmax())):
+                scores[np.isnan(scores)] = np.nan
+        self.__dict__.update(self.made(*arrays).__dict__)
+
+    @classmethod
+    def made(cls, *arrays: Array) -> Self:
+        """From arrays that the kernel has made for it: contiguous, of the columns' own types, and
+        with no NaN but the usual one. It takes a third of the time."""
+        batch = object.__new__(cls)
+        freeze_all(arrays)
+        batch.__dict__.update(zip(cls._layout.names, arrays), _arrays=arrays)  # noqa: B905
+        return batch
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[Any]]) -> Self:
@@ -67,12 +83,11 @@ class Batch:
         return cls(*([row[at] for row in rows] for at in range(len(cls.columns))))
 
     def __len__(self) -> int:
-        return len(self._first(self))
+        return len(self._arrays[0])
 
     def arrays(self) -> tuple[Array, ...]:
         """Each column's values, in order."""
-        found = self._getter(self)
-        return found if len(self.columns) > 1 else (found,)
+        return self._arrays
 
     def only_row(self) -> list[Any]:
         """The values of a batch that must hold a single row."""
@@ -123,25 +138,36 @@ B = TypeVar("B", bound=Batch)
 @dataclass_transform(frozen_default=True, field_specifiers=(column,))
 def batch_class(cls: type[B]) -> type[B]:
     """Make a frozen attrs class of `cls`, and list its columns."""
-    cls = attrs.frozen(eq=False)(cls)
+    cls = attrs.frozen(eq=False, init=False, slots=False)(cls)
     fields = attrs.fields(cls)  # type: ignore[arg-type]
-    cls.columns = tuple(Column(field.name, *field.metadata["column"]) for field in fields)
-    cls._getter = operator.attrgetter(*(field.name for field in fields))
-    cls._first = operator.attrgetter(fields[0].name)
+    columns = cls.columns = tuple(Column(field.name, *field.metadata["column"]) for field in fields)
+    cls._layout = _Layout(
+        names=tuple(each.name for each in columns),
+        dtypes=tuple(each.dtype for each in columns),
+        doubles=tuple(at for at, each in enumerate(columns) if each.type_name == "float64"),
+        has_text=any(each.type_name == TEXT for each in columns),
+        first_listed=sum(not each.listed for each in columns),
+        tag=cls.kind.encode() + b"\0",
+    )
     return cls
 
 
 def batch_bytes(batch: Batch) -> bytes:
     """What a digest is defined over: the kind, and then each column's count and values."""
-    parts: list[Any] = [batch.kind.encode() + b"\0"]
-    for values in batch.arrays():
-        data = _text_bytes(values) if values.dtype.hasobject else values.tobytes()
-        parts += _count_bytes(len(values)), data
-    return b"".join(parts)
+    _, _, _, has_text, first_listed, tag = batch._layout
+    arrays = batch._arrays
+    values = tuple(map(_values_bytes, arrays)) if has_text else arrays
+    # The columns of the rows have one count, and so do those of the lists.
+    data = _count_bytes(len(arrays[0])).join((tag, *values[:first_listed]))
+    if listed := values[first_listed:]:
+        return _count_bytes(len(arrays[-1])).join((data, *listed))
+    return data
 
 
-def _text_bytes(texts: Array) -> bytes:
-    return b"".join(_count_bytes(len(text)) + text for text in map(str.encode, texts))
+def _values_bytes(values: Array) -> Any:
+    if not values.dtype.hasobject:
+        return values
+    return b"".join(_count_bytes(len(text)) + text for text in map(str.encode, values))
 
 
 def chain_digest(digest: bytes, batches: Iterable[bytes]) -> bytes:

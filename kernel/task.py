@@ -12,7 +12,7 @@ from .genes import Genes
 from .genes.formulas import Formulas
 from .limits import PORTS_MAX
 from .networks.network import GenomeSelection, Networks
-from .numeric.arrays import Array
+from .numeric.arrays import Array, filled
 from .settings.checks import flag, list_of, name, number, whole
 from .state import Setup
 
@@ -142,8 +142,7 @@ class Scores:
 
     @classmethod
     def blank(cls, count: int) -> "Scores":
-        fitness = np.empty(count)
-        fitness.fill(np.nan)
+        fitness = filled(count, np.nan, np.float64)
         return cls(fitness, np.zeros(count, np.bool_), fitness.copy())
 
     def put(self, rows: Array, scores: "Scores") -> None:

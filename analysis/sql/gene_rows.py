@@ -9,13 +9,15 @@ import numpy as np
 from ...kernel.codes import Aggregation, Edit, NodeKind
 from ...kernel.fold.births import GenomeBorn
 from ...kernel.fold.evaluation import GenomeEvaluated, GenomeTuned
-from ...kernel.fold.mutations import GenomeMutated, edits_of, new_extent
+from ...kernel.fold.mutations import GenomeMutated, edits_of, run_facts
 from ...kernel.genes import CONNECTION, NODE, Genes, NodeGene
 from ...kernel.genes.edits import (
     ABSENT,
     Draft,
     Edits,
+    Extent,
     apply_edits,
+    describe_run,
     find_connection,
     find_node,
     load,
@@ -161,7 +163,8 @@ def _old_values(state: State, batch: GenomeMutated | GenomeTuned) -> Array:
     population, old = state.population, np.empty(len(batch.edit), np.float32)
     genes = population.genes
     nodes, connections = (len(each) + len(old) for each in (genes.nodes, genes.connections))
-    draft = Draft(np.empty(nodes, NODE), np.empty(connections, CONNECTION), new_extent(state))
+    draft = Draft(np.empty(nodes, NODE), np.empty(connections, CONNECTION), Extent.new())
+    describe_run(draft.extent, run_facts(state))
     edits = edits_of(batch)
     _look_before_each(draft, genes, population.first_id, edits, state.registry.rows, old)
     return old

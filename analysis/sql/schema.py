@@ -162,7 +162,7 @@ TABLES = {
         species_id INTEGER The species that it joined or founded.
         representative_id BIGINT The genome that it was measured against.
         distance FLOAT At or above the threshold only if no more species were allowed.
-        threshold FLOAT The compatibility threshold in force.
+        threshold FLOAT The compatibility threshold in force. NULL under a user's speciation.
         """,
     ),
     "species": table(

@@ -5,10 +5,10 @@ import numpy as np
 
 from ...kernel.networks.network import Networks
 from ...kernel.networks.programs import Programs
-from ...kernel.networks.stepping import lanes_for, output, step_rows
+from ...kernel.networks.stepping import load_rows, output, room_for_rows, step_rows
 from ...kernel.numeric import maths
 from ...kernel.numeric.arrays import Array, frozen
-from ...kernel.numeric.jit import compiled
+from ...kernel.numeric.jit import unchecked
 from ...kernel.numeric.rng import Random
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 
@@ -31,41 +31,43 @@ class TruthTable:
     is_xor: bool = False
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
-        count, cases = len(networks), self.inputs.shape[1]
-        errors, wrong = np.zeros(count), np.zeros(count, np.int64)
-        for start in range(0, cases, _CASES_IN_A_SUM):
-            inputs = self.inputs[:, start : start + _CASES_IN_A_SUM]
-            values, sums = lanes_for(networks.programs, inputs)
-            _compare(
-                networks.programs, values, sums, self.targets, start, self.is_xor, errors, wrong
-            )
-        solved, right = wrong == 0, self.targets.size - errors
-        fitness = right * right if self.is_xor else right + _ALL_CORRECT_BONUS * solved
-        return Scores(fitness, solved, np.full(count, np.nan))
+        scores = Scores.blank(len(networks))
+        values, sums = room_for_rows(networks.programs, min(self.inputs.shape[1], _CASES_IN_A_SUM))
+        cases = self.inputs, self.targets
+        _score(networks.programs, values, sums, cases, self.is_xor, scores.fitness, scores.solved)
+        return scores
 
 
-@compiled
-def _compare(
+@unchecked
+def _score(
     programs: Programs,
     values: Array,
     sums: Array,
-    targets: Array,
-    start: int,
-    absolute: bool,
-    errors: Array,
-    wrong: Array,
+    cases: tuple[Array, Array],
+    is_xor: bool,
+    fitness: Array,
+    solved: Array,
 ) -> None:
-    for network in range(len(errors)):
-        step_rows(programs, network, values, sums)
-        total, mistakes = errors[network], 0
-        for which in range(len(targets)):
-            for lane in range(min(len(sums), targets.shape[1] - start)):
-                answer = maths.clip(output(programs, network, which, values, lane), 0.0, 1.0)
-                error = abs(answer - targets[which, start + lane])
-                total += error if absolute else error * error
-                mistakes += not error < 0.5
-        errors[network] = total
-        wrong[network] += mistakes
+    """Add up each network's errors in `fitness`, and then turn those into its score."""
+    inputs, targets = cases
+    for network in range(len(fitness)):
+        fitness[network], solved[network] = 0.0, True
+    for start in range(0, inputs.shape[1], _CASES_IN_A_SUM):
+        count = load_rows(values, inputs, start)
+        for network in range(len(fitness)):
+            step_rows(programs, network, values, sums)
+            total, mistakes = fitness[network], 0
+            for which in range(len(targets)):
+                for lane in range(count):
+                    answer = maths.clip(output(programs, network, which, values, lane), 0.0, 1.0)
+                    error = abs(answer - targets[which, start + lane])
+                    total += error if is_xor else error * error
+                    mistakes += not error < 0.5
+            fitness[network] = total
+            solved[network] &= mistakes == 0
+    for network in range(len(fitness)):
+        right = targets.size - fitness[network]
+        fitness[network] = right * right if is_xor else right + _ALL_CORRECT_BONUS * solved[network]
 
 
 def all_cases(bits: int) -> Array:

@@ -6,8 +6,8 @@ from ..codes import AVERAGED, ENABLED, FROM_MATE, Origin
 from ..fold.births import GenomeBorn
 from ..genes import Genes, gene_count
 from ..numeric.arrays import Array
-from ..numeric.jit import unchecked
-from ..numeric.rng import Purpose, Stream, chance, new_stream, seek
+from ..numeric.jit import on_stack, unchecked
+from ..numeric.rng import STREAM, Key, Purpose, chance, keyed, seek
 from ..state import State
 from .stages import Parents, Turn
 
@@ -17,9 +17,9 @@ def cross_aligned(turn: Turn, parents: Parents) -> None:
     state, settings = turn.state, turn.rules.settings
     genes, first_id = state.population.genes, state.population.first_id
     lengths, inheritance = room_for_inheritance(state, parents)
-    stream = new_stream(state.seed, state.generation + 1, Purpose.BIRTH)
+    key = state.seed, state.generation + 1, Purpose.BIRTH
     rates = settings.weights.blend_rate, settings.breeding.disabled_rate
-    _cross(stream, rates, genes, first_id, parents, inheritance)
+    _cross(key, rates, genes, first_id, parents, inheritance)
     turn.emit(born(state, parents, lengths, inheritance))
 
 
@@ -32,7 +32,9 @@ def room_for_inheritance(state: State, parents: Parents) -> tuple[Array, Array]:
 
 def born(state: State, parents: Parents, lengths: Array, inheritance: Array) -> GenomeBorn:
     first_id = state.population.stop_id
-    return GenomeBorn(np.arange(first_id, first_id + len(lengths)), *parents, lengths, inheritance)
+    return GenomeBorn.made(
+        np.arange(first_id, first_id + len(lengths)), *parents, lengths, inheritance
+    )
 
 
 @unchecked
@@ -47,7 +49,7 @@ def _count_crossed_genes(genes: Genes, first_id: int, parents: Parents, lengths:
 
 @unchecked
 def _cross(
-    stream: Stream,
+    key: Key,
     rates: tuple[float, float],
     genes: Genes,
     first_id: int,
@@ -58,6 +60,7 @@ def _cross(
 
     So a child has its fitter parent's structure, and crossover can make no cycle.
     """
+    stream = keyed(on_stack(STREAM), key)
     (blend_rate, disabled_rate), listed = rates, 0
     for child in range(len(parents.origin)):
         if parents.origin[child] != Origin.CROSSOVER:

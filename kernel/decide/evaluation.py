@@ -4,10 +4,13 @@ import numpy as np
 
 from ..fold.evaluation import GenomeEvaluated
 from ..genes import Genes
-from ..numeric.arrays import Array
-from ..numeric.rng import Purpose, derive_key
+from ..numeric.arrays import Array, filled
+from ..numeric.jit import unchecked
+from ..numeric.rng import Purpose, task_seed
 from ..task import EvaluationRequest, Scores
 from .stages import Asking, Turn
+
+_NAN_BITS = 0x7FF8000000000000
 
 
 def evaluate_once(turn: Turn) -> Asking:
@@ -15,11 +18,11 @@ def evaluate_once(turn: Turn) -> Asking:
     population = turn.state.population
     request = request_for(turn, population.genes, np.arange(len(population)), Purpose.EPISODE)
     scores = yield request
-    turn.emit(evaluated(request, scores, np.ones(len(population), np.bool_)))
+    turn.emit(evaluated(request, scores, filled(len(population), True, np.bool_)))
 
 
 def request_for(
-    turn: Turn, genes: Genes, rows: Array, purpose: Purpose, attempt: int = 0
+    turn: Turn, genes: Genes, rows: Array, purpose: int, attempt: int = 0
 ) -> EvaluationRequest:
     """A request to score the genomes at these rows of `genes`."""
     state = turn.state
@@ -27,7 +30,7 @@ def request_for(
         generation=state.generation,
         attempt=attempt,
         is_test=purpose == Purpose.TEST,
-        seed=derive_key(state.seed, state.generation, purpose) >> 32,  # fits any generator
+        seed=task_seed((state.seed, state.generation, purpose)),
         genes=genes,
         indices=rows,
         first_id=state.population.first_id,
@@ -37,21 +40,28 @@ def request_for(
     )
 
 
-def solvers(scores: Scores) -> Array:
-    """A genome that is scored NaN solves nothing, whatever the task says."""
-    return scores.solved & (scores.fitness == scores.fitness)  # type: ignore[no-any-return]
-
-
 def evaluated(request: EvaluationRequest, scores: Scores, kept: Array) -> GenomeEvaluated:
-    attempts, seeds = np.empty(len(kept), np.int32), np.empty(len(kept), np.int32)
-    attempts.fill(request.attempt)
-    seeds.fill(request.seed)
-    return GenomeEvaluated(
-        request.genome_ids,
-        attempts,
-        seeds,
-        scores.fitness,
-        solvers(scores),
-        scores.validation,
-        kept,
+    """The events get copies, as the scores may be a user's own arrays."""
+    fitness, validation = (
+        np.array(scores.fitness, np.float64),
+        np.array(scores.validation, np.float64),
     )
+    solved = np.array(scores.solved, np.bool_)
+    _settle_nans(fitness, solved, validation)
+    attempts, seeds = (
+        filled(len(kept), request.attempt, np.int32),
+        filled(len(kept), request.seed, np.int32),
+    )
+    return GenomeEvaluated.made(
+        request.genome_ids, attempts, seeds, fitness, solved, validation, kept
+    )
+
+
+@unchecked
+def _settle_nans(fitness: Array, solved: Array, validation: Array) -> None:
+    """Give every NaN the same bits. A genome scored NaN solves nothing, whatever the task says."""
+    for row in range(len(fitness)):
+        if np.isnan(fitness[row]):
+            fitness.view(np.int64)[row], solved[row] = _NAN_BITS, False
+        if np.isnan(validation[row]):
+            validation.view(np.int64)[row] = _NAN_BITS

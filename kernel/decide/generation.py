@@ -42,7 +42,7 @@ class Generation:
         yield from stages.champion(self, stages.speciation(self))
         if stages.control:
             stages.control(self)
-        self.emit(GenerationCommitted(np.array([self.state.generation])))
+        self.emit(GenerationCommitted.made(np.array([self.state.generation], np.int32)))
 
     def finish(
         self, judge: Callable[[EvaluationRequest], Scores], given: Iterable[Event] = ()

@@ -9,12 +9,23 @@ from ..codes import Edit
 from ..fold.evaluation import GenomeEvaluated, GenomeTuned
 from ..genes import Genes, NodeGene, choose_genes, connection_span, node_span
 from ..numeric.arrays import Array
-from ..numeric.jit import as_int, compiled, inlined
+from ..numeric.jit import as_int, compiled, inlined, on_stack
 from ..numeric.records import Record
-from ..numeric.rng import Purpose, Stream, around_zero, below, chance, new_stream, seek, uniform
+from ..numeric.rng import (
+    STREAM,
+    Key,
+    Purpose,
+    Stream,
+    around_zero,
+    below,
+    chance,
+    keyed,
+    seek,
+    uniform,
+)
 from ..settings.schema import Exoself
 from ..state import Population, Trials
-from .evaluation import evaluated, request_for, solvers
+from .evaluation import evaluated, request_for
 from .mutation.edit_log import EditLog, end_mutation, log_weight
 from .stages import Asking, Turn
 
@@ -62,7 +73,7 @@ def climb(turn: Turn) -> Asking:
         request = request_for(turn, trials.genes, rows, Purpose.EPISODE, attempt)
         scores = yield request
         is_no_better = sign * scores.fitness <= sign * population.fitness[rows]
-        kept = solvers(scores) | ~(is_no_better | np.isnan(scores.fitness))
+        kept = (scores.solved | ~is_no_better) & ~np.isnan(scores.fitness)
         turn.emit(batch := evaluated(request, scores, kept))
         so_far = so_far.after(batch, population)
 
@@ -73,19 +84,20 @@ def _next_attempt(turn: Turn, so_far: _Climb, attempt: int) -> GenomeTuned | Non
     settings = _Settings.new(
         exoself=given.exoself, weight_limit=given.weights.limit, generation=state.generation
     )
-    stream = new_stream(state.seed, state.generation, Purpose.TUNING, attempt)
+    key = state.seed, state.generation, Purpose.TUNING, attempt
     genes = population.genes
     log = EditLog.with_room(len(genes.nodes) + len(genes.connections) + 1, len(population))
-    _propose(log, stream, settings, genes, population.solved, so_far)
+    _propose(log, key, settings, genes, population.solved, so_far)
     rows, _, *edits = log.columns()
     return GenomeTuned(rows + population.first_id, *edits) if len(rows) else None
 
 
 @compiled
 def _propose(
-    log: EditLog, stream: Stream, settings: _Settings, genes: Genes, solved: Array, so_far: _Climb
+    log: EditLog, key: Key, settings: _Settings, genes: Genes, solved: Array, so_far: _Climb
 ) -> None:
     """Log an attempt, under its row, for each genome that is unsolved and has patience left."""
+    stream = keyed(on_stack(STREAM), key)
     for row in range(len(solved)):
         genome = _Climber(
             genes.nodes[node_span(genes, row)],

@@ -7,8 +7,8 @@ from ..formats.network_json import SavedNetwork
 from ..genes.formulas import Formulas
 from ..numeric.arrays import Array
 from ..numeric.jit import unchecked
-from ..numeric.records import as_record
-from ..settings.schema import BreedingSettings, Settings, SpeciesSettings
+from ..numeric.records import as_array
+from ..settings.schema import Settings
 from ..state import Setup, State
 from ..task import Facts
 
@@ -27,8 +27,7 @@ class Rules:
         self.setup = Setup(facts.inputs, facts.outputs, facts.minimise, self._recurrence())
         self.output_defaults = facts.output_defaults
         #: These sections of the settings, as compiled code takes them.
-        self.breeding: BreedingSettings = as_record(settings.breeding)
-        self.species: SpeciesSettings = as_record(settings.species)
+        self.breeding, self.species = as_array(settings.breeding), as_array(settings.species)
         #: For each Parameter, whether a controller may set it.
         self.is_free = np.array([name not in settings.pinned for name in Parameter.labels()])
         given = [getattr(settings, name, np.nan) for name in Parameter.labels()]

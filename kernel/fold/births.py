@@ -12,8 +12,8 @@ from ..batch import Batch, batch_class, column
 from ..codes import AVERAGED, ENABLED, FROM_MATE, NOBODY, Origin
 from ..errors import ImpossibleEventError, require
 from ..genes import Genes
-from ..genes.edits import Fault
-from ..numeric.arrays import Array, are_equal, frozen, within
+from ..genes.edits import Fault, refuse
+from ..numeric.arrays import Array, are_equal, freeze_all, frozen, within
 from ..numeric.jit import inlined, unchecked
 from ..state import Phase, Population, Setup, State
 from .event import OPENING, Changes, Event, StageRecord, Tables
@@ -61,14 +61,15 @@ class GenomeBorn(Event):
         parents = _Genomes(before.first_id, before.genes, before.species_id)
         fault, nodes, connections = _count_genes(parents, births)
         if fault:
-            fault.refuse(self.kind)
+            refuse(fault, self.kind)
         check_gene_count(nodes + connections)
         genes, species_id = Genes.with_room(size, nodes, connections), np.empty(size, np.int32)
         if fault := _copy_parents(parents, births, genes, species_id):
-            fault.refuse(self.kind)
+            refuse(fault, self.kind)
+        freeze_all(genes)
         ancestry = self.origin, self.parent_id, self.mate_id, frozen(species_id)
         children = Population(
-            before.stop_id, self.genome_id, genes.sealed(), *ancestry, formulas=before.formulas
+            before.stop_id, self.genome_id, genes, *ancestry, formulas=before.formulas
         )
         return {"generation": state.generation + 1, "population": children, "parents": before}
 
@@ -84,7 +85,7 @@ def _check_size(size: int, setup: Setup) -> None:
 
 
 @unchecked
-def _count_genes(before: _Genomes, births: _Births) -> tuple[Fault, int, int]:
+def _count_genes(before: _Genomes, births: _Births) -> tuple[int, int, int]:
     """Check that the parents exist, and count the children's nodes and connections."""
     first_id, parents = before.first_id, before.genes
     stop_id = first_id + len(parents.node_offsets) - 1
@@ -98,20 +99,20 @@ def _count_genes(before: _Genomes, births: _Births) -> tuple[Fault, int, int]:
         else:
             known = first_id <= parent_id < stop_id and first_id <= mate_id < stop_id
         if not known or (mate_id != parent_id and not crossed):
-            return Fault.NO_SUCH_GENOME, 0, 0
+            return Fault.NO_SUCH_GENOME.value, 0, 0
         if parent_id != NOBODY:
             at = parent_id - first_id
             own_nodes = parents.node_offsets[at + 1] - parents.node_offsets[at]
             own_connections = parents.connection_offsets[at + 1] - parents.connection_offsets[at]
         if births.length[child] != (own_nodes + own_connections if crossed else 0):
-            return Fault.WRONG_NUMBER_OF_GENES, 0, 0
+            return Fault.WRONG_NUMBER_OF_GENES.value, 0, 0
         nodes += own_nodes
         connections += own_connections
-    return Fault.NONE, nodes, connections
+    return Fault.NONE.value, nodes, connections
 
 
 @unchecked
-def _copy_parents(before: _Genomes, births: _Births, children: Genes, species_id: Array) -> Fault:
+def _copy_parents(before: _Genomes, births: _Births, children: Genes, species_id: Array) -> int:
     """Fill in each child's genes, and the species that it is born into."""
     first_id, parents = before.first_id, before.genes
     node = connection = listed = 0
@@ -133,8 +134,8 @@ def _copy_parents(before: _Genomes, births: _Births, children: Genes, species_id
             inheritance = births.inheritance[listed : listed + births.length[child]]
             listed += len(inheritance)
             if not _cross(children, child, parents, births.mate_id[child] - first_id, inheritance):
-                return Fault.NO_SUCH_GENE
-    return Fault.NONE
+                return Fault.NO_SUCH_GENE.value
+    return Fault.NONE.value
 
 
 @inlined

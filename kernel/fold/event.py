@@ -15,6 +15,7 @@ from ..state import Phase, Population, State
 Changes: TypeAlias = dict[str, Any]  # new values for fields of the state
 Tables: TypeAlias = Mapping[str, Any]  # those of a snapshot, by name
 Frozen = TypeVar("Frozen", State, Population)
+_new, _set = object.__new__, object.__setattr__
 
 #: The phases in which a generation has no genomes yet.
 OPENING = (Phase.COMMITTED, Phase.OPENED)
@@ -26,7 +27,6 @@ class Event(Batch):
     A kind's name and columns last as long as tapes do. To record more, add a kind.
     """
 
-    __slots__ = ()
     follows: ClassVar[tuple[Phase, ...]]
     leads_to: ClassVar[Phase | None] = None  # None leaves the phase as it is
 
@@ -60,16 +60,15 @@ def fold(state: State, batch: Event) -> State:
 def fold_trusted(state: State, batch: Event) -> State:
     """The state after events that the kernel has just decided on this very state."""
     changes = batch.changes(state)
-    if batch.leads_to is not None:
-        changes["phase"] = batch.leads_to
-    changes["events"] = state.events + len(batch)
+    changes["phase"] = batch.leads_to or state.phase
+    changes["events"] = state.events + len(batch._arrays[0])
     return evolved(state, changes)
 
 
 def evolved(old: Frozen, changes: Changes) -> Frozen:
     """attrs.evolve, which would take a tenth of a small generation's time."""
-    new = object.__new__(type(old))
-    object.__setattr__(new, "__dict__", old.__dict__ | changes)
+    new = _new(type(old))
+    _set(new, "__dict__", old.__dict__ | changes)
     return new
 
 

@@ -12,9 +12,19 @@ from ..batch import TEXT, Batch, batch_class, column
 from ..codes import NOBODY, Edit, GeneKind
 from ..errors import ImpossibleEventError, require
 from ..genes import Genes
-from ..genes.edits import Draft, Edits, Extent, Fault, apply_edits, load
+from ..genes.edits import (
+    EXTENT,
+    Draft,
+    Edits,
+    Fault,
+    RunFacts,
+    apply_edits,
+    describe_run,
+    load,
+    refuse,
+)
 from ..numeric.arrays import Array, are_equal, within
-from ..numeric.jit import unchecked
+from ..numeric.jit import on_stack, unchecked
 from ..state import Phase, State
 from .births import check_gene_count
 from .event import Changes, Event, StageRecord, Tables, check_genome_ids, evolved
@@ -103,17 +113,13 @@ def edits_of(batch: Any) -> Edits:
     return Edits(batch.genome_id, batch.length, batch.edit, batch.gene, batch.value)
 
 
-def new_extent(state: State) -> Extent:
-    """That of an empty draft, in the state's generation."""
-    facts = (
-        0,
-        0,
+def run_facts(state: State) -> RunFacts:
+    return (
         state.setup.inputs,
         state.registry.first,
         state.generation,
         len(state.population.formulas),
     )
-    return np.array([facts], Extent.dtype)[0]  # type: ignore[no-any-return]
 
 
 def edited_genes(state: State, edits: Edits, kind: str) -> Genes:
@@ -124,8 +130,8 @@ def edited_genes(state: State, edits: Edits, kind: str) -> Genes:
     check_gene_count(nodes + connections)
     edited = Genes.with_room(len(population), nodes, connections)
     innovations = state.registry.rows
-    if fault := _edit(genes, population.first_id, edits, innovations, new_extent(state), edited):
-        fault.refuse(kind)
+    if fault := _edit(genes, population.first_id, edits, innovations, run_facts(state), edited):
+        refuse(fault, kind)
     return edited.sealed()
 
 
@@ -141,10 +147,11 @@ def _count_additions(edit: Array) -> tuple[int, int]:
 
 @unchecked
 def _edit(
-    genes: Genes, first_id: int, edits: Edits, innovations: Array, extent: Extent, edited: Genes
-) -> Fault:
+    genes: Genes, first_id: int, edits: Edits, innovations: Array, facts: RunFacts, edited: Genes
+) -> int:
     """Copy each genome into `edited`, and make its edits there. They come in order of genome."""
-    row = listed = 0
+    extent, row, listed = on_stack(EXTENT), 0, 0
+    describe_run(extent, facts)
     for index in range(len(genes.node_offsets) - 1):
         # The draft is in place, with the room of the genomes still to come behind it.
         nodes = edited.nodes[edited.node_offsets[index] :]
@@ -153,12 +160,12 @@ def _edit(
         while row < len(edits.genome_id) and edits.genome_id[row] == first_id + index:
             fault = apply_edits(draft, edits, listed, listed + edits.length[row], innovations)
             if fault != Fault.NONE:
-                return fault
+                return fault.value
             listed += edits.length[row]
             row += 1
         edited.node_offsets[index + 1] = edited.node_offsets[index] + extent.nodes
         edited.connection_offsets[index + 1] = edited.connection_offsets[index] + extent.connections
-    return Fault.NONE if row == len(edits.genome_id) else Fault.NO_SUCH_GENOME
+    return Fault.NONE.value if row == len(edits.genome_id) else Fault.NO_SUCH_GENOME.value
 
 
 @batch_class

@@ -10,13 +10,14 @@ from ..errors import require
 from ..genes import Genes, connection_span, node_span
 from ..genes.edits import Edits
 from ..genes.shifts import Relatives, Shift, shift_genes
-from ..numeric.arrays import Array, copy_of, within
-from ..numeric.jit import compiled, unchecked
+from ..numeric.arrays import Array, copy_of, freeze_all, within
+from ..numeric.jit import compiled, on_stack, unchecked
 from ..state import Phase, State
 from .event import Changes, Event, StageRecord, check_genome_ids, evolved
 from .mutations import GenomeMutated
 
 _LIMIT_MAX = 1e30  # so that every weight stays finite in float32
+_SHIFT = Shift.dtype
 _ALL = -1  # as a number of changes, which no genome reaches
 
 
@@ -58,8 +59,9 @@ class WeightsShifted(Event):
         )
         shifts = _Shifts(self.genome_id, self.toward_id, self.away_id, self.scale, self.limit)
         relatives = Relatives(state.parents.genes, state.parents.first_id)
-        _shift_each(genes, population.first_id, shifts, relatives, Shift.empty(1))
-        return {"population": evolved(population, {"genes": genes.sealed()})}
+        _shift_each(genes, population.first_id, shifts, relatives)
+        freeze_all(genes)
+        return {"population": evolved(population, {"genes": genes})}
 
     def as_edits(self, before: State, after: State) -> GenomeMutated:
         """The same mutations weight by weight, given the states around this batch."""
@@ -79,10 +81,8 @@ class WeightsShifted(Event):
 
 
 @unchecked
-def _shift_each(
-    genes: Genes, first_id: int, shifts: _Shifts, relatives: Relatives, scratch: Array
-) -> None:
-    shift = scratch[0]
+def _shift_each(genes: Genes, first_id: int, shifts: _Shifts, relatives: Relatives) -> None:
+    shift = on_stack(_SHIFT)
     for at in range(len(shifts.genome_id)):
         shift.toward_id, shift.away_id = shifts.toward_id[at], shifts.away_id[at]
         shift.scale, shift.limit = shifts.scale[at], shifts.limit[at]

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ..codes import Aggregation, NodeKind
-from ..numeric.arrays import Array, copy_of, frozen, set_writable
+from ..numeric.arrays import Array, copy_of, freeze_all, frozen
 from ..numeric.jit import inlined
 from ..numeric.records import Byte, Float32, Int32, Record
 from .formulas import Formulas, activation_names
@@ -61,8 +61,7 @@ class Genes(NamedTuple):
         nodes, node_offsets, connections, connection_offsets = self
         nodes, connections = nodes[: node_offsets[-1]], connections[: connection_offsets[-1]]
         genes = Genes(nodes, node_offsets, connections, connection_offsets)
-        for array in genes:
-            set_writable(array, False)
+        freeze_all(genes)
         return genes
 
     @property

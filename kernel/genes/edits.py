@@ -1,7 +1,7 @@
 """The few edits that a gene can undergo. Every operator is a list of them."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,15 @@ class Extent(Record):
     first_hidden: int  # lower node ids are those of inputs and outputs
     generation: int
     own_activations: int  # how many the run has defined
+
+
+EXTENT = Extent.dtype
+RunFacts: TypeAlias = tuple[int, int, int, int]  # the last four fields of an Extent
+
+
+@inlined
+def describe_run(extent: Extent, facts: RunFacts) -> None:
+    extent.inputs, extent.first_hidden, extent.generation, extent.own_activations = facts
 
 
 class Draft(NamedTuple):
@@ -51,9 +60,10 @@ class Fault(IntEnum):
     def words(self) -> str:
         return self.name.lower().replace("_", " ")
 
-    def refuse(self, kind: str) -> None:
-        """Raise the error for a fault in events of this kind."""
-        raise ImpossibleEventError(f"{kind}: {self.words}")
+
+def refuse(fault: int, kind: str) -> NoReturn:
+    """A fault reaches Python as its number, as numba takes microseconds to make a member of it."""
+    raise ImpossibleEventError(f"{kind}: {Fault(fault).words}")
 
 
 @inlined

@@ -7,8 +7,8 @@ import numpy as np
 from ..codes import Activation, Aggregation, NodeKind, Recurrence
 from ..genes import Genes, connection_span, node_span
 from ..genes.formulas import Formulas
-from ..numeric.arrays import Array, set_writable
-from ..numeric.jit import as_int, compiled, inlined
+from ..numeric.arrays import Array, freeze_all
+from ..numeric.jit import as_int, inlined, unchecked
 from ..numeric.records import Byte, Float32, Int32, Record
 from ..state import Setup
 from .own_activations import lay_out_formulas
@@ -69,9 +69,8 @@ class Programs(NamedTuple):
         return np.zeros((self.slots + self.pending + self.formulas.shape[1], lanes))
 
     def sealed(self) -> "Programs":
-        for array in self:
-            if type(array) is np.ndarray:
-                set_writable(array, False)
+        freeze_all((self.steps, self.step_offsets, self.links, self.output_slots))
+        freeze_all((self.remembers, self.output_defaults, self.formulas))
         return self
 
 
@@ -79,12 +78,13 @@ def lay_out(
     genes: Genes, indices: Array, setup: Setup, output_defaults: Array, formulas: Formulas
 ) -> Programs:
     """The programs of the genomes at `indices`."""
+    indices = np.array(indices, np.int64)  # a copy has the one type that the compiled code takes
     nodes, connections, largest, id_stop = _measure(genes, indices)
     programs = Programs(
         steps=Step.empty(nodes),
         step_offsets=np.zeros(len(indices) + 1, np.int64),
         links=Link.empty(connections),
-        output_slots=np.full((len(indices), setup.outputs), UNUSED, np.int32),
+        output_slots=np.empty((len(indices), setup.outputs), np.int32),
         remembers=np.zeros(len(indices), np.bool_),
         output_defaults=output_defaults.copy(),
         inputs=setup.inputs,
@@ -97,7 +97,7 @@ def lay_out(
     return programs.sealed()
 
 
-@compiled
+@unchecked
 def _measure(genes: Genes, indices: Array) -> tuple[int, int, int, int]:
     """The nodes and connections in all, the nodes of the largest, and a bound on the node ids."""
     nodes = connections = largest = id_stop = 0
@@ -111,7 +111,7 @@ def _measure(genes: Genes, indices: Array) -> tuple[int, int, int, int]:
     return nodes, connections, largest, id_stop
 
 
-@compiled
+@unchecked
 def _lay_out(
     genes: Genes, indices: Array, position: Array, visits: Array, programs: Programs
 ) -> None:
@@ -122,6 +122,8 @@ def _lay_out(
         nodes = genes.nodes[node_span(genes, index)]
         connections = genes.connections[connection_span(genes, index)]
         link = _group_links(nodes, connections, position, visits, programs, link)
+        for output in range(len(programs.output_defaults)):
+            programs.output_slots[network, output] = UNUSED
         for at in range(len(nodes)):
             output = nodes[at].id - programs.inputs
             if output >= len(programs.output_defaults):

@@ -204,11 +204,27 @@ def output(programs: Programs, network: int, which: int, values: Array, lane: in
     return programs.output_defaults[which] if slot == UNUSED else values[slot, lane]  # type: ignore[no-any-return]
 
 
+def room_for_rows(programs: Programs, count: int) -> tuple[Array, Array]:
+    """`values` and `sums` for `step_rows`, with a lane for each of so many rows."""
+    lanes = -(-count // _VECTOR) * _VECTOR
+    return programs.new_values(lanes), np.empty(lanes)
+
+
 def lanes_for(programs: Programs, inputs: Array) -> tuple[Array, Array]:
-    """`values` and `sums` for `step_rows`, with a column of `inputs` in each lane."""
-    values = programs.new_values(-(-inputs.shape[1] // _VECTOR) * _VECTOR)
+    """The same, with a column of `inputs` in each lane."""
+    values, sums = room_for_rows(programs, inputs.shape[1])
     values[: len(inputs), : inputs.shape[1]] = inputs
-    return values, np.empty(values.shape[1])
+    return values, sums
+
+
+@inlined
+def load_rows(values: Array, inputs: Array, start: int) -> int:
+    """Put the columns of `inputs` from `start` on into the lanes. Returns how many there were."""
+    count = min(values.shape[1], inputs.shape[1] - start)
+    for slot in range(len(inputs)):
+        for lane in range(count):
+            values[slot, lane] = inputs[slot, start + lane]
+    return count
 
 
 @inlined

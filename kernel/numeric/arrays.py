@@ -1,6 +1,7 @@
 """Small helpers for the NumPy arrays that hold all state."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -8,13 +9,19 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 #: `setflags(write=...)` without its keyword, which would triple the cost of the call.
-set_writable: Callable[[Array, bool], None] = cast(Any, np.ndarray.setflags)
+_set_writable: Callable[[Array, bool], None] = cast(Any, np.ndarray.setflags)
+_NO = itertools.repeat(False)
 
 
 def frozen(array: Array) -> Array:
     """Make `array` read-only. numba compiles for one or the other, so state is always frozen."""
-    set_writable(array, False)
+    _set_writable(array, False)
     return array
+
+
+def freeze_all(arrays: Iterable[Array]) -> None:
+    """`frozen` for each, with the loop in C."""
+    any(map(_set_writable, arrays, _NO))  # type: ignore[arg-type]
 
 
 def aligned_zeros(count: int) -> Array:
@@ -27,6 +34,13 @@ def aligned_zeros(count: int) -> Array:
 def copy_of(records: Array) -> Array:
     """NumPy copies records field by field, which is several times slower than their bytes."""
     return np.frombuffer(bytearray(records.tobytes()), records.dtype)
+
+
+def filled(count: int, value: float, dtype: Any) -> Array:
+    """np.full, at a third of the cost for a short array."""
+    array = np.empty(count, dtype)
+    array.fill(value)
+    return array
 
 
 def offsets_of(counts: Array) -> Array:

@@ -75,23 +75,42 @@ class _Compiled:
         return self._from_compiled._numba_type_
 
 
-class _Unchecked(_Compiled):
-    """Goes straight to the machine code that suited its first arguments."""
+class _Unchecked(functools.partial[Any]):
+    """Goes straight to the machine code that suited its first arguments.
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._enter(*arguments)
+    It is a `partial` so that a call passes through no Python at all.
+    """
 
-    def _enter(self, *arguments: Any) -> Any:
-        import numba
+    def __new__(cls, function: Callable[..., Any]) -> "_Unchecked":
+        lazy, first_types = _Compiled(function, inline=False), list[Any]()
 
-        types = tuple(map(numba.typeof, arguments))
-        first = self.__dict__.setdefault("_types", types)
-        if types != first:
-            raise TypeError(f"{self._function.__name__} takes {first}, and not {types}")
-        entry_point = self._from_python.compile(types)
-        if not numba.config.BOUNDSCHECK:
-            self.__dict__["_enter"] = entry_point
-        return entry_point(*arguments)
+        def enter(*arguments: Any) -> Any:
+            import numba
+
+            types = tuple(map(numba.typeof, arguments))
+            first_types[:] = first_types or [types]
+            if [types] != first_types:
+                raise TypeError(f"{function.__name__} takes {first_types[0]}, and not {types}")
+            entry_point = lazy._from_python.compile(types)
+            if not numba.config.BOUNDSCHECK:
+                self.__setstate__((entry_point, (), {}, None))  # type: ignore[attr-defined]
+            return entry_point(*arguments)
+
+        self = super().__new__(cls, enter)
+        return self
+
+
+class _OnStack:
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        from .jit_pipeline import on_stack_type
+
+        return on_stack_type()
+
+
+#: In compiled code, `on_stack(dtype)` is a zeroed record that lasts until the function returns.
+#: numba takes a microsecond over each record that Python passes in, so this saves time too.
+on_stack = cast(Callable[[np.dtype[Any]], Any], _OnStack())
 
 
 def compiled(function: Function) -> Function:
@@ -108,9 +127,9 @@ def unchecked(function: Function) -> Function:
     """As `compiled`, but numba's look at the types, which takes microseconds, happens only once.
 
     It is for kernel code that is called every generation, always with the same types and with
-    contiguous arrays. NUMBA_BOUNDSCHECK=1 holds each call to that.
+    contiguous arrays. NUMBA_BOUNDSCHECK=1 holds each call to that. Only Python can call it.
     """
-    return cast(Function, _Unchecked(function, inline=False))
+    return cast(Function, _Unchecked(function))
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""numba's compiler with one more pass, which makes every index unsigned.
+"""Our additions to numba: records on the stack, and a pass that makes every index unsigned.
 
 numba tests each signed index for Python's counting from the end. The kernel never uses that, and
 the tests take a tenth of the time of its short loops.
@@ -7,7 +7,7 @@ the tests take a tenth of the time of its short loops.
 from typing import Any
 
 from numba import types
-from numba.core import compiler, compiler_machinery, ir, untyped_passes
+from numba.core import cgutils, compiler, compiler_machinery, ir, registry, untyped_passes
 from numba.extending import intrinsic
 
 
@@ -25,6 +25,26 @@ def _type_unsigned(_: Any, index: Any) -> Any:
 
 
 _unsigned = intrinsic(_type_unsigned)
+
+
+def _type_on_stack(_: Any, dtype: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, _: Any) -> Any:
+        data_type = context.get_data_type(signature.return_type)
+        pointer = cgutils.alloca_once(builder, data_type, zfill=True)
+        pointer.align = 8
+        return pointer
+
+    return dtype.dtype(dtype), generate
+
+
+_on_stack = intrinsic(_type_on_stack)
+
+
+def on_stack_type() -> Any:
+    """What numba is to take `jit.on_stack` for."""
+    context = registry.cpu_target.typing_context
+    context.refresh()
+    return context.resolve_value_type(_on_stack)
 
 
 class _UnsignedIndices(compiler_machinery.FunctionPass):  # type: ignore[misc]

@@ -36,7 +36,7 @@ class Record:
         """A record with these values, and zeros elsewhere."""
         record = np.zeros(1, cls.dtype)[0]
         for name, value in values.items():
-            record[name] = as_record(value) if attrs.has(type(value)) else value
+            record[name] = as_array(value)[0] if attrs.has(type(value)) else value
         return cast(Self, record)
 
     @classmethod
@@ -53,10 +53,13 @@ class Record:
         def __setitem__(self, field: str, value: Any) -> None: ...
 
 
-def as_record(section: Any) -> Any:
-    """The numbers of a section of the settings, as compiled code can take them."""
+def as_array(section: Any) -> Array:
+    """The numbers of a section of the settings, as an array of one record.
+
+    numba takes an array far faster than a lone record.
+    """
     dtype = _numpy_type(type(section))
-    return np.array([tuple(getattr(section, name) for name in dtype.names)], dtype)[0]
+    return np.array([tuple(getattr(section, name) for name in dtype.names)], dtype)
 
 
 def _numpy_type(kind: Any) -> Any:

@@ -3,15 +3,13 @@
 No stream outlives the decision it was keyed for, so order, workers and pauses cannot matter.
 """
 
-import functools
 from collections.abc import Iterable, Sequence
-from enum import IntEnum
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from . import maths
-from .jit import inlined
+from .jit import inlined, on_stack, unchecked
 from .records import Bits64, Record
 
 T = TypeVar("T")
@@ -29,7 +27,9 @@ _FIRST, _SECOND = 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 _MASK = 2**64 - 1
 
 
-class Purpose(IntEnum):
+class Purpose:
+    """What random numbers are for. They are plain numbers, which numba takes fastest."""
+
     BIRTH = 0
     MUTATION = 1
     OWN_OPERATOR = 2
@@ -45,23 +45,34 @@ class Purpose(IntEnum):
 
 def derive_key(*parts: int) -> int:
     """A 63-bit key that depends on every part, and on their order."""
-    return _chain(parts) >> 1
+    key = 0
+    for part in parts:
+        key = ((key ^ part) + _GOLDEN) & _MASK
+        key = ((key ^ key >> 30) * _FIRST) & _MASK
+        key = ((key ^ key >> 27) * _SECOND) & _MASK
+        key ^= key >> 31
+    return key >> 1
 
 
-@functools.lru_cache(maxsize=64)  # the keys of one generation share their first parts
-def _chain(parts: tuple[int, ...]) -> int:
-    if not parts:
-        return 0
-    key = ((_chain(parts[:-1]) ^ parts[-1]) + _GOLDEN) & _MASK
-    key = ((key ^ key >> 30) * _FIRST) & _MASK
-    key = ((key ^ key >> 27) * _SECOND) & _MASK
-    return key ^ key >> 31
+STREAM = Stream.dtype
+#: What a stream's numbers depend on: the seed, the generation, and a Purpose.
+Key: TypeAlias = tuple[int, ...]
 
 
-def new_stream(*parts: int) -> Stream:
-    """A stream whose numbers depend on these parts alone."""
-    key = derive_key(*parts)
-    return np.array([(key, key)], Stream.dtype)[0]  # type: ignore[no-any-return]
+@inlined
+def keyed(stream: Stream, key: Key) -> Stream:
+    """Give the stream the `derive_key` of these parts. `seek` must place it before a draw."""
+    bits = np.uint64(0)
+    for part in key:
+        bits = _mix((bits ^ np.uint64(part)) + np.uint64(_GOLDEN))
+    stream.key = stream.counter = bits >> np.uint64(1)
+    return stream
+
+
+@unchecked
+def task_seed(key: Key) -> int:
+    """A seed for a task's episodes. It has 31 bits, so that it fits any generator."""
+    return int(np.int64(keyed(on_stack(STREAM), key).key >> np.uint64(32)))
 
 
 @inlined

@@ -19,7 +19,7 @@ from ...kernel.numeric.records import Record
 from . import format_1
 from .frames import ITEMS_MAX, PAYLOAD_BYTES_MAX
 
-_LEVEL = 1  # higher levels take much longer, and save little more
+_LEVEL = -1  # the fast mode; levels from 1 take twice as long, and save 5% more
 #: Stored batches are padded to at least this fraction of their size, so that a small tape cannot
 #: make its reader allocate much memory.
 _RATIO_MAX = 256

@@ -12,7 +12,7 @@ from ...kernel.decide.algorithm import Algorithm
 from ...kernel.decide.generation import Generation
 from ...kernel.decide.stages import Asking
 from ...kernel.fold.event import Event, fold
-from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.arrays import Array, are_equal
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Scores
 from ..format.notes import Metrics, SavedScores, Start, Stop, score_keys
@@ -33,8 +33,24 @@ class _Round:
 
     def __init__(self, request: EvaluationRequest) -> None:
         self.request = request
-        self.scores = Scores.blank(len(request.indices))
-        self.is_open = np.ones(len(request.indices), np.bool_)
+        self.open_rows = np.arange(len(request.indices))
+        self.scores: Scores | None = None
+
+    def take(self, rows: Array, scores: Scores) -> None:
+        if self.scores is None and are_equal(rows, self.open_rows):
+            self.scores, self.open_rows = scores, self.open_rows[:0]
+            return
+        count = len(self.request.indices)
+        self.scores = self.scores or Scores.blank(count)
+        self.scores.put(rows, scores)
+        is_open = np.zeros(count, np.bool_)
+        is_open[self.open_rows], is_open[rows] = True, False
+        self.open_rows = is_open.nonzero()[0]
+
+    @property
+    def answer(self) -> Scores:
+        """Once no row is open."""
+        return cast(Scores, self.scores)
 
 
 class LiveRun:
@@ -98,18 +114,17 @@ class LiveRun:
         """Whether any score is in for a generation that is not yet committed."""
         first = self._rounds[0] if self._rounds else None
         is_begun = first and first.request.generation > self.state.generation
-        return bool(self._saved or (first and is_begun and not first.is_open.all()))
+        return bool(self._saved or (first and is_begun and first.scores))
 
     def ask(self) -> tuple[EvaluationRequest, Array]:
         """The open request, and its rows that still need scores. Asking changes nothing."""
         while not self.advance():
             pass
-        return self._rounds[-1].request, self._rounds[-1].is_open.nonzero()[0]
+        return self._rounds[-1].request, self._rounds[-1].open_rows
 
     def tell(self, rows: Array, scores: Scores) -> None:
         """Scores for rows of the open request. `advance` acts on them."""
-        self._rounds[-1].scores.put(rows, scores)
-        self._rounds[-1].is_open[rows] = False
+        self._rounds[-1].take(rows, scores)
 
     def save(self, told: Sequence[tuple[EvaluationRequest, Array, Scores]]) -> None:
         """Put scores on the tape before their commit, so that a crash does not lose them."""
@@ -128,8 +143,8 @@ class LiveRun:
         generation, asking = self._playing or self._begin()
         is_asking = True
         try:
-            while not np.count_nonzero(self._rounds[-1].is_open):
-                self._open(asking.send(self._rounds[-1].scores))
+            while not len(self._rounds[-1].open_rows):
+                self._open(asking.send(self._rounds[-1].answer))
         except StopIteration:
             self._playing, is_asking = None, False
             self.recorder.commit(generation.batches, generation.state, self._metrics())
@@ -142,7 +157,7 @@ class LiveRun:
     def play_generation(self, evaluator: Evaluator) -> None:
         unsaved, seconds, count = [], 0.0, 0
         while self.advance():
-            request, open_rows = self.ask()
+            request, open_rows = self._rounds[-1].request, self._rounds[-1].open_rows
             started = time.monotonic()
             try:
                 for rows, scores in evaluator(request, open_rows):
@@ -180,7 +195,7 @@ class LiveRun:
         request = next(asking)
         if self._rounds and self._rounds[0].request.generation == number:
             for answered in self._rounds[:-1]:
-                asking.send(answered.scores)
+                asking.send(answered.answer)
         else:
             self._rounds = []
             self._open(request)
@@ -190,8 +205,10 @@ class LiveRun:
     def _metrics(self) -> Metrics | None:
         by_name: dict[str, list[tuple[int, int, float]]] = {}
         for each in self._rounds:
+            if each.request.is_test or not each.answer.metrics:
+                continue
             request, ids = each.request, each.request.genome_ids
-            for row, named in () if request.is_test else sorted(each.scores.metrics.items()):
+            for row, named in sorted(each.answer.metrics.items()):
                 for name, value in named.items():
                     by_name.setdefault(name, []).append((ids[row], request.attempt, value))
         if not by_name:
@@ -205,6 +222,5 @@ class LiveRun:
         if self._saved:
             for row, key in enumerate(score_keys(request, np.arange(len(request.indices)))):
                 if key in self._saved:
-                    opened.scores.put(np.array([row]), self._saved[key])
-                    opened.is_open[row] = False
+                    opened.take(np.array([row]), self._saved[key])
         self._rounds.append(opened)

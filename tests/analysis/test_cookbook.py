@@ -9,7 +9,7 @@ import pytest
 
 import evotape
 from evotape.analysis.sql.catalogue import CATALOGUE, fields_of, is_macro
-from support.runs import ROOT, SMALL
+from support.runs import ARGUMENTS, ROOT, SMALL
 from support.walk import Walk
 
 COOKBOOK = (ROOT / "docs" / "cookbook.md").read_text("utf-8")
@@ -33,7 +33,7 @@ def ask(busy_tape):
 
 def test_every_table_has_the_columns_types_and_comments_that_it_lists(ask):
     for name in CATALOGUE:
-        call = f"{name}({'0' * (name == 'ancestry')})" if is_macro(name) else name
+        call = f"{name}({ARGUMENTS.get(name, '')})" if is_macro(name) else name
         assert [row[:2] for row in ask(f"describe from {call}")] == [f[:2] for f in fields_of(name)]
     assert not ask(
         "from duckdb_columns() where comment is null and not internal and schema_name = 'main'"

@@ -7,7 +7,7 @@ import pytest
 
 import evotape
 from evotape.analysis.sql.catalogue import CATALOGUE, is_macro
-from support.runs import SMALL
+from support.runs import ARGUMENTS, SMALL
 from support.walk import Walk
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -17,7 +17,7 @@ def test_a_duckdb_file_answers_alone_as_the_tape_does(xor_tape):
     evotape.export(xor_tape, out="it's.duckdb")
     with duckdb.connect("it's.duckdb", read_only=True) as alone, evotape.connect(xor_tape) as live:
         for name in CATALOGUE:
-            call = f"{name}({'359' * (name == 'ancestry')})" if is_macro(name) else name
+            call = f"{name}({ARGUMENTS.get(name, '')})" if is_macro(name) else name
             query = f"select count(*), count(columns(*)) from {call}"
             assert alone.sql(query).fetchall() == live.sql(query).fetchall()
         uncommented = "from duckdb_columns() where comment is null and not internal"

@@ -36,7 +36,7 @@ def test_events_are_those_of_a_walk(ask):
 @pytest.mark.parametrize(
     ("table", "kind", "columns"),
     [
-        ("mutations", "mutations", "genome_id operator"),
+        ("mutations", "genome_mutated", "genome_id operator"),
         ("evaluations", "genome_evaluated", "genome_id attempt seed fitness solved"),
         ("innovations", "innovation_assigned", "innovation source target genome_id"),
         (

@@ -119,6 +119,8 @@ def test_minimising_is_maximising_the_negative(seed):
 def test_size_limits_hold(changes, seed):
     limits = {"constraints.max_hidden": 2, "constraints.max_connections": 7}
     plain_start = {"start.hidden": [], "start.random_hidden": 0, "remove_connection_rate": 0.0}
+    if changes.get("genewise.enabled"):  # whose founders use every sensor and actuator
+        plain_start["start.connected"] = 0.2
     for _, _, state in evolve(wild(changes | limits | plain_start), 12, seed):
         for genome in state.population:
             assert sum(node.kind != "output" for node in genome.nodes) <= 2

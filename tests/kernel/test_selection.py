@@ -14,7 +14,7 @@ from evotape import Action, Scores
 from evotape.kernel.codes import RATES, Merit
 from evotape.kernel.decide.rules import Rules
 from evotape.kernel.decide.species.distance import distance, distance_per_gene
-from evotape.kernel.numeric.records import as_record
+from evotape.kernel.numeric.records import as_array
 from support import slow
 from support.runs import FACTS, evolve, last_state, rows_of, seeds, variations, wild
 
@@ -33,7 +33,7 @@ def test_distance_agrees_with_a_slow_one(changes, seed):
     own = {"species": {"excess": 1.5, "disjoint": 0.7, "weight": 0.4, "normalise_from": 9}}
     settings = wild(changes | own)
     population = last_state(settings, 8, seed).population
-    species = as_record(settings.species)
+    species = as_array(settings.species)[0]
     measure = distance_per_gene if settings.species.per_gene else distance
     genomes = list(population)[:8]
     for a, first in enumerate(genomes):
@@ -208,8 +208,8 @@ def test_a_pin_beats_the_species_which_beats_the_global_which_beats_the_setting(
         "pinned": ["mutation_rate"],
         "species.threshold": 0.3,
     }
-    settings, plugins, history = controlled(actions, changes, 1)
-    rates = Rules(settings, FACTS, plugins).rates(history[0][2])
+    settings, _, history = controlled(actions, changes, 1)
+    rates = Rules(settings, FACTS, None, ()).rates(history[0][2])
     assert rates[0, :5].tolist() == [0.1, 0.1, 0.3, 0.1, 0.2]
     assert rates[1, :5].tolist() == [0.1, 0.1, 0.2, 0.1, 0.2]
     uncontrolled = Rules(settings.changed({"controller": "none"}), FACTS, None, ()).rates(

@@ -22,7 +22,7 @@ from evotape.kernel.settings.presets import PRESETS, with_preset
         ({"set": ["population=true"]}, "whole number"),
         ({"set": ["exoself.enabled=yes"]}, "true or false.*nearest valid value is true"),
         ({"set": ["breeding.sharing=rnak"]}, "breeding.sharing.*nearest valid value is rank"),
-        ({"set": ["constraints.hidden_activations=tanh,rellu"]}, "nearest valid value is relu"),
+        ({"set": ["constraints.hidden_activations=tanh,rellu"]}, "nearest known one is 'relu'"),
         ({"set": ["constraints.hidden_activations=[]"]}, "a list of 1 to"),
         ({"set": ["constraints.operators.add_nueron=1"]}, "nearest known one is 'add_neuron'"),
         ({"set": ["constraints.operators.add_nueron=0"]}, "nearest known one is 'add_neuron'"),

@@ -161,11 +161,11 @@ def test_resume_refuses_damage_and_leaves_it_for_salvage(original):
 
 def test_a_newer_format_or_an_unknown_kind_says_to_upgrade(original):
     frames = raw_tape.read(original.data)
-    Path("format.tape").write_bytes(raw_tape.write(frames, version=2))
+    Path("format.tape").write_bytes(raw_tape.write(frames, version=3))
     frames[3][1]["batches"].insert(0, ["comet_seen", {"size": raw_tape.store("int32", [1])}])
     Path("kind.tape").write_bytes(raw_tape.write(frames))
     for action in (evotape.info, lambda path: evotape.salvage(path, out="b.tape")):
-        with pytest.raises(evotape.TapeError, match=r"format 2.*upgrade"):
+        with pytest.raises(evotape.TapeError, match=r"format 3.*upgrade"):
             action("format.tape")
         with pytest.raises(evotape.TapeError, match=r"comet_seen.*upgrade"):
             action("kind.tape")

@@ -76,7 +76,7 @@ def test_a_crossover_that_never_takes_from_the_mate_is_caught(monkeypatch):
 
 
 def test_a_distance_that_is_a_little_off_is_caught(monkeypatch):
-    measure = rules.as_record
+    measure = rules.as_array
 
     def planted(section):
         is_species = hasattr(section, "disjoint")
@@ -84,7 +84,7 @@ def test_a_distance_that_is_a_little_off_is_caught(monkeypatch):
             attrs.evolve(section, disjoint=1.001, excess=1.001) if is_species else section
         )
 
-    monkeypatch.setattr(rules, "as_record", planted)
+    monkeypatch.setattr(rules, "as_array", planted)
     tape = evotape.open(NEAT)
     genomes = {genome.id: genome for state in tape.states() for genome in state.population}
 

@@ -23,6 +23,8 @@ from evotape.kernel.state import State
 
 ROOT = Path(__file__).parents[2]
 SMALL = {"seed": 1, "population": 30, "generations": 12, "keep_going": True}
+#: For the SQL macros that need some.
+ARGUMENTS = {"ancestry": "359", "array_at": "'kept', 1"}
 COMMAND = [sys.executable, "-m", "evotape"]
 
 FACTS = Facts(

@@ -10,7 +10,8 @@ from ...fold.event import fold_trusted
 from ...fold.mutations import GenomeMutated, InnovationAssigned, OperatorNamed
 from ...fold.shifts import WeightsShifted
 from ...genes.edits import ABSENT
-from ...numeric.arrays import Array
+from ...numeric.arrays import Array, filled
+from ...numeric.jit import unchecked
 from ...state import State
 from ..rules import Rules
 from ..stages import Ranking, Turn
@@ -64,7 +65,7 @@ class Mutation:
             )
         shifts = workspace.shifts[: counts["shifts"]]
         numbers = self._numbers(turn, operators, bool(len(shifts)))
-        mutated = GenomeMutated(genome_ids, numbers.take(operators), lengths, *edits) or None
+        mutated = GenomeMutated.made(genome_ids, numbers.take(operators), lengths, *edits) or None
         shifted = _shifted(shifts, numbers[Op.SHIFT_WEIGHTS]) if len(shifts) else None
         if shifted and turn.rules.settings.weights.shifts_as_edits:
             turn.emit(_all_as_edits(turn.state, mutated, shifted))
@@ -74,18 +75,27 @@ class Mutation:
     def _numbers(self, turn: Turn, logged: Array, has_shifts: bool) -> Array:
         """The tape's number for each operator, after naming those in use that it lacks."""
         numbers = _numbers_on_tape(self.operators, turn.state.operators)
+        if _are_named(numbers, logged, has_shifts):
+            return numbers
         used = {*logged.tolist(), Op.SHIFT_WEIGHTS} if has_shifts else set(logged.tolist())
-        if unnamed := {self.operators[each] for each in used}.difference(turn.state.operators):
-            turn.emit(OperatorNamed(np.array(sorted(unnamed), object)))
-            numbers = _numbers_on_tape(self.operators, turn.state.operators)
-        return numbers
+        unnamed = {self.operators[each] for each in used}.difference(turn.state.operators)
+        turn.emit(OperatorNamed(np.array(sorted(unnamed), object)))
+        return _numbers_on_tape(self.operators, turn.state.operators)
+
+
+@unchecked
+def _are_named(numbers: Array, logged: Array, has_shifts: bool) -> bool:
+    are_named = not has_shifts or numbers[Op.SHIFT_WEIGHTS.value] != ABSENT
+    for operator in logged:
+        are_named &= numbers[operator] != ABSENT
+    return bool(are_named)
 
 
 def _innovations(state: State, innovations: Innovations, count: int) -> InnovationAssigned:
     """The workspace is used again, so the events get copies of its columns."""
     new, first = innovations.fresh.rows[:count], state.registry.stop
-    return InnovationAssigned(
-        np.arange(first, first + count),
+    return InnovationAssigned.made(
+        np.arange(first, first + count, dtype=np.int32),
         new["kind"].astype(np.uint8),
         new["source"].copy(),
         new["target"].copy(),
@@ -95,12 +105,14 @@ def _innovations(state: State, innovations: Innovations, count: int) -> Innovati
 
 
 def _shifted(shifts: Array, operator: int) -> WeightsShifted:
-    operators = np.empty(len(shifts), np.int32)
-    operators.fill(operator)
-    genome_ids, toward, away = (
-        shifts[name].copy() for name in ("genome_id", "toward_id", "away_id")
+    return WeightsShifted.made(
+        shifts["genome_id"].copy(),
+        filled(len(shifts), operator, np.int32),
+        shifts["toward_id"].copy(),
+        shifts["away_id"].copy(),
+        shifts["scale"].copy(),
+        shifts["limit"].copy(),
     )
-    return WeightsShifted(genome_ids, operators, toward, away, shifts["scale"], shifts["limit"])
 
 
 def _all_as_edits(

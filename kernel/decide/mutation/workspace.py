@@ -10,14 +10,25 @@ from typing import NamedTuple
 import numpy as np
 
 from ...codes import Edit, GeneKind, Origin
-from ...fold.mutations import new_extent
+from ...fold.mutations import run_facts
 from ...genes import ConnectionGene, Genes, NodeGene
-from ...genes.edits import ABSENT, Draft, Extent, Fault, add_connection, add_node, find_node, load
+from ...genes.edits import (
+    ABSENT,
+    Draft,
+    Extent,
+    Fault,
+    RunFacts,
+    add_connection,
+    add_node,
+    describe_run,
+    find_node,
+    load,
+)
 from ...genes.innovations import Innovation, InnovationIndex, empty_slots, find_slot
 from ...genes.shifts import Shift
 from ...numeric.arrays import Array
 from ...numeric.jit import as_int, compiled, inlined, unchecked
-from ...numeric.rng import Purpose, Stream, new_stream, seek
+from ...numeric.rng import Key, Purpose, Stream, keyed, seek
 from ...settings.schema import CHOICES_MAX
 from ...state import State, species_row
 from ..rules import Rules
@@ -70,6 +81,7 @@ class Workspaces:
         self._settings = mutation_settings(rules)
         self._ports = sensors_of(rules), actuators_of(rules)
         self._founder_genes = founder_genes
+        self._records = Extent.zeros(1), Counts.zeros(1), Stream.zeros(1)
         self._workspace: Workspace | None = None
         self._genes = self._genomes = 0  # what it has room for
 
@@ -85,40 +97,40 @@ class Workspaces:
             count, size = 2 * self._genes, 2 * self._genomes
 
     def _cleared(self, state: State, genes: int, genomes: int) -> Workspace:
-        old = self._workspace
+        workspace = self._workspace
         if (
-            old is None
+            workspace is None
             or genes > self._genes
             or genomes > self._genomes
-            or state.registry.stop + len(old.innovations.fresh.rows) > len(old.marks)
+            or state.registry.stop + len(workspace.innovations.fresh.rows) > len(workspace.marks)
         ):
             self._genes, self._genomes = 2 * genes + 64, 2 * genomes
-            old = self._workspace = self._new(state)
-        _, fresh, discoverers = old.innovations
-        workspace = Workspace(
-            old.draft,
-            old.log,
-            new_stream(state.seed, state.generation, Purpose.MUTATION),
-            self._settings,
-            Innovations(state.registry.index(), fresh, discoverers),
-            old.marks,
-            old.shifts,
-            *self._ports,
-        )
-        _clear(old.draft.extent, old.log.counts, fresh.slots, state.generation)
+            workspace = self._workspace = self._new(state)
+        if workspace.innovations.known.rows is not state.registry.rows:
+            innovations = Innovations(
+                state.registry.index(),
+                workspace.innovations.fresh,
+                workspace.innovations.discoverers,
+            )
+            workspace = self._workspace = workspace._replace(innovations=innovations)
+        key = state.seed, state.generation, Purpose.MUTATION
+        _clear(self._records, workspace.innovations.fresh.slots, run_facts(state), key)
         return workspace
 
     def _new(self, state: State) -> Workspace:
         genes, genomes = self._genes, self._genomes
+        extents, counts, streams = self._records
         # The draft has room for all genes of the generation. Memory that is never touched is free.
         candidates = 2 * genes + state.registry.first + CHOICES_MAX
         innovations = genomes + 2 * genes // genomes + 64
         fresh = InnovationIndex(Innovation.empty(innovations), empty_slots(innovations))
         numbers = 2 * (state.registry.stop + innovations)
         return Workspace(
-            Draft(NodeGene.empty(genes), ConnectionGene.empty(genes), new_extent(state)),
-            EditLog.with_room(genes + 4 * genomes, 2 * genomes, candidates),
-            Stream.new(),
+            Draft(NodeGene.empty(genes), ConnectionGene.empty(genes), extents[0]),
+            EditLog.with_room(genes + 4 * genomes, 2 * genomes, candidates)._replace(
+                counts=counts[0]
+            ),
+            streams[0],
             self._settings,
             Innovations(fresh, fresh, np.empty(innovations, np.int64)),
             np.zeros(numbers, np.int64),
@@ -128,9 +140,12 @@ class Workspaces:
 
 
 @unchecked
-def _clear(extent: Extent, counts: Counts, slots: Array, generation: int) -> None:
+def _clear(records: tuple[Array, Array, Array], slots: Array, facts: RunFacts, key: Key) -> None:
     """Forget the last work. The mark goes on counting, so that old marks need no wiping."""
-    extent.generation = generation
+    extents, all_counts, streams = records
+    describe_run(extents[0], facts)
+    keyed(streams[0], key)
+    counts = all_counts[0]
     counts.edits = counts.ended_edits = counts.mutations = 0
     counts.shifts = counts.innovations = counts.candidates = 0
     counts.is_full = False

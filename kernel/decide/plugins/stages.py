@@ -142,7 +142,7 @@ def _born_unmixed(state: State, parents: Parents) -> GenomeBorn:
     for own in map(genes.only, state.population.rows_of(crossed)):
         marks += np.zeros(len(own.nodes), np.uint8), own.connections["enabled"] * ENABLED
     lengths, _ = room_for_inheritance(state, parents)
-    return born(state, parents, lengths, np.concatenate(marks))
+    return born(state, parents, lengths, np.concatenate(marks, dtype=np.uint8, casting="unsafe"))
 
 
 class OwnSpeciation(_Own):

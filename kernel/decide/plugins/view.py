@@ -22,7 +22,7 @@ RESERVED = "evotape."
 class StageView:
     """A generation in columns, with a row for each genome. Only `memory` may be changed."""
 
-    def __init__(self, turn: Turn, population: Population, purpose: Purpose) -> None:
+    def __init__(self, turn: Turn, population: Population, purpose: int) -> None:
         state = self.state = turn.state
         self._population, self._output_defaults = population, turn.rules.output_defaults
         self.settings = turn.rules.settings

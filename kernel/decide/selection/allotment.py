@@ -11,7 +11,7 @@ from ...numeric.jit import as_int, inlined, unchecked
 from ...settings.schema import BreedingSettings, SpeciesSettings
 from ..stages import Ranking, Turn
 
-_LIVES = -1  # in place of an Ending
+_LIVES = 255  # in place of an Ending
 # A controller's favour could starve any species. So under it the best species is sure of a tenth of
 # the population, and a species in its first generations is sure of a fiftieth.
 YOUTH = 3  # generations
@@ -38,18 +38,26 @@ def allot(turn: Turn, ranking: Ranking) -> Ranking:
     run = _Run(
         state.generation, state.generation - state.progress.improved, rules.settings.population
     )
-    shares = _Shares(*np.empty((len(_Shares._fields), len(state.species)), np.int32))
-    ids, endings, offspring, elites = shares
-    if not _allot(state.species, ranking, run, rules.species, rules.breeding, shares):
-        turn.emit(OffspringAllotted(ids, offspring, elites))
-        return ranking
-    ended, lives = (endings != _LIVES).nonzero()[0], (endings == _LIVES).nonzero()[0]
-    turn.emit(
-        SpeciesEnded(ids[ended], endings[ended]),
-        OffspringAllotted(ids[lives], offspring[lives], elites[lives]),
+    count = len(state.species)
+    shares = _Shares(
+        species_id=np.empty(count, np.int32),
+        endings=np.empty(count, np.uint8),
+        offspring=np.empty(count, np.int32),
+        elites=np.empty(count, np.int32),
     )
-    groups, rates = ranking.groups.take(lives), ranking.rates.take(lives, 0)
-    return Ranking(ranking.members, groups, rates, ranking.standing)
+    ids, endings, offspring, elites = shares
+    ended = _allot(state.species, ranking, run, rules.species, rules.breeding, shares)
+    if not ended:
+        turn.emit(OffspringAllotted.made(ids, offspring, elites))
+        return ranking
+    living = count - ended
+    turn.emit(
+        SpeciesEnded.made(ids[living:], endings[living:]),
+        OffspringAllotted.made(ids[:living], offspring[:living], elites[:living]),
+    )
+    return Ranking(
+        ranking.members, ranking.groups[:living], ranking.rates[:living], ranking.standing
+    )
 
 
 @unchecked
@@ -57,19 +65,41 @@ def _allot(
     species: Array,
     ranking: Ranking,
     run: _Run,
-    settings: SpeciesSettings,
-    breeding: BreedingSettings,
+    settings: Array,
+    breeding: Array,
     shares: _Shares,
 ) -> int:
-    """Fill in the shares, and return how many species end."""
-    _choose_endings(species, ranking.groups, run, settings, shares.endings)
-    _guarantee(species, ranking, run, breeding.min_offspring, shares)
-    _share_out(ranking.groups, run.population, breeding, shares)
-    ended = 0
+    """Fill in the shares, and return how many species end. The rows of those come last."""
+    _choose_endings(species, ranking.groups, run, settings[0], shares.endings)
+    _guarantee(species, ranking, run, breeding[0].min_offspring, shares)
+    _share_out(ranking.groups, run.population, breeding[0], shares)
+    return len(species) - _living_first(species, ranking, shares)
+
+
+@inlined
+def _living_first(species: Array, ranking: Ranking, shares: _Shares) -> int:
+    """Move the rows of the species that live to the front, and return their count.
+
+    The ids and reasons of the others go behind them. Both stay in order of id.
+    """
+    living = 0
     for row in range(len(species)):
-        shares.species_id[row] = species[row].id
-        ended += shares.endings[row] != _LIVES
-    return ended
+        if shares.endings[row] == _LIVES:
+            shares.species_id[living] = species[row].id
+            shares.offspring[living], shares.elites[living] = (
+                shares.offspring[row],
+                shares.elites[row],
+            )
+            ranking.groups[living] = ranking.groups[row]
+            for parameter in range(ranking.rates.shape[1]):
+                ranking.rates[living, parameter] = ranking.rates[row, parameter]
+            living += 1
+    last = len(species)
+    for row in range(len(species) - 1, -1, -1):
+        if shares.endings[row] != _LIVES:
+            last -= 1
+            shares.species_id[last], shares.endings[last] = species[row].id, shares.endings[row]
+    return living
 
 
 @inlined

@@ -4,8 +4,8 @@ import numpy as np
 
 from ...codes import Origin, Parameter
 from ...numeric.arrays import Array
-from ...numeric.jit import inlined, unchecked
-from ...numeric.rng import Purpose, Stream, below, chance, new_stream, seek
+from ...numeric.jit import inlined, on_stack, unchecked
+from ...numeric.rng import STREAM, Key, Purpose, Stream, below, chance, keyed, seek
 from ...settings.schema import BreedingSettings
 from ..stages import Parents, Ranking, Turn
 
@@ -13,22 +13,23 @@ from ..stages import Parents, Ranking, Turn
 def select_by_truncation(turn: Turn, ranking: Ranking) -> Parents:
     """The built-in selection stage."""
     state, size = turn.state, turn.rules.settings.population
-    stream = new_stream(state.seed, state.generation + 1, Purpose.BIRTH)
+    key = state.seed, state.generation + 1, Purpose.BIRTH
     parents = Parents(np.empty(size, np.uint8), np.empty(size, np.int64), np.empty(size, np.int64))
-    _pair(stream, turn.rules.breeding, state.species, ranking, state.population.first_id, parents)
+    _pair(key, turn.rules.breeding, state.species, ranking, state.population.first_id, parents)
     return parents
 
 
 @unchecked
 def _pair(
-    stream: Stream,
-    breeding: BreedingSettings,
+    key: Key,
+    breeding: Array,
     species: Array,
     ranking: Ranking,
     first_id: int,
     parents: Parents,
 ) -> None:
     """Choose each child's parents, from the top `selection_ratio` of its species."""
+    stream = keyed(on_stack(STREAM), key)
     child = 0
     for row in range(len(species)):
         group = ranking.groups[row]
@@ -40,7 +41,7 @@ def _pair(
                 parent = mate = ranking.members[group.start + nth]
                 origin = Origin.ELITE
             else:
-                parent, mate = _couple(stream, breeding, ranking, group.start, breeders)
+                parent, mate = _couple(stream, breeding[0], ranking, group.start, breeders)
                 origin = Origin.CLONE if mate == parent else Origin.CROSSOVER
             parents.origin[child] = origin
             parents.parent_id[child], parents.mate_id[child] = first_id + parent, first_id + mate

@@ -9,7 +9,7 @@ from ...codes import NOBODY, Ending
 from ...fold.event import Event
 from ...fold.species import GenomeSpeciated, SpeciesEnded, SpeciesFounded, ThresholdSet
 from ...genes import Genes
-from ...numeric.arrays import Array
+from ...numeric.arrays import Array, filled
 from ...numeric.jit import inlined, unchecked
 from ...numeric.records import Int32, Record
 from ...settings.schema import SpeciesSettings
@@ -54,7 +54,8 @@ def speciate_by_distance(turn: Turn) -> Review:
     """The built-in speciation stage."""
     turn.emit(*assign(turn.state, turn.rules))
     reviewed = review(turn)
-    turn.emit(_steer_threshold(turn.state, turn.rules))
+    if turn.rules.settings.species.target:
+        turn.emit(_steer_threshold(turn.state, turn.rules))
     return reviewed
 
 
@@ -81,12 +82,16 @@ def assign(state: State, rules: Rules) -> list[Event]:
     if count > living:
         new = niches[living:count]
         batches.append(
-            SpeciesFounded(new["species_id"], new["parent_species_id"], new["representative_id"])
+            SpeciesFounded.made(
+                new["species_id"].copy(),
+                new["parent_species_id"].copy(),
+                new["representative_id"].copy(),
+            )
         )
-    batches.append(GenomeSpeciated(children.ids, *places))
+    batches.append(GenomeSpeciated.made(children.ids, *places))
     if emptied:
         ids = state.species["id"][niches["size"][:living] == 0]
-        batches.append(SpeciesEnded(ids, np.full(emptied, Ending.EMPTIED.value)))
+        batches.append(SpeciesEnded.made(ids, filled(emptied, Ending.EMPTIED, np.uint8)))
     return batches
 
 
@@ -99,7 +104,7 @@ def _threshold(state: State, rules: Rules) -> float:
 @unchecked
 def _place(
     genomes: _Genomes,
-    settings: SpeciesSettings,
+    settings: Array,
     threshold: float,
     species: Array,
     next_id: int,
@@ -116,7 +121,7 @@ def _place(
         niches[row].representative_id = species[row].representative_id
     for index in range(len(genomes.born_into)):
         home = species_row(species, genomes.born_into[index]) if len(species) else NOBODY
-        nearest, least = _search(genomes, index, settings, threshold, niches[:count], home)
+        nearest, least = _search(genomes, index, settings[0], threshold, niches[:count], home)
         if not least < threshold and count < len(niches):
             founded = niches[count]
             founded.species_id, founded.representative_id = next_id, genomes.first_id + index
@@ -173,14 +178,17 @@ def _distance_to(genomes: _Genomes, index: int, niche: _Niche, settings: Species
 def _steer_threshold(state: State, rules: Rules) -> ThresholdSet | None:
     """A step toward the target count of species."""
     settings, count = rules.settings.species, len(state.species)
+    if count == settings.target:
+        return None
     threshold = _threshold(state, rules)
-    # Species never merge, so a higher threshold helps only while new ones are being founded.
-    is_founding = state.species["founded"][-1] == state.generation or count >= settings.limit
     if count < min(settings.target, settings.limit):
         steered = threshold / (1 + settings.threshold_step)
-    elif 0 < settings.target < count and is_founding:
+    elif count > settings.target and (
+        # Species never merge, so a higher threshold helps only while new ones are being founded.
+        state.species["founded"].item(-1) == state.generation or count >= settings.limit
+    ):
         steered = threshold * (1 + settings.threshold_step)
     else:
         return None
-    steered = min(max(steered, _THRESHOLD_MIN), _THRESHOLD_MAX)
-    return ThresholdSet(np.array([steered])) if np.float32(steered) != threshold else None
+    stored = np.array([min(max(steered, _THRESHOLD_MIN), _THRESHOLD_MAX)], np.float32)
+    return ThresholdSet.made(stored) if stored.item() != threshold else None

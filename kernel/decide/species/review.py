@@ -7,8 +7,8 @@ import numpy as np
 from ...fold.species import SpeciesReviewed
 from ...numeric import maths
 from ...numeric.arrays import Array
-from ...numeric.jit import unchecked
-from ...numeric.rng import Purpose, Stream, below, new_stream, seek
+from ...numeric.jit import on_stack, unchecked
+from ...numeric.rng import STREAM, Key, Purpose, below, keyed, seek
 from ...state import species_row
 from ..stages import Review, Turn
 
@@ -26,7 +26,7 @@ class _Rows(NamedTuple):
 def review(turn: Turn) -> Review:
     """Every speciation stage ends with this."""
     state, population, count = turn.state, turn.state.population, len(turn.state.species)
-    stream = new_stream(state.seed, state.generation, Purpose.REPRESENTATIVE)
+    key = state.seed, state.generation, Purpose.REPRESENTATIVE
     rows = _Rows(
         size=np.zeros(count, np.int64),
         leader=np.empty(count, np.int64),
@@ -35,10 +35,10 @@ def review(turn: Turn) -> Review:
         representative_id=np.empty(count, np.int64),
     )
     genomes = population.ids, population.species_id, population.fitness
-    _review(stream, state.species, genomes, state.setup.sign, rows)
+    _review(key, state.species, genomes, state.setup.sign, rows)
     turn.emit(
-        SpeciesReviewed(
-            state.species["id"], rows.best_fitness, rows.improved, rows.representative_id
+        SpeciesReviewed.made(
+            state.species["id"].copy(), rows.best_fitness, rows.improved, rows.representative_id
         )
     )
     return Review(rows.leader, rows.improved)
@@ -46,9 +46,10 @@ def review(turn: Turn) -> Review:
 
 @unchecked
 def _review(
-    stream: Stream, species: Array, genomes: tuple[Array, Array, Array], sign: float, rows: _Rows
+    key: Key, species: Array, genomes: tuple[Array, Array, Array], sign: float, rows: _Rows
 ) -> None:
     """Find each species' fittest member, and draw its representative by reservoir sampling."""
+    stream = keyed(on_stack(STREAM), key)
     genome_ids, species_ids, fitness = genomes
     for index in range(len(genome_ids)):
         row = species_row(species, species_ids[index])
