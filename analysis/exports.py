@@ -1,5 +1,7 @@
 """A tape's history in the formats of other tools."""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 from ..kernel.errors import SettingError
@@ -15,6 +17,14 @@ Span = tuple[int, int]  # of generations, both included
 
 def to_duckdb(tape: StrPath, out: Path, span: Span | None) -> None:
     """Every table, view, macro and comment. The span narrows the gene tables."""
+    if "?" not in str(out.absolute()):
+        return _fill_duckdb(tape, out, span)
+    with tempfile.TemporaryDirectory() as folder:  # DuckDB takes what follows a ? for options
+        _fill_duckdb(tape, draft := Path(folder, "draft.duckdb"), span)
+        shutil.move(draft, out)
+
+
+def _fill_duckdb(tape: StrPath, out: Path, span: Span | None) -> None:
     with connect(tape) as connection, refusing():
         connection.execute(f"ATTACH {literal(str(out))} AS copy")
         for name in CATALOGUE.keys() - VIEWS.keys():
@@ -39,7 +49,7 @@ def to_phylogeny(tape: StrPath, out: Path, first_parent: bool) -> None:
     parents = "parent_id" if first_parent else "parent_id, mate_id"
     query = f"""
         SELECT genome_id AS id,
-            '[' || if(parent_id IS NULL, 'none', concat_ws(',', {parents})) || ']' AS ancestor_list,
+            '[' || concat_ws(',', {parents}) || ']' AS ancestor_list,
             generation AS origin_time,
             if(generation = (SELECT max(generation) FROM genomes), 'inf', (generation + 1)::TEXT)
                 AS destruction_time,

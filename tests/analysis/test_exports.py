@@ -60,7 +60,7 @@ def test_phyloframe_reads_the_phylogeny(busy_tape):
         tree.assign(extant=tree["destruction_time"] == float("inf"))
     )
     assert set(living["id"]) == {each for g in walk.generations[79] for each in walk.line(g)}
-    assert Path("a.csv").read_text().splitlines()[1].startswith("0,[none],0,1,")
+    assert Path("a.csv").read_text().splitlines()[1].startswith("0,[],0,1,")
 
 
 def test_an_svg_has_every_gene_and_names_stay_text():
@@ -117,3 +117,9 @@ def test_a_database_replaces_one_that_was_left_with_a_log(xor_tape):
     evotape.export(xor_tape, out=out, overwrite=True)
     with duckdb.connect(out) as connection:
         assert ("mine",) not in connection.sql("show tables").fetchall()
+
+
+def test_a_database_may_go_under_a_folder_with_a_question_mark(xor_tape):
+    Path(evotape.export(xor_tape, out="why?/a.duckdb")).rename("a.duckdb")
+    with duckdb.connect("a.duckdb") as connection:
+        assert connection.sql("select count(*) from genomes").fetchall() == [(360,)]
