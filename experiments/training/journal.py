@@ -1,12 +1,13 @@
 """What a training has found so far. The search is seeded, so its rewards suffice to resume it."""
 
-import fcntl
+import contextlib
 import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...kernel.errors import SettingError
-from ...kernel.settings.schema import differences
+from ...replay.files.locks import lock
+from ...replay.sweeps.objective import known_differences
 
 
 class Round(NamedTuple):
@@ -27,6 +28,7 @@ class Journal:
             self._file = self.path.open("a+b")
         except OSError as error:
             raise SettingError(f"cannot write {self.path}: {error.strerror}") from None
+        self._unlocking = contextlib.ExitStack()
         try:
             self.rounds = self._take_up(experiment, overwrite)
         except BaseException:
@@ -38,7 +40,8 @@ class Journal:
         self.rounds.append(finished)
 
     def close(self) -> None:
-        self._file.close()
+        with self._unlocking:
+            self._file.close()
 
     def _write(self, line: dict[str, Any]) -> None:
         self._file.write(json.dumps(line).encode() + b"\n")
@@ -46,14 +49,17 @@ class Journal:
 
     def _take_up(self, experiment: dict[str, Any], overwrite: bool) -> list[Round]:
         try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._unlocking.callback(lock(self._file.fileno(), self.path))
         except BlockingIOError:
             raise SettingError(f"another process is training into {self.path}") from None
+        except OSError as error:
+            raise SettingError(f"cannot lock {self.path}: {error.strerror}") from None
         self._file.seek(0)
         *lines, torn = b"".split(b"\n") if overwrite else self._file.read().split(b"\n")
         try:
             recorded, *rest = [json.loads(line) for line in lines] or [experiment]
-            changed, rounds = differences(recorded, experiment), [Round(**each) for each in rest]
+            changed = known_differences(recorded, experiment)
+            rounds = [Round(**each) for each in rest]
         except (ValueError, TypeError) as error:
             raise SettingError(f"{self.path} is damaged ({error}); give --overwrite") from None
         for key, (was, now) in changed.items() if rounds else ():

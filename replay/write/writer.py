@@ -1,16 +1,17 @@
 """The one writer of a tape: its lock, its writes, and getting them onto the disk."""
 
 import contextlib
-import fcntl
 import itertools
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from ...kernel.errors import TapeError
+from ..files.durable import sync, sync_folder
+from ..files.locks import lock
 from ..format.frames import Bytes, FrameFile
 
 SYNC_SECONDS = 0.5
@@ -44,12 +45,16 @@ class Writer:
             except FileExistsError:
                 raise TapeExistsError(path) from None
         try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            unlock = lock(self._file.fileno(), path)
+        except OSError as error:
             self._file.close()
-            raise TapeError(f"{path} is being written by another run") from None
+            if isinstance(error, BlockingIOError):
+                raise TapeError(f"{path} is being written by another run") from None
+            if not exist_ok:  # so it was made here, and is empty
+                path.unlink()
+            raise TapeError(f"cannot lock {path}: {error.strerror}") from None
         _open_files.add(self._file)
-        self._syncer = _Syncer(self._file, path.parent)
+        self._syncer = _Syncer(self._file, path.parent, unlock)
         self._finish = weakref.finalize(self, self._syncer.finish)
 
     @property
@@ -77,7 +82,7 @@ class Writer:
         with self._reporting():
             self._file.truncate(size)
             # Or power loss could leave new frames among old ones.
-            os.fsync(self._file.fileno())
+            sync(self._file.fileno())
 
     def set_aside(self, start: int) -> Path | None:
         """Move what lies past `start` to a new file beside the tape, and return its path."""
@@ -118,9 +123,9 @@ def create_first(paths: Iterator[Path]) -> Writer:
 class _Syncer:
     """Syncs on a thread, so that it happens on time during a long evaluation too."""
 
-    def __init__(self, file: BinaryIO, folder: Path) -> None:
+    def __init__(self, file: BinaryIO, folder: Path, unlock: Callable[[], None]) -> None:
         self.is_dirty = False
-        self._file = file
+        self._file, self._unlock = file, unlock
         self._folder: Path | None = folder
         self._error: OSError | None = None
         self._finished = threading.Event()
@@ -138,6 +143,7 @@ class _Syncer:
                 self._thread.join()
             self._sync()
             self._file.close()
+            self._unlock()
 
     def _keep_syncing(self) -> None:
         while not self._finished.wait(SYNC_SECONDS):
@@ -148,14 +154,9 @@ class _Syncer:
             return
         self.is_dirty = False
         try:
-            os.fsync(self._file.fileno())
+            sync(self._file.fileno())
         except OSError as error:
             self._error = error
         if self._folder:  # once, so that the file's name lasts too
-            with contextlib.suppress(OSError):  # some file systems cannot sync a folder
-                descriptor = os.open(self._folder, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+            sync_folder(self._folder)
             self._folder = None
