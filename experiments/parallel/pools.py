@@ -3,9 +3,8 @@
 import contextlib
 import functools
 import logging
-import os
+import math
 import pickle
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,18 +15,20 @@ from ...kernel.errors import SettingError
 from ..optional import import_extra
 from ..runs.options import Options
 from ..runs.resolving import count_option
+from .processes import Processes, WorkerDiedError
 
 T = TypeVar("T", covariant=True)
 WORKERS_MAX = 1024
 _CONNECT_SECONDS = 10
+_COUNT_SECONDS = 0.5  # between questions to a scheduler about its workers
 _job_lock = threading.Lock()
 
 
 class Parcel(Generic[T]):
     """Carries closures and notebook functions through any executor, even one that uses pickle."""
 
-    def __init__(self, content: T) -> None:
-        self.content = content
+    def __init__(self, content: T, has_travelled: bool = False) -> None:
+        self.content, self.has_travelled = content, has_travelled
 
     @functools.cached_property
     def _packed(self) -> bytes:
@@ -47,7 +48,7 @@ class Parcel(Generic[T]):
 
 
 def _unpack(packed: bytes) -> Parcel[Any]:
-    return Parcel(pickle.loads(packed))
+    return Parcel(pickle.loads(packed), has_travelled=True)
 
 
 def worker_count(options: Options) -> int | None:
@@ -60,48 +61,16 @@ def cores() -> int:
     return loky.cpu_count()  # type: ignore[no-any-return]
 
 
-class _Processes(Executor):
-    """loky's, which need no guard on the main script. Shutting down ends any work under way."""
-
-    def __init__(self, count: int, *start: Any) -> None:
-        import loky
-
-        initial = (os.getpid(), *start)
-        self._pool = loky.ProcessPoolExecutor(count, initializer=_start_worker, initargs=initial)
-
-    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
-        return self._pool.submit(function, *arguments, **named)  # type: ignore[no-any-return]
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._pool.shutdown(wait, kill_workers=True)
-
-
-def process_pool(
-    count: int, start: Callable[[Any], None] | None = None, parcel: Parcel[Any] | None = None
-) -> Executor:
-    """Each process first calls `start(parcel)`, and ends when this one does."""
-    if parcel:
-        parcel.check()
-    return _Processes(count, start, parcel)
-
-
-def _start_worker(parent: int, start: Callable[[Any], None] | None, parcel: Parcel[Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
-    if start:
-        start(parcel)
-
-
-def _exit_after(parent: int) -> None:
-    """A worker that outlived a killed sweep would keep its tape locked."""
-    while os.getppid() == parent:
-        time.sleep(0.1)
-    os._exit(1)
+def process_pool(count: int) -> Executor:
+    """Its processes end when this one does."""
+    return Processes(count)
 
 
 @contextlib.contextmanager
-def outside_executor(options: Options) -> Iterator[tuple[Executor | None, int | None]]:
-    """The executor that the user gave or named, if any, and how many tasks it runs at once."""
+def outside_executor(
+    options: Options,
+) -> Iterator[tuple[Executor | None, Callable[[], int] | None]]:
+    """The executor that the user gave or named, if any, and how to count its workers now."""
     executor, address = options.get("executor"), options.get("scheduler")
     if executor and address:
         raise SettingError("give an executor or a scheduler, not both")
@@ -120,19 +89,42 @@ def outside_executor(options: Options) -> Iterator[tuple[Executor | None, int | 
         elif max(threads) > 1:
             log.warning("each Dask worker does one job at a time; start more, with --nthreads 1")
         try:
-            yield _OneJobAProcess(client.get_executor(pure=False)), len(threads)
+            cluster = _Cluster(client, distributed.KilledWorker)
+            yield cluster, cluster.count_workers
         except CancelledError:
             raise SettingError(f"the Dask scheduler at {address} gave up the work") from None
 
 
-class _OneJobAProcess(Executor):
-    """A Dask worker's threads share a task's globals, such as its simulator."""
+class _Cluster(Executor):
+    """One job to a process, as a Dask worker's threads share a task's globals."""
 
-    def __init__(self, executor: Executor) -> None:
-        self._executor = executor
+    def __init__(self, client: Any, killed: type[Exception]) -> None:
+        self._client, self._executor, self._killed = client, client.get_executor(pure=False), killed
+        self._count, self._counted = 0, -math.inf
+
+    def count_workers(self) -> int:
+        """They come and go, as on a batch system."""
+        if time.monotonic() - self._counted >= _COUNT_SECONDS:
+            self._count, self._counted = len(self._client.nthreads()), time.monotonic()
+        return self._count
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
-        return self._executor.submit(_alone, function, *arguments, **named)
+        theirs, ours = self._executor.submit(_alone, function, *arguments, **named), Future[Any]()
+
+        def pass_on(done: Future[Any]) -> None:
+            if not ours.set_running_or_notify_cancel():
+                return
+            error = CancelledError() if done.cancelled() else done.exception()
+            if isinstance(error, self._killed):
+                error = WorkerDiedError("killed each Dask worker that tried")
+            if error:
+                ours.set_exception(error)
+            else:
+                ours.set_result(done.result())
+
+        ours.add_done_callback(lambda _: ours.cancelled() and theirs.cancel())
+        theirs.add_done_callback(pass_on)
+        return ours
 
 
 def _alone(function: Callable[..., T], /, *arguments: Any, **named: Any) -> T:

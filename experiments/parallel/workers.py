@@ -4,74 +4,85 @@ How the genomes are split up and in what order they finish never shows in the sc
 """
 
 import contextlib
+import logging
 import math
-import time
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from typing import cast
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from pathlib import Path
 
-import attrs
 import numpy as np
 
-from ...kernel.networks.network import Networks
 from ...kernel.numeric.arrays import Array
 from ...kernel.task import EvaluationRequest, Scores
+from ...replay.format.notes import Source
 from ..problems.resolve import LoadedTask
-from ..problems.scoring import scores_of
+from ..problems.scoring import timed_scores
+from ..problems.traits import note_state
 from ..runs.options import Options
-from .pools import Parcel, process_pool, worker_count
+from .deaths import NONE, Watch, take_mark
+from .pools import worker_count
+from .processes import WorkerDiedError
+from .remote import Parts, Remote
 
 _PART_SECONDS = 0.25  # short enough to lose little to a crash, long enough to hide the hand-over
 _PARTS_FOR_AN_EXECUTOR = 16  # whose number of workers cannot be asked
-
-Parts = Iterator[tuple[Array, Scores]]
-_own_task: Parcel[LoadedTask] | None = None  # in a worker process
-
-
-def score(
-    parcel: Parcel[LoadedTask] | None, networks: Networks, is_test: bool, seed: int
-) -> tuple[Scores, float]:
-    """The scores, and the seconds that each took. Without a task, use this process's own."""
-    task, started = cast(Parcel[LoadedTask], parcel or _own_task).content.task, time.monotonic()
-    scores = scores_of(task, networks, is_test, seed)
-    return scores, (time.monotonic() - started) / len(networks)
-
-
-def _adopt(task: Parcel[LoadedTask]) -> None:
-    global _own_task
-    _own_task = task
-
-
-def _warm_up(networks: Networks) -> None:
-    """Load what a time limit should not count: the task's code, and that of the networks."""
-    if warm_up := cast(Parcel[LoadedTask], _own_task).content.warm_up:
-        warm_up()
-    row = np.zeros(networks.programs.inputs)
-    networks[0].activate(row), networks[0].activate([row]), networks.activate([row])
+#: Tasks that are known to kill their process, as in a sweep, and whether their worker is a fork.
+_killers: dict[Source, bool] = {}
 
 
 class Workers:
-    """An evaluator. A compiled task gets threads, and one in Python gets processes."""
+    """An evaluator. A compiled task gets threads, and one in Python gets processes.
+
+    With the path of the run's `tape`, it gets past a genome that killed the last process on it.
+    """
 
     def __init__(
-        self, loaded: LoadedTask, options: Options, executor: Executor | None, slots: int | None
+        self,
+        loaded: LoadedTask,
+        options: Options,
+        executor: Executor | None,
+        slots: Callable[[], int] | None,
+        tape: Path | None = None,
     ) -> None:
-        self._task, self._is_compiled = Parcel(loaded), loaded.is_compiled
+        self._loaded, self._tape = loaded, tape
         self._seconds_each = 0.0 if loaded.is_compiled else math.inf
-        self._time_limit = loaded.time_limit
         self._closing = contextlib.ExitStack()
-        self._executor = executor
-        by_default = (slots or _PARTS_FOR_AN_EXECUTOR) if self._executor else 1
-        self._count = worker_count(options) or by_default
-        self._pool: Executor | None = None
-        self._idle: list[Executor] = []
+        self._watch: Watch | None = None
+        self._death = take_mark(tape) if tape and not loaded.is_compiled else None
+        asked = worker_count(options)
+        self._count = count = (asked if loaded.is_splittable else 1) or 1
+        if asked and asked > count:
+            logging.getLogger("evotape").warning(
+                "%s gets each round whole, in one worker; give it splittable = True if no score "
+                "depends on the other networks",
+                loaded.code.name,
+            )
+        self._remote: Remote | None = None
+        self._threads: Executor | None = None
+        if executor:
+            self._remote = self._send(
+                executor, lambda: asked or (slots and slots()) or _PARTS_FOR_AN_EXECUTOR
+            )
+        elif loaded.time_limit or (count > 1 and not loaded.is_compiled):
+            self._remote = self._send(None, lambda: count)
+        elif loaded.code in _killers:
+            self._remote = self._send(None, lambda: 1, _killers[loaded.code])
+        elif count > 1:
+            self._threads = ThreadPoolExecutor(count - 1)
+            self._closing.callback(self._threads.shutdown, cancel_futures=True)
+        self._is_direct = loaded.is_compiled and not (self._remote or self._threads)
 
     def __call__(self, request: EvaluationRequest, rows: Array) -> Parts:
-        if self._time_limit:
-            return self._against_the_clock(request, rows, self._time_limit)
-        if self._executor or (self._count > 1 and not self._is_compiled):
-            return self._elsewhere(request, rows)
+        if self._is_direct and self._seconds_each * len(rows) < _PART_SECONDS:
+            return iter(((rows, self._score(request, rows)),))
+        if not self._loaded.is_splittable:  # also where a resume found some of the scores saved
+            rows = np.arange(len(request.indices))
+        if self._death and not self._remote and self._death.is_of(request):
+            self._look_into_death(request, rows, self._death.genome_id)
+        if self._remote:
+            return self._remote(request, rows)
+        if self._threads:
+            return self._on_threads(request, rows, self._threads)
         return self._here(request, rows)
 
     def judge(self, request: EvaluationRequest) -> Scores:
@@ -82,87 +93,72 @@ class Workers:
         return scores
 
     def close(self) -> None:
-        with self._closing:
-            pool, self._pool = self._pool, None
-            if pool:
-                pool.shutdown(cancel_futures=True)
+        self._closing.close()
 
-    def _part_size(self, most: int) -> int:
-        return max(1, int(min(most, _PART_SECONDS / (self._seconds_each + 1e-12))))
+    def _send(
+        self, executor: Executor | None, count: Callable[[], int], fork: bool = False
+    ) -> Remote:
+        remote = Remote(self._loaded, executor, count, _part_size, fork)
+        self._closing.callback(remote.close)
+        if executor:  # which may be one of threads
+            self._closing.callback(note_state, self._loaded)
+        return remote
+
+    def _look_into_death(self, request: EvaluationRequest, rows: Array, genome_id: int) -> None:
+        """A kill from outside leaves the same mark. Only a task that kills again moves out."""
+        self._death = None
+        suspects = rows if genome_id == NONE else rows[request.genome_ids[rows] == genome_id]
+        for fork in (False, True) if len(suspects) else ():
+            remote = self._send(None, lambda: 1, fork)
+            try:
+                remote.try_out(request, suspects)
+            except WorkerDiedError:
+                self._remote, _killers[self._loaded.code] = remote, fork
+                return
+            except Exception:  # it may be one that no new process can load, but a copy can run
+                remote.close()
+            else:
+                remote.close()
+                return
+
+    def _score(self, request: EvaluationRequest, rows: Array) -> Scores:
+        networks, watch = request.networks(rows), self._watch
+        if watch:
+            networks = watch.begin(request, networks, self._loaded.is_one_by_one)
+        try:
+            scores, seconds = timed_scores(
+                self._loaded.task, networks, request.is_test, request.seed
+            )
+        finally:
+            if watch:
+                watch.end()
+        if not request.is_test:  # which takes far longer than an evaluation
+            self._seconds_each = seconds
+        return scores
 
     def _here(self, request: EvaluationRequest, rows: Array) -> Parts:
+        if not (self._watch or self._loaded.is_compiled):
+            self._watch = Watch(self._loaded.code.name, self._tape)
+            self._closing.callback(self._watch.close)
+            self._closing.callback(note_state, self._loaded)
+        while size := len(rows):
+            if self._loaded.is_splittable:
+                size = _part_size(size, self._seconds_each)
+            part, rows = rows[:size], rows[size:]
+            yield part, self._score(request, part)
+
+    def _on_threads(self, request: EvaluationRequest, rows: Array, threads: Executor) -> Parts:
         """This thread takes a share too, as a woken one can wait long for its core."""
-        if self._pool is None and self._count > 1:
-            self._pool = ThreadPoolExecutor(self._count - 1)
-
-        def work(part: Array) -> tuple[Scores, float]:
-            return score(self._task, *_work(request, part))
-
         while len(rows):
-            size = self._count * self._part_size(len(rows))
+            size = self._count * _part_size(len(rows), self._seconds_each)
             batch, rows = rows[:size], rows[size:]
             # Dealt out in turn, since relatives stand together and take alike times.
             own, *others = (batch[n :: self._count] for n in range(min(self._count, len(batch))))
-            futures = [cast(Executor, self._pool).submit(work, part) for part in others]
-            yield own, self._timed(request, *work(own))
+            futures = [threads.submit(self._score, request, part) for part in others]
+            yield own, self._score(request, own)
             for part, future in zip(others, futures, strict=True):
-                yield part, future.result()[0]
-
-    def _timed(self, request: EvaluationRequest, scores: Scores, seconds_each: float) -> Scores:
-        if not request.is_test:  # which takes far longer than an evaluation
-            self._seconds_each = seconds_each
-        return scores
-
-    def _elsewhere(self, request: EvaluationRequest, rows: Array) -> Parts:
-        if self._pool is None and not self._executor:
-            self._pool = process_pool(self._count, _adopt, self._task)
-        submit = cast(Executor, self._executor or self._pool).submit
-        task = self._task if self._executor else None
-        share = math.ceil(len(rows) / self._count)
-        pending: dict[Future[tuple[Scores, float]], Array] = {}
-        try:
-            while len(rows) or pending:
-                while len(rows) and len(pending) < 2 * self._count:
-                    size = self._part_size(share)
-                    part, rows = rows[:size], rows[size:]
-                    pending[submit(score, task, *_work(request, part))] = part
-                for future in wait(pending, return_when=FIRST_COMPLETED).done:
-                    scores = self._timed(request, *future.result())
-                    yield pending.pop(future), scores
-        finally:
-            for future in pending if self._executor else ():
-                future.cancel()
-
-    def _against_the_clock(self, request: EvaluationRequest, rows: Array, limit: float) -> Parts:
-        """Each worker is a pool of one process, so that a genome that hangs ends only its own."""
-        waiting = deque(rows[:, None])
-        running: dict[Future[tuple[Scores, float]], tuple[Array, Executor, float]] = {}
-        while waiting or running:
-            while waiting and len(running) < self._count:
-                pool, row = (
-                    self._idle.pop() if self._idle else self._warm_pool(request),
-                    waiting.popleft(),
-                )
-                future = pool.submit(score, None, *_work(request, row))
-                running[future] = row, pool, time.monotonic() + limit
-            soonest = min(deadline for _, _, deadline in running.values())
-            wait(running, max(0.0, soonest - time.monotonic()), FIRST_COMPLETED)
-            for future, (row, pool, deadline) in list(running.items()):
-                if future.done():
-                    del running[future]
-                    self._idle.append(pool)
-                    yield row, future.result()[0]
-                elif time.monotonic() >= deadline:
-                    del running[future]
-                    pool.shutdown(cancel_futures=True)
-                    yield row, attrs.evolve(Scores.blank(1), metrics={0: {"timed_out": 1.0}})
-
-    def _warm_pool(self, request: EvaluationRequest) -> Executor:
-        pool = process_pool(1, _adopt, self._task)
-        self._closing.callback(pool.shutdown, cancel_futures=True)
-        pool.submit(_warm_up, request.networks(slice(1))).result()
-        return pool
+                yield part, future.result()
 
 
-def _work(request: EvaluationRequest, rows: Array) -> tuple[Networks, bool, int]:
-    return request.networks(rows), request.is_test, request.seed
+def _part_size(most: int, seconds_each: float) -> int:
+    return max(1, int(min(most, _PART_SECONDS / (seconds_each + 1e-12))))

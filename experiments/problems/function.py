@@ -63,7 +63,8 @@ def _number(name: Any, value: Any, genome_id: int) -> float:
     if not isinstance(name, str) or len(name) > TEXT_MAX or not name.isprintable():
         raise SettingError(f"genome {genome_id} has a metric whose name is not text: {name!r:.80}")
     if isinstance(value, np.ndarray) and value.size == 1:
-        value = value.item()  # such as the error of a network with one output
+        # Such as the error of a network with one output. What lies under a mask is no score.
+        value = np.nan if np.ma.is_masked(value) else value.item()
     # Text is refused even where float() would read it, as it is more likely a mistake.
     if hasattr(value, "__float__") and not isinstance(
         value, str | bytes | np.ndarray | np.complexfloating

@@ -1,8 +1,10 @@
 """A Gymnasium environment as a task."""
 
 import contextlib
+import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.rng import derive_key
 from ...kernel.task import Actuator, Facts, Scores, Sensor
 from ..optional import import_extra
-from .user_code import source_hash
+from .user_code import forget_stale_modules, importing_from, source_hash
 
 PREFIX = "gym:"
 EPISODES_BY_DEFAULT = 3
@@ -37,6 +39,28 @@ def make_environment(environment_id: str) -> Any:
     if environment.spec.max_episode_steps is None:
         return gymnasium.wrappers.TimeLimit(environment, _STEPS_MAX)
     return environment
+
+
+@contextlib.contextmanager
+def _finding_module(environment_id: str) -> Iterator[None]:
+    """The module in `module:Name-v0` may be in the current folder, as for a script there."""
+    if ":" not in environment_id:
+        yield
+        return
+    forget_stale_modules(Path.cwd())
+    with importing_from(Path.cwd()):
+        yield
+
+
+def _registration(environment_id: str) -> Any:
+    """With the class itself in place of its name, which a worker may be unable to import."""
+    spec = import_extra("gymnasium", "gym").spec(environment_id)
+    return dataclasses.replace(spec, entry_point=_creator(spec.entry_point))
+
+
+def _creator(entry_point: Any) -> Any:
+    load = import_extra("gymnasium.envs.registration", "gym").load_env_creator
+    return load(entry_point) if isinstance(entry_point, str) else entry_point
 
 
 class Spaces:
@@ -113,10 +137,11 @@ class GymTask:
     """Fitness is the mean return of a few episodes, which a whole generation shares."""
 
     def __init__(self, name: str, episodes: int, needs_memory: bool, goal: float | None) -> None:
-        self._id, self._episodes = name.removeprefix(PREFIX), episodes
-        with contextlib.closing(make_environment(self._id)) as environment:
+        given, self._episodes = name.removeprefix(PREFIX), episodes
+        with _finding_module(given), contextlib.closing(make_environment(given)) as environment:
             spaces, spec = Spaces(environment), environment.unwrapped.spec
             self.source_hash = source_hash(environment.unwrapped)
+        self._id, self._registered = spec.id, _registration(spec.id)
         self._is_cart_pole = spec.id in _CART_POLES
         self.facts = Facts(
             name,
@@ -126,6 +151,22 @@ class GymTask:
             tested=True,
             goal=spec.reward_threshold if goal is None else goal,
         )
+
+    @property
+    def makings(self) -> dict[str, Any]:
+        """All that the environment is made from."""
+        spec = self._registered
+        return {
+            "environment": spec.entry_point,
+            "kwargs": spec.kwargs,
+            "max_episode_steps": spec.max_episode_steps,
+            "wrappers": [(_creator(w.entry_point), w.kwargs) for w in spec.additional_wrappers],
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A worker has not run the script that registered the environment."""
+        vars(self).update(state)
+        import_extra("gymnasium", "gym").registry[self._id] = self._registered
 
     def load(self) -> None:
         """Import what an evaluation needs."""

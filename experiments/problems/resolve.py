@@ -13,9 +13,9 @@ from ...kernel.errors import SettingError, unknown
 from ...kernel.networks.network import Network
 from ...kernel.networks.substrate import Substrate
 from ...kernel.numeric.source_hash import folder_hash
-from ...kernel.settings.checks import number, whole
+from ...kernel.settings.checks import flag, number, whole
 from ...kernel.task import Actuator, Facts, Sensor, Task, as_json
-from ...replay.format.notes import BOUND_VALUES, Source, Start
+from ...replay.format.notes import Source, Start
 from .. import tasks
 from ..neat_python.meaning import task_options
 from ..runs.options import TASK_USES, Options, Use, options_for
@@ -27,7 +27,9 @@ from ..tasks.painted import Painted
 from ..user_files import read_bytes
 from . import gym
 from .function import FunctionTask
-from .user_code import SourceFile, bound_values_hash, source_hash
+from .painted_rounds import PaintedRounds
+from .traits import with_fingerprint
+from .user_code import SourceFile, forget_stale_modules, source_hash
 
 TOLD = "ask-and-tell"
 
@@ -42,6 +44,10 @@ class LoadedTask(NamedTuple):
     warm_up: Callable[[], object] | None = None
     #: What the task has to say of a champion, such as its score on test rows.
     report: Callable[[Network], dict[str, Any]] | None = None
+    #: Whether a score is the same whichever other networks are scored with it.
+    is_splittable: bool = True
+    #: Whether it scores each network as it comes to it, so that a crash can be laid to that one.
+    is_one_by_one: bool = True
 
 
 TaskLike: TypeAlias = str | Path | Callable[..., Any] | Task | LoadedTask
@@ -86,10 +92,11 @@ def load_task(task: TaskLike | None, options: Options, recorded: Start | None = 
         recorded and recorded.task_options.get("substrate")
     ):
         substrate = _made(Substrate, substrate, "substrate must be an evotape.Substrate")
-        loaded = loaded._replace(task=Painted(loaded.task, substrate), report=None)
+        painted = (Painted if loaded.is_splittable else PaintedRounds)(loaded.task, substrate)
+        loaded = loaded._replace(task=painted, report=None)
     used = loaded.options | ({"substrate": substrate} if substrate else {})
     time_limit = _time_limit(loaded, options, recorded.time_limit if recorded else None)
-    return loaded._replace(options=as_json(used), time_limit=time_limit)
+    return with_fingerprint(loaded._replace(options=as_json(used), time_limit=time_limit))
 
 
 def _time_limit(loaded: LoadedTask, options: Options, inherited: float | None) -> float | None:
@@ -142,6 +149,7 @@ def _by_name(name: str, given: _Given) -> LoadedTask:
         return _environment(name, given)
     if file.endswith(".py"):
         source = SourceFile.read(Path(file))
+        forget_stale_modules(source.path.parent)
         source.function(function)  # so that a wrong name is refused before any file is made
         return _function(f"{Path(file).name}:{function}", source.sha256, (source, function), given)
     if name.endswith(".py"):
@@ -159,11 +167,12 @@ def _object(task: Any, given: _Given) -> LoadedTask:
     name = f"python:{getattr(task, '__name__', type(task).__name__)}"
     if isinstance(getattr(task, "facts", None), Facts):
         given.take(name)
-        return LoadedTask(task, Source(name, source_hash(task)), {}, False)
+        splits = flag("splittable", getattr(task, "splittable", False))
+        code = Source(name, source_hash(task))
+        return LoadedTask(task, code, {}, False, is_splittable=splits, is_one_by_one=False)
     if not callable(task):
         raise SettingError(f"a task is a name, a function or a Task, not {task!r:.80}")
-    loaded = _function(name, source_hash(task), task, given)
-    return loaded._replace(options=loaded.options | {BOUND_VALUES: bound_values_hash(task)})
+    return _function(name, source_hash(task), task, given)
 
 
 def _function(name: str, sha256: str | None, function: Any, given: _Given) -> LoadedTask:

@@ -1,5 +1,6 @@
 """Asking any task for its scores."""
 
+import time
 from typing import cast
 
 import attrs
@@ -7,18 +8,41 @@ import numpy as np
 
 from ...kernel.errors import SettingError
 from ...kernel.networks.network import Networks
+from ...kernel.numeric.arrays import Array
 from ...kernel.task import Facts, Scores, Task, TestedTask
 
 
 def scores_of(task: Task, networks: Networks, is_test: bool, seed: int) -> Scores:
     """Where the task has a test, its goal is for that."""
     scores = (cast(TestedTask, task).test if is_test else task.evaluate)(networks, seed)
-    columns = (scores.fitness, scores.solved, scores.validation)
-    if any(np.shape(column) != (len(networks),) for column in columns):
-        raise SettingError(
-            f"{task.facts.name} must give one score for each of {len(networks)} networks"
-        )
+    shape = (len(networks),)
+    for column in (scores.fitness, scores.solved, scores.validation):
+        if type(column) is not np.ndarray or column.shape != shape:
+            scores = _as_arrays(scores, task.facts.name, len(networks))
+            break
     return with_goal(scores, task.facts) if is_test == task.facts.tested else scores
+
+
+def timed_scores(task: Task, networks: Networks, is_test: bool, seed: int) -> tuple[Scores, float]:
+    """The scores, and the seconds that each took."""
+    started = time.monotonic()
+    scores = scores_of(task, networks, is_test, seed)
+    return scores, (time.monotonic() - started) / len(scores.fitness)
+
+
+def _as_arrays(scores: Scores, name: str, count: int) -> Scores:
+    columns = (scores.fitness, scores.solved, scores.validation)
+    if any(np.shape(column) != (count,) for column in columns):
+        raise SettingError(f"{name} must give one score for each of {count} networks")
+    fitness, solved, validation = map(unmasked, columns, (np.nan, 0.0, np.nan))
+    return Scores(fitness, solved > 0, validation, scores.metrics)
+
+
+def unmasked(values: Array, missing: float) -> Array:
+    """With `missing` for each masked value, as NumPy would otherwise give what lies under it."""
+    if type(values) is np.ndarray:
+        return values
+    return np.ma.masked_array(values, dtype=float).filled(missing)
 
 
 def with_goal(scores: Scores, facts: Facts) -> Scores:

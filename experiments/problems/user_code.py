@@ -1,13 +1,13 @@
 """Python files that the user names. Source that only a tape names is never loaded."""
 
 import contextlib
-import dis
 import functools
 import hashlib
+import importlib.util
 import inspect
-import numbers
+import linecache
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,6 +16,11 @@ import attrs
 
 from ...kernel.errors import SettingError, unknown
 from ..user_files import read_bytes
+from .own_code import is_own_file
+
+#: The modules that were imported from beside a user's file, and what they held then.
+_neighbours: dict[str, tuple[Path, "SourceFile"]] = {}
+_folders: list[str] = []  # that were put on the path for them
 
 
 @attrs.frozen
@@ -50,16 +55,55 @@ def _run(file: SourceFile) -> ModuleType:
     module = ModuleType(f"{file.path.stem}_{file.sha256[:8]}")
     module.__file__ = str(file.path)
     sys.modules[module.__name__] = module  # dataclasses and pickle look a class's module up
-    if str(file.path.parent) not in sys.path:
-        sys.path.append(str(file.path.parent))  # for the modules beside it
+    linecache.checkcache(str(file.path))
     try:
-        exec(compile(file.source, file.path, "exec"), vars(module))
+        with importing_from(file.path.parent):
+            exec(compile(file.source, file.path, "exec"), vars(module))
     except SystemExit as stop:
         raise SettingError(f"{file.path.name} exited while loading: {stop.code}") from None
     except Exception as error:
         error.add_note(f"while loading {file.path}")
         raise
     return module
+
+
+@contextlib.contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """Let the modules in a folder be imported, after installed ones and before other folders'."""
+    if str(folder) in _folders or str(folder) not in sys.path:
+        sys.path[:] = [entry for entry in sys.path if entry != str(folder)]
+        earlier = (at for at, entry in enumerate(sys.path) if entry in _folders)
+        sys.path.insert(next(earlier, len(sys.path)), str(folder))
+        _folders.append(str(folder))
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in sys.modules.keys() - before:
+            file = str(getattr(sys.modules[name], "__dict__", {}).get("__file__"))
+            is_source = file.endswith(".py") and not name.startswith("evotape.")
+            if is_source and Path(file).is_relative_to(folder) and is_own_file(file):
+                _neighbours[name] = folder, SourceFile.read(Path(file))
+
+
+def forget_stale_modules(folder: Path) -> None:
+    """Before a task is loaded from this folder. Python would keep a module that was edited since,
+    or another folder's of the same name, while a worker would import the one that is there now."""
+    is_stale = False
+    for name, (origin, was) in _neighbours.items():
+        if not was.path.is_file() or was.path.read_bytes() != was.source:
+            is_stale = True
+            with contextlib.suppress(OSError):  # Python misses an edit within the same second
+                Path(importlib.util.cache_from_source(str(was.path))).unlink()
+        top = folder / name.partition(".")[0]
+        is_stale |= origin != folder and (top.is_dir() or top.with_suffix(".py").exists())
+    if is_stale:
+        for name in _neighbours:
+            sys.modules.pop(name, None)
+        _neighbours.clear()
+        _run.cache_clear()
+        linecache.checkcache()
+    importlib.invalidate_caches()
 
 
 def source_hash(thing: Any) -> str | None:
@@ -70,28 +114,3 @@ def source_hash(thing: Any) -> str | None:
         source = inspect.getsource(thing if inspect.isroutine(thing) else type(thing))
         return hashlib.sha256(source.encode()).hexdigest()
     return None
-
-
-def bound_values_hash(function: Any) -> str:
-    """Of the numbers and text that tell one use of a function's source from another."""
-    bound: list[Any] = []
-    while isinstance(function, functools.partial):
-        bound += [*enumerate(function.args), *sorted(function.keywords.items())]
-        function = function.func
-    if inspect.isfunction(function):
-        # A variable that the function itself assigns, such as a counter, says nothing of the task.
-        assigned = {
-            i.argval for i in dis.get_instructions(function) if i.opname.startswith("STORE")
-        }
-        outer = inspect.getclosurevars(function)
-        variables = sorted({**outer.globals, **outer.nonlocals}.items())
-        bound += [(name, value) for name, value in variables if name not in assigned]
-        bound += enumerate(function.__defaults__ or ())
-    plain = [(name, value) for name, value in bound if _is_plain(value)]
-    return hashlib.sha256(repr(plain).encode()).hexdigest()
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, tuple):
-        return all(map(_is_plain, value))
-    return value is None or isinstance(value, numbers.Number | str)

@@ -20,7 +20,7 @@ from ...replay.read.tape import StrPath
 from ...replay.run.lifecycle import change_settings
 from ..problems.function import read_answer
 from ..problems.resolve import load_told
-from ..problems.scoring import with_goal
+from ..problems.scoring import unmasked, with_goal
 from .commands import open_run
 from .options import Options, Use, options_for
 from .resolving import check_names, with_pins
@@ -205,7 +205,7 @@ def _one_each(scores: Any, genome_ids: Array) -> Any:
 def _read(answers: Any, genome_ids: Array) -> Scores:
     scores = Scores.blank(len(answers))
     if isinstance(answers, np.ndarray) and answers.ndim == 1 and answers.dtype.kind in "biuf":
-        scores.fitness[:] = answers
+        scores.fitness[:] = unmasked(answers, np.nan)
     else:
         for at, genome_id in enumerate(genome_ids.tolist()):
             read_answer(answers[at], genome_id, scores, at)

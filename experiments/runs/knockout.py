@@ -14,6 +14,7 @@ from ...kernel.task import EvaluationRequest
 from ...replay.read.tape import Tape
 from ..parallel.pools import outside_executor
 from ..parallel.workers import Workers
+from ..problems.identity import objective_changed
 from ..problems.resolve import TOLD, TaskLike, load_task
 from .options import Options
 
@@ -52,9 +53,9 @@ def knock_out(tape: Tape, champion: Champion, task: TaskLike | None, options: Op
             request = EvaluationRequest(champion.generation, 0, False, seed, *copies, *ports)
             fitness += workers.judge(request).fitness.tolist()
     innovations = links["innovation"][links["enabled"] != 0].tolist()
-    is_other = start.task.sha256 is not None and loaded.code.sha256 != start.task.sha256
+    is_other = objective_changed(tape, loaded, options, champion.generation) is not None
     without = dict(zip(innovations, fitness[1:], strict=True))
-    return Knockouts(fitness[0], without, is_other and not loaded.is_compiled)
+    return Knockouts(fitness[0], without, is_other)
 
 
 def _copies(genes: Genes, disabled: list[int | None]) -> Genes:

@@ -1,13 +1,14 @@
 """Many seeds of one experiment, on all cores, with a tape each."""
 
 import contextlib
-import fcntl
+import copy
 import itertools
 import json
+import queue
 import re
 import tempfile
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, Future, as_completed
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -16,8 +17,10 @@ import attrs
 from ...kernel.errors import SettingError, TapeError
 from ...kernel.limits import SEED_MAX
 from ...kernel.settings.checks import whole
-from ...replay.read.tape import StrPath
-from ...replay.run.lifecycle import Plan
+from ...kernel.task import Facts
+from ...replay.files.locks import taking_turns
+from ...replay.format.notes import Start
+from ...replay.read.tape import StrPath, Tape, UnstartedTapeError
 from ...replay.sweeps.folder import (
     MANIFEST,
     Outcome,
@@ -30,7 +33,10 @@ from ...replay.sweeps.folder import (
 )
 from ...replay.write.writer import Writer
 from ..parallel.pools import Parcel, cores, outside_executor, process_pool, worker_count
+from ..parallel.processes import WorkerDiedError
+from ..problems.identity import objective_changed
 from ..problems.resolve import LoadedTask, TaskLike, load_task
+from ..problems.traits import check_arrival, left_as_found, without_state
 from ..training.controller_file import Trained
 from . import commands
 from .options import OPTIONS, Options
@@ -39,6 +45,7 @@ from .plugins import plugin_items
 from .resolving import check_names
 
 SEEDS_MAX = 100_000
+_DEATHS_MAX = 3  # of the processes on one run
 Job = Parcel[tuple[LoadedTask, Options]]
 Outcomes = Generator[Outcome, None, None]
 
@@ -67,7 +74,9 @@ def sweep(
         each["controller"] = Trained(plan.algorithm.settings.controller, plan.algorithm.weights)
     count = worker_count(options) or cores()
     with outside_executor(options) as (executor, _):
-        _claim(folder, plan, wanted)
+        _check_objective(folder, loaded, options)
+        loaded = without_state(loaded)
+        _claim(folder, attrs.evolve(plan.start, task_options=loaded.options), wanted)
         manifest = read_manifest(folder)
         found = {seed: finished_run(folder, seed, manifest) for seed in wanted}
         missing = {seed: tape_of(folder, seed).absolute() for seed in wanted if found[seed] is None}
@@ -99,21 +108,40 @@ def parse_seeds(seeds: str | Iterable[int]) -> list[int]:
     return sorted({whole(0, SEED_MAX)("a seed", seed) for seed in listed})
 
 
-def _claim(folder: Path, plan: Plan, seeds: list[int]) -> None:
+def _check_objective(folder: Path, loaded: LoadedTask, options: Options) -> None:
+    """Against a tape, as no manifest shows all that a task depends on, such as a file it reads."""
+    for path in sorted(folder.glob("seed-*.tape")) if (folder / MANIFEST).exists() else ():
+        with contextlib.suppress(UnstartedTapeError):
+            tape = Tape(path, quiet=True)
+            facts = tape.start.facts, loaded.task.facts
+            if tape.start.task.sha256 != loaded.code.sha256 or not _is_alike(*facts):
+                return  # the manifest refuses that
+            if reason := objective_changed(tape, loaded, options):
+                raise SettingError(
+                    f"{folder} was made with another objective: {reason}; choose another folder"
+                )
+            if tape.generations:
+                return
+
+
+def _is_alike(a: Facts, b: Facts) -> bool:
+    return (a.name, a.inputs, a.outputs) == (b.name, b.inputs, b.outputs)
+
+
+def _claim(folder: Path, start: Start, seeds: list[int]) -> None:
     """Write down what the folder is for, unless it is for something else."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / f"{MANIFEST}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # the jobs of an array may share one folder
+        with taking_turns(folder / MANIFEST):  # the jobs of an array may share one folder
             draft = folder / f"{MANIFEST}.new"
-            draft.write_text(json.dumps(_merged_manifest(folder, plan, seeds), indent=1))
+            draft.write_text(json.dumps(_merged_manifest(folder, start, seeds), indent=1))
             draft.replace(folder / MANIFEST)
     except OSError as error:
         raise TapeError(f"cannot write in {folder}: {error.strerror}") from None
 
 
-def _merged_manifest(folder: Path, plan: Plan, seeds: list[int]) -> dict[str, Any]:
-    experiment = experiment_of(plan.start)
+def _merged_manifest(folder: Path, start: Start, seeds: list[int]) -> dict[str, Any]:
+    experiment = experiment_of(start)
     if (folder / MANIFEST).exists():
         manifest = read_manifest(folder)
         seeds = sorted({*seeds, *manifest["seeds"]})
@@ -127,29 +155,52 @@ def _merged_manifest(folder: Path, plan: Plan, seeds: list[int]) -> dict[str, An
     return experiment | {"seeds": seeds}
 
 
-def _run_one(job: Job, seed: int, path: Path) -> Outcome:
+def _outcome(loaded: LoadedTask, options: Options, seed: int, path: Path) -> Outcome:
+    result = commands.run(loaded, out=path, resume=True, **options | {"seed": seed})
+    return Outcome.of(result, options.get("evaluations"))
+
+
+def _run_one(job: Job, seed: int, path: Path, is_fresh: bool = True) -> Outcome:
+    """Each seed finds the task as the sweep did, whichever seeds this process had before."""
     loaded, options = job.content
-    options = options | {"seed": seed}
-    return Outcome.of(
-        commands.run(loaded, out=path, resume=True, **options), options.get("evaluations")
-    )
+    if job.has_travelled:
+        check_arrival(loaded, is_fresh)
+    with left_as_found(loaded, but_logs=True):
+        return _outcome(loaded, options, seed, path)
 
 
 def _run_here(job: Job, paths: dict[int, Path], count: int) -> Outcomes:
-    if min(count, len(paths)) <= 1:
+    count = min(count, len(paths))
+    if count <= 1:
         yield from (_run_one(job, seed, path) for seed, path in paths.items())
         return
     job.check()
-    with process_pool(min(count, len(paths))) as pool:
-        futures = [pool.submit(_run_one, job, seed, path) for seed, path in paths.items()]
-        yield from (future.result() for future in as_completed(futures))
+    with process_pool(count) as pool:
+        pending = {pool.submit(_run_one, job, *run): (run, 1) for run in paths.items()}
+        finished = queue.SimpleQueue[Future[Outcome]]()
+        for future in pending:
+            future.add_done_callback(finished.put)
+        while pending:
+            run, tries = pending.pop(future := finished.get())
+            if not isinstance(death := future.exception(), WorkerDiedError):
+                yield future.result()
+            elif tries < _DEATHS_MAX:  # resumed, the run gets past the genome
+                pending[future := pool.submit(_run_one, job, *run)] = run, tries + 1
+                future.add_done_callback(finished.put)
+            else:
+                raise SettingError(f"the process on seed {run[0]} {death}, {tries} times over")
 
 
 def _run_on_a_copy(job: Job, seed: int, begun: bytes) -> tuple[Outcome, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.tape")
         path.write_bytes(begun)
-        return _run_one(job, seed, path), path.read_bytes()
+        if job.has_travelled:
+            return _run_one(job, seed, path, is_fresh=False), path.read_bytes()
+        loaded, options = job.content  # on threads, other seeds are at work on it meanwhile
+        with contextlib.suppress(TypeError, copy.Error):  # it holds a lock, and is to be shared
+            loaded = loaded._replace(task=copy.deepcopy(loaded.task))
+        return _outcome(loaded, options, seed, path), path.read_bytes()
 
 
 def _run_away(job: Job, paths: dict[int, Path], executor: Executor) -> Outcomes:

@@ -12,11 +12,11 @@ import numpy as np
 
 from ...kernel.errors import SettingError
 from ...kernel.numeric.arrays import Array
-from ...kernel.settings.schema import differences, flatten
 from ..format.notes import Start
 from ..read.result import Result
 from ..read.tape import StrPath, Tape, UnstartedTapeError
 from .intervals import interval, resample
+from .objective import changed_piece, known_differences
 
 MANIFEST = "sweep.json"
 _KEYS = {"task", "task_options", "minimise", "settings", "stops", "plugins", "code", "seeds"}
@@ -115,8 +115,11 @@ def experiment_of(start: Start) -> dict[str, Any]:
 
 
 def first_conflict(manifest: dict[str, Any], experiment: dict[str, Any]) -> str | None:
-    changed = differences(dict(flatten(manifest | {"seeds": None})), dict(flatten(experiment)))
-    return next((f"{key} is {was} there, and {now}" for key, (was, now) in changed.items()), None)
+    changed = known_differences(manifest | {"seeds": None}, experiment)
+    return next(
+        (f"{changed_piece(k) or k} is {was} there, and {now}" for k, (was, now) in changed.items()),
+        None,
+    )
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

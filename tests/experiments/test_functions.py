@@ -1,9 +1,11 @@
+import contextlib
 import os
 import pickle
 import subprocess
 import sys
+import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -12,6 +14,9 @@ import numpy as np
 import pytest
 
 import evotape
+from evotape.experiments.parallel.pools import outside_executor
+from evotape.experiments.parallel.workers import Workers
+from evotape.experiments.problems.resolve import load_task
 from evotape.replay.run import live
 from support.runs import SMALL
 
@@ -204,6 +209,60 @@ def test_dask_gives_the_digest_of_one_worker_though_one_of_two_is_killed(cluster
     assert swept.runs[0].digest == there.digest == evotape.open("s/seed-1.tape").digest
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_dask_workers_that_join_late_get_work():
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=1, processes=False, **local
+        ) as cluster,
+        outside_executor({"scheduler": cluster.scheduler_address}) as (_, count),
+    ):
+        assert count() == 1
+        cluster.scale(3)
+        cluster.wait_for_workers(3, 120)
+        deadline = time.monotonic() + 60
+        while count() < 3:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+
+def test_more_work_is_sent_out_as_workers_join_in_the_middle_of_a_round():
+    counts, together = iter([1]), threading.Barrier(6, timeout=60)
+
+    def fitness(network):
+        return float(together.wait() >= 0)
+
+    loaded = load_task(fitness, {"inputs": 2, "outputs": 1})
+    with evotape.Evolution(record=False, **OWN | {"population": 6}) as evolution:
+        request, _ = evolution._live.ask()
+    with (
+        ThreadPoolExecutor(6) as executor,
+        contextlib.closing(Workers(loaded, {}, executor, lambda: next(counts, 3))) as workers,
+    ):
+        assert workers.judge(request).fitness.tolist() == [1] * 6
+
+
+def test_a_masked_score_is_nan():
+    class Masking:
+        facts = evotape.Facts("masking", (evotape.Sensor("in"),), (evotape.Actuator("out"),))
+
+        def evaluate(self, networks, seed):
+            scores = evotape.Scores.blank(len(networks))
+            scores.fitness = np.ma.masked_less(networks.genome_ids % 30, 10)
+            return scores
+
+    options = OWN | {"record": False}
+    for answer in (np.ma.masked, np.ma.masked_all(1), {"fitness": np.ma.masked}):
+        assert evotape.run(lambda _, a=answer: a, **options).nan_evaluations == 90
+    assert evotape.run(Masking(), record=False, **SMALL | {"generations": 3}).nan_evaluations == 30
+    for form in (np.ma.asarray, list):
+        with evotape.Evolution(**options) as evolution:
+            evolution.tell(form(np.ma.masked_less(evolution.ask().genome_ids, 10)))
+        assert evolution.result.nan_evaluations == 10
+
+
 @pytest.mark.parametrize(
     ("module", "use", "extra"),
     [
@@ -282,7 +341,7 @@ def test_a_resume_with_another_closure_warns_and_takes_none_of_the_old_scores(ca
         evotape.run(giving(1), out="a.tape", **OWN)
     evotape.resume("a.tape", task=giving(2))
     scores = evotape.sql("select distinct fitness from genomes where generation = 1", "a.tape")
-    assert "has changed" in caplog.text and scores == [{"fitness": 2.0}]
+    assert "fitness.score has changed" in caplog.text and scores == [{"fitness": 2.0}]
 
 
 def test_a_file_that_exits_while_loading_is_an_error():

@@ -139,3 +139,53 @@ def test_the_largest_float_is_no_bound():
     most = np.finfo(np.float32).max
     policy = evotape.Policy(constant([0, 0.75]), Probe(spaces.Box(-most, most, (2,))))
     assert policy(0).tolist() == [-1, 0.5]
+
+
+TINY = """
+import gymnasium
+class Tiny(gymnasium.Env):
+    action_space = observation_space = gymnasium.spaces.Discrete(2)
+    def __init__(self, pay):
+        self.pay = pay
+    def reset(self, seed=None, options=None):
+        return 0, {}
+    def step(self, action):
+        return 0, self.pay * action, True, False, {}
+gymnasium.register("Tiny-v0", f"{__name__}:Tiny", kwargs={"pay": 2.0})
+"""
+
+
+def test_a_module_in_the_current_folder_is_found():
+    Path("tiny_env.py").write_text(TINY)
+    result = evotape.run("gym:tiny_env:Tiny-v0", seed=1, population=8, generations=1, workers=2)
+    assert result.best_fitness == 2
+
+
+def test_an_environment_of_the_script_reaches_workers_and_is_known_by_its_kwargs(monkeypatch):
+    monkeypatch.setitem(gymnasium.registry, "Own-v0", None)
+    options = {"population": 4, "generations": 2, "out": "s"}
+
+    def register(bonus):
+        del gymnasium.registry["Own-v0"]
+        gymnasium.register("Own-v0", Own, kwargs={"bonus": bonus})
+
+    class Own(gymnasium.Env):
+        action_space = observation_space = spaces.Discrete(2)
+
+        def __init__(self, bonus):
+            self.bonus = bonus
+
+        def reset(self, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, float(action), True, False, {"bonus": self.bonus}
+
+    register(1)
+    swept = evotape.sweep("gym:Own-v0", seeds="0..1", workers=2, **options)
+    assert (
+        swept.runs[1].digest == evotape.run("gym:Own-v0", seed=1, **options | {"out": "a"}).digest
+    )
+    register(2)
+    with pytest.raises(evotape.SettingError, match="kwargs has changed"):
+        evotape.sweep("gym:Own-v0", seeds="0..2", **options)

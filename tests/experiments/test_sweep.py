@@ -83,7 +83,7 @@ def test_one_function_bound_to_other_values_is_another_experiment():
     for out, make in (("a", closed_over), ("b", lambda k: functools.partial(scaled, factor=k))):
         for _ in range(2):
             evotape.sweep(make(1), **own | {"out": out})
-        with pytest.raises(evotape.SettingError, match="bound_values"):
+        with pytest.raises(evotape.SettingError, match="factor has changed"):
             evotape.sweep(make(2), **own | {"out": out})
 
 
