@@ -1,5 +1,6 @@
 """Is sweep B better or worse than sweep A?"""
 
+import itertools
 import math
 from typing import Any
 
@@ -10,11 +11,21 @@ from ..kernel.errors import SettingError
 from ..kernel.numeric.arrays import Array
 from ..kernel.settings.checks import number
 from ..kernel.settings.schema import differences, flatten
-from ..replay.read.tape import StrPath
-from ..replay.sweeps.folder import Sweep
+from ..replay.read.tape import StrPath, Tape
+from ..replay.sweeps.folder import Sweep, tape_of
 from ..replay.sweeps.intervals import interval
+from ..replay.sweeps.objective import (
+    REPEATS_ENOUGH,
+    ScoresByGenes,
+    changed_piece,
+    is_close,
+    known_differences,
+    repeats_agree,
+    scores_by_genes,
+)
 
 _RUNS_MIN = 5
+_SEEDS_READ, _GENERATIONS_READ = 5, 5  # in search of genomes that both sweeps scored
 
 
 @attrs.frozen
@@ -37,6 +48,8 @@ class Comparison:
     measures: tuple[Measure, ...]
     overall: Measure  # the one test that the verdict rests on
     verdict: str  # of B: better, worse, or no clear difference
+    #: Why fitness was left out of the measures and the verdict, if it was.
+    fitness_left_out: str | None = None
 
     @property
     def is_worse(self) -> bool:
@@ -62,12 +75,15 @@ def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05) -> Comparison:
     fitness = [sweep.column("best_fitness") for sweep in sweeps]
     sizes = [sweep.column("champion_genes") for sweep in sweeps]
     goodness = [np.nan_to_num(sign * f, nan=-np.inf, neginf=np.finfo(float).min) for f in fitness]
-    overall = _ranked("overall", "chance B's run is better", _standings(sweeps, goodness))
+    left_out = _other_scales(a, b)
+    ranked_by = [np.zeros(len(each)) for each in goodness] if left_out else goodness
+    overall = _ranked("overall", "chance B's run is better", _standings(sweeps, ranked_by))
     overall = attrs.evolve(overall, a=1 - overall.effect, b=overall.effect)
+    best = _ranked("median best fitness", "chance B's is better", goodness, shown=fitness)
     measures = (
         _success_rate(*sweeps),
         _cost(*sweeps),
-        _ranked("median best fitness", "chance B's is better", goodness, shown=fitness),
+        *([] if left_out else [best]),
         _ranked("median champion genes", "chance B's is larger", sizes),
     )
     verdict = "no clear difference"
@@ -80,13 +96,13 @@ def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05) -> Comparison:
     ]
     runs = (len(sweeps[0].runs), len(sweeps[1].runs))
     folders = str(a.folder), str(b.folder)
-    return Comparison(*folders, runs, differences(*settings), measures, overall, verdict)
+    return Comparison(*folders, runs, differences(*settings), measures, overall, verdict, left_out)
 
 
 def _check_comparable(a: Sweep, b: Sweep) -> None:
     for what, keys in (("tasks", ("task", "task_options")), ("budgets", ("stops",))):
-        sides = (dict(flatten({key: sweep.manifest[key] for key in keys})) for sweep in (a, b))
-        for key, (in_a, in_b) in differences(*sides).items():
+        sides = ({key: sweep.manifest[key] for key in keys} for sweep in (a, b))
+        for key, (in_a, in_b) in known_differences(*sides).items():
             # A built-in task is its name; its source changes with every edit to any of them.
             if (
                 key != "task.sha256"
@@ -94,8 +110,8 @@ def _check_comparable(a: Sweep, b: Sweep) -> None:
                 or a.manifest["task_options"]
             ):
                 raise SettingError(
-                    f"the sweeps have different {what}: {key} is {in_a} in {a.folder}, "
-                    f"and {in_b} in {b.folder}"
+                    f"the sweeps have different {what}: {changed_piece(key) or key} is {in_a} in "
+                    f"{a.folder}, and {in_b} in {b.folder}"
                 )
     stops = a.manifest["stops"]
     if stops["generations"] is not None:
@@ -112,6 +128,41 @@ def _check_comparable(a: Sweep, b: Sweep) -> None:
             raise SettingError(
                 f"a test needs {_RUNS_MIN} runs a side; {sweep.folder} has {len(sweep.runs)}"
             )
+
+
+def _other_scales(a: Sweep, b: Sweep) -> str | None:
+    """Why a fitness in one sweep may not mean what it does in the other.
+
+    Runs of one seed begin with the same genomes, so the tapes often show what no hash does.
+    """
+    is_edited = a.manifest["task"]["sha256"] != b.manifest["task"]["sha256"]
+    is_built_in = ":" not in a.manifest["task"]["name"] and not a.manifest["task_options"]
+    if is_built_in and not is_edited:
+        return None
+    seeds = sorted({run.seed for run in a.runs} & {run.seed for run in b.runs})[:_SEEDS_READ]
+    agreed, repeats, example = list[bool](), list[bool](), (0.0, 0.0)
+    for seed in seeds:
+        tapes = [Tape(tape_of(sweep.folder, seed), quiet=True) for sweep in (a, b)]
+        if tapes[0].state(0).setup != tapes[1].state(0).setup:  # the same genes, another network
+            continue
+        in_a, in_b = map(_early_scores, tapes)
+        repeats += repeats_agree(in_a) + repeats_agree(in_b)
+        for pair in (
+            (scores[0], in_b[genes][0]) for genes, scores in in_a.items() if genes in in_b
+        ):
+            agreed.append(is_close(*pair))
+            example = example if agreed[-1] else pair
+    # Noise explains a difference, unless genomes that were scored again show that there is none.
+    is_steady = all(repeats) and len(repeats) >= REPEATS_ENOUGH
+    if not all(agreed) and (is_edited or is_steady):
+        return f"one genome scores {example[0]:.8g} in A, and {example[1]:.8g} in B"
+    if is_edited and not agreed:
+        return "the task's code differs, and no genome was scored in both sweeps"
+    return None
+
+
+def _early_scores(tape: Tape) -> ScoresByGenes:
+    return scores_by_genes(itertools.islice(tape.states(), _GENERATIONS_READ))
 
 
 def _standings(sweeps: tuple[Sweep, Sweep], goodness: list[Array]) -> list[Array]:

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import evotape
+from evotape.experiments.tasks.truth_tables import TruthTable
 
 BUDGET = {"evaluations": 4000, "population": 50, "workers": 1}
 
@@ -74,3 +75,36 @@ def test_unfinished_runs_are_refused(sweeps):
     Path("c/seed-2.tape").write_bytes(Path("c/seed-2.tape").read_bytes()[:-9])
     with pytest.raises(evotape.SettingError, match="2 unfinished runs, the first of seed 2"):
         evotape.compare(sweeps / "a", "c")
+
+
+def test_fitness_on_another_scale_does_not_count():
+    def fitness(network):
+        return network.activate([1, 1])[0] + int(Path("bonus").read_text())
+
+    options = {"inputs": 2, "outputs": 1, "population": 10, "generations": 5, "workers": 1}
+    for bonus in "01":
+        Path("bonus").write_text(bonus)
+        evotape.sweep(fitness, seeds="0..7", out=bonus, **options)
+    found = evotape.compare("0", "1")
+    assert (found.verdict, found.overall.p) == ("no clear difference", 1)
+    assert "one genome scores" in found.fitness_left_out and len(found.measures) == 3
+
+
+@pytest.mark.parametrize(("bonus", "seeds"), [(1, "0..7"), (1, "8..15"), (0, "0..7")])
+def test_an_edited_built_in_task_is_ranked_by_fitness_only_if_shown_the_same(
+    monkeypatch, bonus, seeds
+):
+    options = {"population": 10, "generations": 3, "workers": 1}
+    evotape.sweep("xor", seeds="0..7", out="a", **options)
+    evaluate = TruthTable.evaluate
+
+    def edited(task, networks, seed):
+        scores = evaluate(task, networks, seed)
+        scores.fitness += 100 * bonus
+        return scores
+
+    monkeypatch.setattr(TruthTable, "evaluate", edited)
+    monkeypatch.setattr("evotape.experiments.problems.resolve.folder_hash", lambda _: "edited")
+    evotape.sweep("xor", seeds=seeds, out="b", **options)
+    found = evotape.compare("a", "b")
+    assert found.verdict == "no clear difference" and bool(found.fitness_left_out) == bool(bonus)
