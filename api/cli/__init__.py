@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from rich.text import Text
 
-from evotape.cli import display
+from evotape.cli import display, streams
 from evotape.cli.commands import BAD_INPUT, app
 from evotape.kernel.errors import EvotapeError
 
@@ -40,6 +40,13 @@ def _report(error: BaseException) -> None:
 def execute(arguments: list[str]) -> int:
     """Run a command, and return its exit status."""
     try:
+        return _status(arguments)
+    finally:
+        streams.give_stdout_back()
+
+
+def _status(arguments: list[str]) -> int:
+    try:
         app(arguments, prog_name="evotape")
     except BaseException as error:
         if _signals:  # whatever the interrupt became on its way up
@@ -63,4 +70,4 @@ def main() -> NoReturn:
     )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
-    sys.exit(execute(sys.argv[1:]))
+    sys.exit(_status(sys.argv[1:]))

@@ -20,7 +20,7 @@ _LOG_SECONDS = 10.0
 @contextlib.contextmanager
 def _bar(total: int | None) -> Iterator[Callable[[int, str], None]]:
     columns = TextColumn("{task.description}", markup=False), BarColumn(20), TimeElapsedColumn()
-    # What a fitness function prints must stay on stdout.
+    # What a fitness function prints must stay on stdout, unless that is kept for JSON.
     bar = Progress(
         *columns,
         console=STDERR,
