@@ -15,6 +15,7 @@ from rich.console import Console
 
 import evotape
 from evotape.analysis.plain_text import cell, safe, table_lines
+from evotape.cli.streams import answer_text
 
 if TYPE_CHECKING:
     from evotape.analysis.compare import Comparison
@@ -58,7 +59,7 @@ def show(answer: Any, as_json: bool, plainly: Callable[[Any], None]) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(_jsonable(value), default=str, allow_nan=False))
+    answer_text(json.dumps(_jsonable(value), default=str, allow_nan=False))
 
 
 def _jsonable(value: Any) -> Any:
@@ -244,6 +245,8 @@ def comparison(found: "Comparison") -> None:
         for m in (*found.measures, found.overall)
     ]
     rows_table(("measure", "A", "B", "effect", "size", "95% interval", "p"), rows)
+    if found.fitness_left_out:
+        line(f"\nFitness does not count, as {found.fitness_left_out}.")
     verdicts = {"better": "B is better.", "worse": "B is worse."}
     print("\n" + verdicts.get(found.verdict, "No clear difference."))
 

@@ -7,11 +7,12 @@ from typing import Annotated, TypeVar
 
 import typer
 
+from evotape.cli.streams import keep_stdout
 from evotape.experiments.runs.options import OPTIONS, Use, options_for
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Json = Annotated[bool, typer.Option("--json", callback=keep_stdout, help="Print one JSON object.")]
 TapePath = Annotated[Path, typer.Argument(metavar="TAPE", show_default=False)]
 Task = Annotated[
     str,

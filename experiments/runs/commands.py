@@ -14,7 +14,7 @@ from ...kernel.errors import SettingError, TapeError
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Scores
 from ...replay.check import verify as verifying
-from ...replay.format.notes import BOUND_VALUES, Start
+from ...replay.format.notes import Start
 from ...replay.read.result import Result
 from ...replay.read.tape import StrPath, Tape, UnstartedTapeError
 from ...replay.run import lifecycle
@@ -23,6 +23,7 @@ from ...replay.run.live import LiveRun
 from ...replay.write.writer import Writer, create_first
 from ..parallel.pools import outside_executor, worker_count
 from ..parallel.workers import Workers
+from ..problems.identity import objective_changed
 from ..problems.resolve import TOLD, LoadedTask, TaskLike, load_task, load_told
 from .options import TASK_USES, Options, Use, options_for
 from .plan import make_plan
@@ -186,10 +187,8 @@ def _resume(
     was, now = (code.name.rpartition(":")[2] for code in (last.task, loaded.code))
     if was != now and ":" in last.task.name and loaded.code.name != TOLD:
         raise SettingError(f"{tape.path} is a run of {last.task.name}, not of {loaded.code.name}")
-    is_rebound = loaded.options.get(BOUND_VALUES) != last.task_options.get(BOUND_VALUES)
-    if loaded.code.sha256 != last.task.sha256 or is_rebound:
-        message = "%s has changed since %s was recorded; the old scores and champion still count"
-        _log.warning(message, loaded.code.name, tape.path)
+    if reason := objective_changed(tape, loaded, options):
+        _log.warning("%s goes on with another objective: %s", tape.path, reason)
     hashes = {code.name: code.sha256 for code in last.plugins}
     for code in plan.start.plugins:
         if hashes.get(code.name, code.sha256) != code.sha256:
@@ -222,7 +221,7 @@ def _drive(open_live: Callable[[], tuple[LiveRun, LoadedTask]], options: Options
             _log.info("%s is already done (%s); %s goes on", live.path, live.stop_reason, remedy)
         with (
             contextlib.closing(live),
-            contextlib.closing(Workers(loaded, options, *outside)) as workers,
+            contextlib.closing(Workers(loaded, options, *outside, live.path)) as workers,
         ):
             while not (reason := live.stop_reason):
                 live.play_generation(workers)

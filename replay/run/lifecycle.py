@@ -21,6 +21,7 @@ from ..format.notes import Fork, SavedScores, Start, now
 from ..read.reader import Position, locating_damage
 from ..read.snapshots import Snapshot
 from ..read.tape import Tape, read_changes
+from ..sweeps.objective import is_same_task
 from ..write.recorder import Recorder, Tip
 from ..write.writer import Writer
 from .live import LiveRun
@@ -176,10 +177,6 @@ def _saved_scores(tape: Tape, plan: Plan) -> list[SavedScores]:
     for note in tape.tail_notes:
         if isinstance(note, Start):
             scorer = note
-        is_same = (scorer.task.sha256, scorer.task_options) == (
-            plan.start.task.sha256,
-            plan.start.task_options,
-        )
-        if isinstance(note, SavedScores) and is_same:
+        if isinstance(note, SavedScores) and is_same_task(scorer, plan.start):
             saved.append(note)
     return saved

@@ -94,6 +94,7 @@ class Flaky:
 
     def __call__(self, network):
         if network.genome_id == self.fails_at:
+            self.fails_at = None  # which makes it state, and no part of the objective
             raise ZeroDivisionError
         self.calls.append(network.genome_id)
         time.sleep(0.002)
