@@ -138,6 +138,9 @@ class Merit(Code):
     EVALUATED = 0
     TESTED = 1
     SOLVED = 2
+    VALIDATED = 3
+    REPEATED = 4  # under noise, it had the best mean on common seeds
+    RECENT = 5  # under noise that cannot be repeated, it is the latest generation's surest
 
 
 class Parameter(Code):

@@ -65,6 +65,12 @@ class Facts:
     goal: float | None = None  # the fitness that solves a task which has no criterion of its own
     #: What a network needs in order to be used, as JSON: a table's encoding, or a substrate.
     context: dict[str, Any] = attrs.field(factory=dict, repr=False)
+    #: Its scores depend on the seed. Where that is not stated, the run notices.
+    noisy: bool = _checked("noisy", flag, default=False, kw_only=True)
+    #: It says itself when it is solved, so it needs no goal.
+    has_criterion: bool = _checked("has_criterion", flag, default=False, kw_only=True)
+    #: A few networks may be scored again, apart from their generation. A run works this out.
+    repeatable: bool = attrs.field(default=False, kw_only=True, repr=False)
 
     def __attrs_post_init__(self) -> None:
         for ports in (self.sensors, self.actuators):
@@ -73,6 +79,15 @@ class Facts:
                 raise SettingError("a task needs sensors and actuators, each with its own name")
         if self.inputs + self.outputs > PORTS_MAX:
             raise SettingError(f"a task may have at most {PORTS_MAX:,} inputs and outputs")
+
+    @property
+    def can_be_solved(self) -> bool:
+        return self.has_criterion or self.goal is not None
+
+    def reaches_goal(self, fitness: Any) -> Any:
+        """For one fitness, or for an array of them."""
+        goal = np.nan if self.goal is None else self.goal
+        return fitness <= goal if self.minimise else fitness >= goal
 
     @property
     def inputs(self) -> int:
@@ -109,7 +124,7 @@ class EvaluationRequest(NamedTuple):
     """Genomes that need scores from outside."""
 
     generation: int
-    attempt: int
+    attempt: int  # 0, or that of a tuner. Each request for repeats has a negative one
     is_test: bool
     seed: int
     genes: Genes
@@ -118,6 +133,10 @@ class EvaluationRequest(NamedTuple):
     setup: Setup
     output_defaults: Array
     formulas: Formulas = ()
+    seeds: Array | None = None  # for repeats: one for each row, in place of `seed`
+
+    def seed_of(self, rows: Array) -> int | Array:
+        return self.seed if self.seeds is None else self.seeds[rows]
 
     @property
     def genome_ids(self) -> Array:
@@ -152,7 +171,7 @@ class Scores:
 
 
 class Task(Protocol):
-    """A problem. A network's score must not depend on which others are scored with it."""
+    """A problem. It gets each round whole, unless it has `splittable = True`."""
 
     @property
     def facts(self) -> Facts: ...

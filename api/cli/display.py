@@ -103,35 +103,29 @@ def _facts(facts: Iterable[tuple[str, Any]]) -> None:
 
 
 def _run_facts(run: "Result") -> list[tuple[str, Any]]:
-    outcome = (
-        f"solved after {run.evaluations_to_solve:,} evaluations" if run.solved else "not solved"
-    )
-    if run.stopped is None:
-        outcome += "; the run was interrupted, or is going on"
-    elif run.stopped in ("generations", "evaluations"):
-        outcome += f"; stopped at its budget of {run.stopped}"
+    luck = ", on one lucky draw" * run.is_noisy
     nans = f", of which {run.nan_evaluations:,} were NaN" if run.nan_evaluations else ""
     return [
         ("tape", run.path),
         ("task", run.task),
         ("seed", run.seed),
-        ("outcome", outcome),
+        ("outcome", run.outcome),
+        *run.findings.items(),
         ("generations", f"{run.generations:,}"),
         ("evaluations", f"{run.evaluations:,}{nans}"),
-        ("best fitness", cell(run.best_fitness)),
-        ("champion", _champion(run.state)),
-        *((label, words) for label, words in run.report.items() if isinstance(words, str)),
+        ("best fitness", cell(run.best_fitness) + luck),
+        ("champion", _champion(run)),
         ("digest", run.digest),
     ]
 
 
-def _champion(state: "State") -> str:
-    if (champion := state.champion) is None:
+def _champion(run: "Result") -> str:
+    if (champion := run.state.champion) is None:
         return "none"
     neurons, connections = champion.size
     return (
-        f"genome {champion.genome_id} of generation {champion.generation}, fitness "
-        f"{cell(champion.fitness)}; neurons {neurons}, connections {connections}"
+        f"genome {champion.genome_id} of generation {champion.generation}, {run.merit}; "
+        f"neurons {neurons}, connections {connections}"
     )
 
 

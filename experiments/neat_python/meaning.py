@@ -42,6 +42,7 @@ _ALWAYS = {
     "breeding.elite_min_size": 0,
     "species.per_gene": True,
     "species.target": 0,
+    "champion.held_out": False,
     "species.limit": SPECIES_MAX // 2,
 }
 

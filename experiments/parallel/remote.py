@@ -31,7 +31,7 @@ _checked: set[str] = set()  # the tasks that this worker of an executor has seen
 
 
 def _score(
-    parcel: Parcel[LoadedTask] | None, networks: Networks, is_test: bool, seed: int
+    parcel: Parcel[LoadedTask] | None, networks: Networks, is_test: bool, seed: int | Array
 ) -> tuple[Scores, float]:
     """Without a task, use this process's own."""
     loaded = parcel.content if parcel else cast(LoadedTask, _own_task)
@@ -90,7 +90,7 @@ class Remote:
             processes.shutdown()
 
     def _submit(self, request: EvaluationRequest, rows: Array) -> Answer:
-        work = request.networks(rows), request.is_test, request.seed
+        work = request.networks(rows), request.is_test, request.seed_of(rows)
         if self._executor:
             return self._executor.submit(_score, self._parcel, *work)
         if self._processes is None:

@@ -127,7 +127,7 @@ class Workers:
             networks = watch.begin(request, networks, self._loaded.is_one_by_one)
         try:
             scores, seconds = timed_scores(
-                self._loaded.task, networks, request.is_test, request.seed
+                self._loaded.task, networks, request.is_test, request.seed_of(rows)
             )
         finally:
             if watch:

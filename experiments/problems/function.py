@@ -26,8 +26,7 @@ class FunctionTask:
         return function[0].function(function[1]) if isinstance(function, tuple) else function
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
-        function = self.load()
-        extra = {"seed": seed} if "seed" in inspect.signature(function).parameters else {}
+        function, extra = self.load(), {"seed": seed} if self.facts.noisy else {}
         scores = Scores.blank(len(networks))
         for at, network in enumerate(networks):
             try:
@@ -44,6 +43,10 @@ class FunctionTask:
             else:
                 read_answer(answer, network.genome_id, scores, at)
         return scores
+
+
+def takes_seed(function: Callable[..., Any]) -> bool:
+    return "seed" in inspect.signature(function).parameters
 
 
 def read_answer(answer: Any, genome_id: int, scores: Scores, at: int) -> None:

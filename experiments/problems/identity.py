@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernel.fold.evaluation import GenomeEvaluated
-from ...kernel.fold.event import fold
 from ...kernel.numeric.arrays import Array
 from ...kernel.task import EvaluationRequest
 from ...replay.format.notes import Start
@@ -119,12 +118,12 @@ def _other_scores(
 
 def _first_round(tape: Tape, generation: int, loaded: LoadedTask) -> _Recorded:
     """Of a generation: its genomes as they were born, before any tuning, and their scores."""
-    state, recorded, _ = next(tape.history(generation))
-    for batch in recorded.batches:
-        if isinstance(batch, GenomeEvaluated):
-            break
-        state = fold(state, batch)
-    scored = next(each for each in recorded.batches if isinstance(each, GenomeEvaluated))
+    recorded, states = next(tape.history(generation))
+    state, scored = next(
+        (state, batch)
+        for state, batch in zip(states, recorded.batches, strict=False)
+        if isinstance(batch, GenomeEvaluated)
+    )
     born = state.population
     request = EvaluationRequest(
         generation=generation,
@@ -136,5 +135,6 @@ def _first_round(tape: Tape, generation: int, loaded: LoadedTask) -> _Recorded:
         first_id=born.first_id,
         setup=state.setup,
         output_defaults=loaded.task.facts.output_defaults,
+        formulas=born.formulas,
     )
     return _Recorded(request, scored.fitness)

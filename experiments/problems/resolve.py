@@ -26,7 +26,7 @@ from ..tables.task import TableTask
 from ..tasks.painted import Painted
 from ..user_files import read_bytes
 from . import gym
-from .function import FunctionTask
+from .function import FunctionTask, takes_seed
 from .painted_rounds import PaintedRounds
 from .traits import with_fingerprint
 from .user_code import SourceFile, forget_stale_modules, source_hash
@@ -48,6 +48,14 @@ class LoadedTask(NamedTuple):
     is_splittable: bool = True
     #: Whether it scores each network as it comes to it, so that a crash can be laid to that one.
     is_one_by_one: bool = True
+    #: With no budget given, the run stops once its champion is so many generations old.
+    patience: int | None = None
+
+    @property
+    def facts(self) -> Facts:
+        """The task's own, and whether a run may have it score a few networks again."""
+        is_repeatable = self.is_splittable and not self.is_compiled and self.code.name != TOLD
+        return attrs.evolve(self.task.facts, repeatable=is_repeatable)
 
 
 TaskLike: TypeAlias = str | Path | Callable[..., Any] | Task | LoadedTask
@@ -186,7 +194,8 @@ def _function(name: str, sha256: str | None, function: Any, given: _Given) -> Lo
     facts = Facts(name, sensors, actuators, **stated)
     used = {key: getattr(facts, key) for key in options_for(Use.FUNCTION)}
     used |= {"inputs": sensors, "outputs": actuators}
-    task = FunctionTask(facts, function)
+    is_seeded = takes_seed(FunctionTask(facts, function).load())
+    task = FunctionTask(attrs.evolve(facts, noisy=is_seeded), function)
     return LoadedTask(task, Source(name, sha256), used, False, warm_up=task.load)
 
 

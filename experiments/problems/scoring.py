@@ -23,10 +23,17 @@ def scores_of(task: Task, networks: Networks, is_test: bool, seed: int) -> Score
     return with_goal(scores, task.facts) if is_test == task.facts.tested else scores
 
 
-def timed_scores(task: Task, networks: Networks, is_test: bool, seed: int) -> tuple[Scores, float]:
-    """The scores, and the seconds that each took."""
+def timed_scores(
+    task: Task, networks: Networks, is_test: bool, seed: int | Array
+) -> tuple[Scores, float]:
+    """The scores, and the seconds that each took. There may be a seed for each network."""
     started = time.monotonic()
-    scores = scores_of(task, networks, is_test, seed)
+    if isinstance(seed, np.ndarray):
+        scores = Scores.blank(len(networks))
+        for at, network in enumerate(networks):
+            scores.put(np.array([at]), scores_of(task, network.alone(), is_test, int(seed[at])))
+    else:
+        scores = scores_of(task, networks, is_test, seed)
     return scores, (time.monotonic() - started) / len(scores.fitness)
 
 
@@ -48,6 +55,5 @@ def unmasked(values: Array, missing: float) -> Array:
 def with_goal(scores: Scores, facts: Facts) -> Scores:
     if facts.goal is None:
         return scores
-    reaches = np.less_equal if facts.minimise else np.greater_equal
-    solved = np.logical_or(scores.solved, reaches(scores.fitness, facts.goal))
+    solved = np.logical_or(scores.solved, facts.reaches_goal(scores.fitness))
     return attrs.evolve(scores, solved=solved)

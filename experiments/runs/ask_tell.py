@@ -23,7 +23,7 @@ from ..problems.resolve import load_told
 from ..problems.scoring import unmasked, with_goal
 from .commands import open_run
 from .options import Options, Use, options_for
-from .resolving import check_names, with_pins
+from .resolving import check_names, rates_among, with_pins
 
 _NOT_GIVEN: Any = object()
 _open: "weakref.WeakValueDictionary[Path, Evolution]" = weakref.WeakValueDictionary()
@@ -144,9 +144,9 @@ class Evolution:
         self._check_open()
         if self._live.has_scores_waiting:
             raise SettingError("this generation has scores already; change settings after it")
-        self._live = change_settings(
-            self._live, with_pins(self.settings.changed(settings), settings)
-        )
+        changed = with_pins(self.settings.changed(settings), settings)
+        given_rates = rates_among([*self._live.start.given_rates, *settings])
+        self._live = change_settings(self._live, changed, given_rates)
         self._asked = None
 
     def close(self) -> None:

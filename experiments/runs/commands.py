@@ -25,6 +25,7 @@ from ..parallel.pools import outside_executor, worker_count
 from ..parallel.workers import Workers
 from ..problems.identity import objective_changed
 from ..problems.resolve import TOLD, LoadedTask, TaskLike, load_task, load_told
+from .held_out import held_out_report
 from .options import TASK_USES, Options, Use, options_for
 from .plan import make_plan
 from .plugins import load_plugins
@@ -86,6 +87,8 @@ def fork(
     is_told = task is None and then.task.name == TOLD
     loaded = load_told(options, then) if is_told else loader(then)
     plan = make_plan(loaded, options, origin, then, state)
+    lifecycle.check_same_problem(origin, plan.algorithm.facts)
+    plan = _with_objective(plan, origin, objective_changed(origin, loaded, options, at))
     given = lifecycle.changes_to(origin, state, plan)
     if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
         raise SettingError(f"a fork needs a file of its own, and {out} is its origin")
@@ -187,13 +190,18 @@ def _resume(
     was, now = (code.name.rpartition(":")[2] for code in (last.task, loaded.code))
     if was != now and ":" in last.task.name and loaded.code.name != TOLD:
         raise SettingError(f"{tape.path} is a run of {last.task.name}, not of {loaded.code.name}")
-    if reason := objective_changed(tape, loaded, options):
-        _log.warning("%s goes on with another objective: %s", tape.path, reason)
+    plan = _with_objective(plan, tape, objective_changed(tape, loaded, options))
     hashes = {code.name: code.sha256 for code in last.plugins}
     for code in plan.start.plugins:
         if hashes.get(code.name, code.sha256) != code.sha256:
             _log.warning("%s goes on with another %r than it had", tape.path, code.name)
     return lifecycle.resume(writer, tape, state, plan), loaded
+
+
+def _with_objective(plan: Plan, tape: Tape, changed: str | None) -> Plan:
+    if changed:
+        _log.warning("the run on %s is judged anew, as %s", tape.path, changed)
+    return plan._replace(is_new_objective=bool(changed))
 
 
 def _new_writer(out: StrPath | None, overwrite: bool, plan: Plan) -> Writer:
@@ -227,8 +235,9 @@ def _drive(open_live: Callable[[], tuple[LiveRun, LoadedTask]], options: Options
                 live.play_generation(workers)
                 if observe:
                     observe(live.state)
-            result, report = live.result(), {}
+            result, report = live.result(), live.report
             if loaded.report and result.champion:
                 report = loaded.report(result.champion)
+            report = report or held_out_report(workers.judge, result.state, result.facts)
             live.finish(reason, report)
     return attrs.evolve(result, report=report)

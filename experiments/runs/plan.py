@@ -17,7 +17,14 @@ from ..saved.load import fits_table, read_saved_network
 from ..training.controller_file import Trained, is_learned
 from .options import Options
 from .plugins import load_plugins, put_in_force
-from .resolving import ini_of, resolve_seed, resolve_settings, resolve_stops, set_option
+from .resolving import (
+    default_stops,
+    ini_of,
+    resolve_seed,
+    resolve_settings,
+    resolve_stops,
+    set_option,
+)
 
 
 def make_plan(
@@ -31,9 +38,11 @@ def make_plan(
 
     `state` is that from which a run on the `tape` goes on.
     """
-    facts, (plugins, code) = loaded.task.facts, load_plugins(options)
+    facts, (plugins, code) = loaded.facts, load_plugins(options)
     inherited = recorded_settings(tape, last.settings) if tape and last else Settings()
-    settings = resolve_settings(options, inherited, facts.name)
+    settings, given_rates = resolve_settings(
+        options, inherited, facts.name, last.given_rates if last else ()
+    )
     had = [each.name for each in last.plugins] if last else []
     settings = put_in_force(settings, plugins, had, set_option(options))
     if ini := ini_of(options):
@@ -47,13 +56,14 @@ def make_plan(
         generation=0,
         seed=resolve_seed(options, last.seed if last else None),
         settings=settings.flat(),
-        stops=resolve_stops(options, last.stops if last else None),
+        stops=resolve_stops(options, last.stops if last else default_stops(loaded.patience)),
         facts=facts,
         task=loaded.code,
         task_options=loaded.options,
         time_limit=loaded.time_limit,
         plugins=code,
         founder=founder.to_json() if founder else None,
+        given_rates=given_rates,
     )
     formulas = state.population.formulas if state else ()
     return Plan(Algorithm(settings, facts, plugins, founder, weights, formulas), start)

@@ -46,19 +46,28 @@ def resolve_seed(options: Options, inherited: int | None = None) -> int:
     return int(checks.whole(0, SEED_MAX)("seed", seed))
 
 
-def resolve_stops(options: Options, inherited: Stops | None = None) -> Stops:
-    """A new budget, of either kind, replaces both of those inherited."""
-    inherited = inherited or Stops(generations=GENERATIONS_BY_DEFAULT)
+def default_stops(patience: int | None = None) -> Stops:
+    return Stops(generations=GENERATIONS_BY_DEFAULT, patience=patience)
+
+
+def resolve_stops(options: Options, inherited: Stops) -> Stops:
+    """A new budget, of either kind, replaces both of those inherited, and their patience."""
     budget = count_option(options, "generations"), count_option(options, "evaluations")
     keep_going = options.get("keep_going")
     return Stops(
         *(budget if any(budget) else (inherited.generations, inherited.evaluations)),
         inherited.keep_going if keep_going is None else bool(keep_going),
+        count_option(options, "patience") or (None if any(budget) else inherited.patience),
     )
 
 
-def resolve_settings(options: Options, inherited: Settings, task_name: str) -> Settings:
-    """Each beats the one before: settings, preset, config, set, then population and controller."""
+def resolve_settings(
+    options: Options, inherited: Settings, task_name: str, given_rates: Collection[str] = ()
+) -> tuple[Settings, tuple[str, ...]]:
+    """Each beats the one before: settings, preset, config, set, then population and controller.
+
+    With them come the rates that the user has given, now or before.
+    """
     settings, named = options.get("settings") or inherited, list[str]()
     if preset := options.get("preset"):
         settings = with_preset(settings, preset, task_name)
@@ -75,7 +84,16 @@ def resolve_settings(options: Options, inherited: Settings, task_name: str) -> S
     given = set_option(options)
     direct = {"population": options.get("population"), "controller": _controller_name(options)}
     settings = settings.changed({**given, **{k: v for k, v in direct.items() if v is not None}})
-    return with_pins(settings, [*named, *given])
+    # Once a learned controller is in force, `pinned` has those given before, or was told not to.
+    is_pinned_by_hand = is_learned(inherited.controller) or "pinned" in given
+    is_replaced = options.get("settings") or options.get("preset")
+    earlier = () if is_pinned_by_hand or is_replaced else given_rates
+    rates = rates_among([*earlier, *named, *given])
+    return with_pins(settings, rates), rates
+
+
+def rates_among(keys: Collection[str]) -> tuple[str, ...]:
+    return tuple(rate for rate in RATES if rate in keys)
 
 
 def set_option(options: Options) -> dict[str, Any]:

@@ -67,7 +67,8 @@ def sweep(
     each: Options = {
         "settings": plan.algorithm.settings,
         "plugin": plugin_items(options),
-        "set": plugin_settings(plan.algorithm.settings),
+        "set": plugin_settings(plan.algorithm.settings)
+        | {rate: plan.start.settings[rate] for rate in plan.start.given_rates},
         "start_from": plan.algorithm.founder,
         **attrs.asdict(plan.start.stops),  # type: ignore[typeddict-item]
     }

@@ -30,7 +30,7 @@ class Boxes:
         self._zoom, side = zoom, _CELLS * zoom
         self.substrate = Substrate(((side, side), (side, side)), output_activation="identity")
         sensors, actuators = (Sensor("picture", side * side),), (Actuator("answer", side * side),)
-        self.facts = Facts("boxes", sensors, actuators, minimise=True)
+        self.facts = Facts("boxes", sensors, actuators, minimise=True, has_criterion=True)
         pictures, centres = [], []
         for small in itertools.product(range(1, _CELLS, 2), repeat=2):
             for shift in ((0, 5), (5, 0), (5, 5)):

@@ -64,6 +64,7 @@ class DoublePole:
             Sensor("short_pole", 2, labels=("angle", "spin")),
         ),
         _FORCE,
+        has_criterion=True,
     )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
@@ -83,6 +84,7 @@ class DoublePoleNoVelocity:
         _FORCE,
         needs_memory=True,
         tested=True,
+        has_criterion=True,
     )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:

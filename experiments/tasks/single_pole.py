@@ -30,6 +30,7 @@ class SinglePole:
             Sensor("pole", 2, labels=("angle", "spin")),
         ),
         (Actuator("push", 2, labels=("left", "right")),),
+        has_criterion=True,
     )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:

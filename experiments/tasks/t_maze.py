@@ -29,6 +29,7 @@ class TMaze:
         (Actuator("turn", default=0.5),),
         needs_memory=True,
         tested=True,
+        has_criterion=True,
     )
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:

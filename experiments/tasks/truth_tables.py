@@ -81,7 +81,9 @@ def truth_table(facts: Facts, inputs: Array, targets: Array) -> TruthTable:
 
 
 def parity(bits: int, name: str | None = None) -> TruthTable:
-    facts = Facts(name or f"parity-{bits}", (Sensor("bits", bits),), (Actuator("odd"),))
+    facts = Facts(
+        name or f"parity-{bits}", (Sensor("bits", bits),), (Actuator("odd"),), has_criterion=True
+    )
     cases = all_cases(bits)
     return truth_table(facts, cases, cases.sum(axis=0) % 2)
 
@@ -95,7 +97,7 @@ def multiplexer(address_bits: int) -> TruthTable:
     bits = address_bits + 2**address_bits
     cases = all_cases(bits)
     addressed = address_bits + (np.arange(2**bits) >> 2**address_bits)
-    facts = Facts(f"multiplexer-{bits}", sensors, (Actuator("selected"),))
+    facts = Facts(f"multiplexer-{bits}", sensors, (Actuator("selected"),), has_criterion=True)
     return truth_table(facts, cases, cases[addressed, np.arange(2**bits)])
 
 
@@ -109,5 +111,6 @@ def decoys() -> TruthTable:
         "decoys",
         tuple(Sensor(name, 2) for name in names),
         (Actuator("alarm"), Actuator("sprinkler")),
+        has_criterion=True,
     )
     return truth_table(facts, cases, np.array([heat[0] | smoke[0], heat[1] & smoke[1]]))

@@ -9,7 +9,9 @@ from ..formats.network_json import SavedNetwork
 from ..genes.formulas import Formula, Formulas
 from ..settings.schema import Settings
 from ..task import Facts
-from .champion import choose_champion
+from .champion.held_out import choose_by_held_out_score
+from .champion.repeats import notice_noise
+from .champion.single_score import choose_by_single_score
 from .control.learned import LEARNED, Learned
 from .control.user import Controller, OwnControl
 from .control.weights import Weights, installation
@@ -59,15 +61,16 @@ class Algorithm:
         self.rules = Rules(settings, facts, founder, self._formulas(formulas))
         self.installed = installation(settings.controller, weights or {})
         operators, mutation = self._own(Operator), self._mutation()
+        held_out, is_tuned = settings.champion.held_out, settings.exoself.enabled
         self.stages = Stages(
             ranking=self._stage("ranking", OwnRanking),
             allotment=allot,
             selection=self._stage("selection", OwnSelection),
             crossover=self._stage("crossover", functools.partial(OwnCrossover, mutation=mutation)),
             mutation=WithOwnOperators(mutation, operators) if operators else mutation,
-            evaluation=[evaluate_once, climb] if settings.exoself.enabled else [evaluate_once],
+            evaluation=[evaluate_once, *[notice_noise] * held_out, *[climb] * is_tuned],
             speciation=self._stage("speciation", OwnSpeciation),
-            champion=choose_champion,
+            champion=choose_by_held_out_score if held_out else choose_by_single_score,
             control=self._controller(),
         )
 

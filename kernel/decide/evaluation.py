@@ -41,20 +41,17 @@ def request_for(
 
 
 def evaluated(request: EvaluationRequest, scores: Scores, kept: Array) -> GenomeEvaluated:
-    """The events get copies, as the scores may be a user's own arrays."""
-    fitness, validation = (
-        np.array(scores.fitness, np.float64),
-        np.array(scores.validation, np.float64),
-    )
-    solved = np.array(scores.solved, np.bool_)
+    attempts = filled(len(kept), request.attempt, np.int32)
+    seeds = filled(len(kept), request.seed, np.int32)
+    return GenomeEvaluated.made(request.genome_ids, attempts, seeds, *settled(scores), kept)
+
+
+def settled(scores: Scores) -> tuple[Array, Array, Array]:
+    """Fitness, solved and validation for an event. They are copies, as a user may own these."""
+    fitness, solved = np.array(scores.fitness, np.float64), np.array(scores.solved, np.bool_)
+    validation = np.array(scores.validation, np.float64)
     _settle_nans(fitness, solved, validation)
-    attempts, seeds = (
-        filled(len(kept), request.attempt, np.int32),
-        filled(len(kept), request.seed, np.int32),
-    )
-    return GenomeEvaluated.made(
-        request.genome_ids, attempts, seeds, fitness, solved, validation, kept
-    )
+    return fitness, solved, validation
 
 
 @unchecked

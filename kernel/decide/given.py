@@ -11,6 +11,7 @@ from ..errors import SettingError
 from ..fold.activations import ActivationDefined
 from ..fold.control import Control
 from ..fold.event import Event
+from ..fold.judging import JudgedAnew
 from ..fold.run import RunStarted, Seeded, SettingChanged
 from ..fold.species import ThresholdSet
 from ..state import Phase, Setup, State
@@ -18,9 +19,13 @@ from .algorithm import Algorithm
 
 
 def given_events(
-    state: State, algorithm: Algorithm, seed: int, changes: Mapping[str, Any]
+    state: State,
+    algorithm: Algorithm,
+    seed: int,
+    changes: Mapping[str, Any],
+    anew: JudgedAnew | None = None,
 ) -> list[Event]:
-    """The start of the run, and a seed, settings, a controller or activations that are new."""
+    """The start of the run, and what is new: seed, settings, controller, activations, objective."""
     batches: list[Event] = []
     setup = algorithm.rules.setup
     if state.phase == Phase.BLANK:
@@ -42,4 +47,4 @@ def given_events(
         batches.append(ActivationDefined.of(new))
     if "species.threshold" in changes:
         batches.append(ThresholdSet(np.array([changes["species.threshold"]])))
-    return batches
+    return [*batches, anew] if anew else batches

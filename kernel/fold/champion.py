@@ -8,11 +8,12 @@ from ..numeric.arrays import Array
 from ..state import Champion, Phase, State
 from .event import Changes, Event, StageRecord, Tables, check_genome_ids
 from .gene_tables import gene_tables, restore_genes, tabulate_genes
+from .judging import Judging, former_champion
 
 
 @batch_class
 class GenomeTested(Event):
-    """The task's own test. It does not count as an evaluation."""
+    """The task's own test, or the verdict of repeats. It does not count as an evaluation."""
 
     kind = "genome_tested"
     genome_id: Array = column("int64")
@@ -23,7 +24,7 @@ class GenomeTested(Event):
     follows = (Phase.REVIEWED,)
 
     def check_against(self, state: State) -> None:
-        check_genome_ids(self.genome_id, state.population)
+        _check_genome(self.genome_id, state, state.champion)
 
     def changes(self, state: State) -> Changes:
         genome_id, _, _, solved = self.only_row()
@@ -40,21 +41,32 @@ class ChampionCrowned(Event):
     kind = "champion_crowned"
     genome_id: Array = column("int64")
     merit: Array = column("uint8", Merit)
-    score: Array = column("float64")  # its test score if it was tested, or else its fitness
+    score: Array = column("float64")  # that by which it was chosen
 
     follows = (Phase.REVIEWED,)
 
     def check_against(self, state: State) -> None:
-        check_genome_ids(self.genome_id, state.population)
+        _check_genome(self.genome_id, state, former_champion(state))
 
     def changes(self, state: State) -> Changes:
         genome_id, merit, score = self.only_row()
+        if (former := former_champion(state)) and former.genome_id == genome_id:
+            repeats = state.part(Judging).repeats
+            again = repeats.fitness[repeats.genome_id == genome_id].tolist()
+            require(again and again[0] == again[0], "a former champion needs a new score")
+            return {"champion": former._replace(fitness=again[0], merit=Merit(merit), score=score)}
         row = genome_id - state.population.first_id
         fitness = state.population.fitness.item(row)
         require(fitness == fitness, "a genome scored NaN cannot be champion")
         genes = state.population.genes.only(row)
         champion = Champion(genome_id, state.generation, fitness, Merit(merit), score, genes)
         return {"champion": champion}
+
+
+def _check_genome(genome_ids: Array, state: State, champion: Champion | None) -> None:
+    """It must be of this generation, or else be this champion."""
+    if not (champion and genome_ids.tolist() == [champion.genome_id]):
+        check_genome_ids(genome_ids, state.population)
 
 
 @batch_class

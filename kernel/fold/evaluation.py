@@ -12,6 +12,7 @@ from ..numeric.arrays import Array, are_equal, frozen
 from ..numeric.jit import unchecked
 from ..state import Phase, Population, Progress, State, Trials
 from .event import Changes, Event, StageRecord, evolved
+from .judging import Judging
 from .mutations import edited_genes, edits_of
 
 _SCORES = ("fitness", "solved", "validation")
@@ -95,7 +96,7 @@ class GenomeEvaluated(Event):
         top, new_nans, solver = _summarise(self.fitness, self.solved, state.setup.sign)
         if state.setup.beats(top, best):
             best, improved = top + 0.0, state.generation  # adding 0 turns -0 into 0
-        if solver_id is None and solver != NOBODY:
+        if solver_id is None and solver != NOBODY and not state.part(Judging).needs_repeats:
             has_score = not np.isnan(self.fitness[solver])
             require(self.kept[solver] and has_score, "a solver must be kept, and have a score")
             solver_id, to_solve = int(self.genome_id[solver]), evaluations + solver + 1

@@ -8,6 +8,7 @@ from . import (
     champion,
     control,
     evaluation,
+    judging,
     mutations,
     run,
     shifts,
@@ -29,6 +30,7 @@ STAGES = tuple(
         champion,
         control,
         arrays,
+        judging,
     )
 )
 KINDS: dict[str, type[Event]] = {kind.kind: kind for stage in STAGES for kind in stage.events}

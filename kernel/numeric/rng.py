@@ -41,6 +41,8 @@ class Purpose:
     OWN_SELECTION = 8
     OWN_CROSSOVER = 9
     OWN_SPECIATION = 10
+    REPEAT = 11
+    HELD_OUT = 12
 
 
 def derive_key(*parts: int) -> int:

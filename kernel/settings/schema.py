@@ -208,6 +208,19 @@ class Exoself:
 
 
 @attrs.frozen(kw_only=True)
+class ChampionSettings:
+    """How the genome that a user takes away is chosen."""
+
+    prefix: ClassVar[str] = "champion."
+    held_out: bool = setting(
+        True, flag, "Choose by validation, and under noise by repeats. If not, one score decides."
+    )
+    repeat_share: float = setting(
+        0.2, number(0, 100), "Under noise, repeats for each evaluation, to choose the champion."
+    )
+
+
+@attrs.frozen(kw_only=True)
 class Settings:
     """All settings. A key such as `species.target` names a field of a section."""
 
@@ -249,6 +262,7 @@ class Settings:
     topology: TopologySettings = TopologySettings()
     breeding: BreedingSettings = BreedingSettings()
     species: SpeciesSettings = SpeciesSettings()
+    champion: ChampionSettings = ChampionSettings()
     constraints: Constraints = Constraints()
     exoself: Exoself = Exoself()
     genewise: Genewise = Genewise()
@@ -285,7 +299,7 @@ class Settings:
 
 
 #: How evolution went before each of these settings existed. A tape that lacks one has this value.
-FORMERLY = {"weights.shifts_as_edits": True}
+FORMERLY = {"weights.shifts_as_edits": True, "champion.held_out": False}
 
 
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

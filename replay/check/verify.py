@@ -16,6 +16,7 @@ from ...kernel.fold.champion import GenomeTested
 from ...kernel.fold.control import Control, ControllerInstalled
 from ...kernel.fold.evaluation import GenomeEvaluated
 from ...kernel.fold.event import Event
+from ...kernel.fold.judging import GenomeRepeated, JudgedAnew
 from ...kernel.fold.run import Seeded, SettingChanged
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Scores
@@ -28,6 +29,7 @@ from .diff import Difference, first_difference
 Judge = Callable[[EvaluationRequest], Scores]
 _SCORE_FIELDS = {
     GenomeEvaluated.kind: ("fitness", "solved", "validation"),
+    GenomeRepeated.kind: ("fitness", "solved", "validation"),
     GenomeTested.kind: ("score", "solved"),
 }
 
@@ -108,7 +110,9 @@ def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) ->
         defined = [
             f for b in recorded.batches if isinstance(b, ActivationDefined) for f in b.formulas()
         ]
-        if algorithm is None or changes or installed or defined:
+        anew = next((b for b in recorded.batches if isinstance(b, JudgedAnew)), None)
+        facts = tape.provenance.start_of(recorded.position.generation).facts
+        if algorithm is None or changes or installed or defined or facts is not algorithm.facts:
             settings = recorded_settings(tape, tape.settings_at(state) | changes)
             weights = installed_weights(
                 installed[0] if installed else state.part(Control).installed
@@ -116,12 +120,12 @@ def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) ->
             # An activation is defined when the tape says, but as today's plugin has it, if given.
             formulas = (*state.population.formulas, *(loaded.get(f.name, f) for f in defined))
             founder = recorded_founder(tape)
-            algorithm = Algorithm(settings, tape.start.facts, others, founder, weights, formulas)
+            algorithm = Algorithm(settings, facts, others, founder, weights, formulas)
         script = _Script(recorded)
         try:
             generation = Generation(state, algorithm, script.watch)
             state = generation.finish(
-                judge or script.scores, given_events(state, algorithm, seed, changes)
+                judge or script.scores, given_events(state, algorithm, seed, changes, anew)
             )
         except _MismatchError as mismatch:
             return mismatch.args[0]  # type: ignore[no-any-return]

@@ -16,6 +16,7 @@ import numpy as np
 
 from ...kernel.batch import TEXT, Batch, batch_class, column
 from ...kernel.errors import ImpossibleEventError
+from ...kernel.fold.judging import Judging
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.source_hash import sources_hash
 from ...kernel.state import State
@@ -35,6 +36,7 @@ class Stops:
     generations: int | None = None
     evaluations: int | None = None
     keep_going: bool = False
+    patience: int | None = None  # generations without a new champion
 
     def reason(self, state: State) -> str | None:
         """Why the run is over, if it is."""
@@ -44,6 +46,9 @@ class Stops:
             return "generations"
         if self.evaluations is not None and state.progress.evaluations >= self.evaluations:
             return "evaluations"
+        if self.patience is not None and state.champion:
+            crowned = max(state.champion.generation, state.part(Judging).since)
+            return "patience" if state.generation - crowned >= self.patience else None
         return None
 
 
@@ -69,6 +74,7 @@ class Start:
     time_limit: float | None
     plugins: tuple[Source, ...]
     founder: str | None  # the JSON of the network that generation 0 copies
+    given_rates: tuple[str, ...] = ()  # those that the user has set, which a controller must keep
     time: str = attrs.field(factory=lambda: now())
     versions: dict[str, str] = attrs.field(factory=lambda: current_versions())
     platform: str = attrs.field(factory=lambda: f"{platform.system()} {platform.machine()}")
@@ -143,8 +149,9 @@ def score_keys(request: EvaluationRequest, rows: Array) -> list[int]:
     """A hash, for each of these rows, of all that its score may depend on."""
     nodes, node_offsets, connections, offsets = request.genes
     keys = []
-    for index in request.indices[rows].tolist():
-        occasion = (request.first_id + index, request.attempt, request.is_test, request.seed)
+    seeds = np.broadcast_to(request.seed_of(rows), len(rows)).tolist()
+    for index, seed in zip(request.indices[rows].tolist(), seeds, strict=True):
+        occasion = (request.first_id + index, request.attempt, request.is_test, seed)
         hasher = hashlib.sha256(repr(occasion).encode())
         hasher.update(nodes[node_offsets[index] : node_offsets[index + 1]].tobytes())
         hasher.update(connections[offsets[index] : offsets[index + 1]].tobytes())

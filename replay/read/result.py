@@ -9,11 +9,19 @@ import attrs
 import numpy as np
 
 from ...kernel.fold import snapshot
+from ...kernel.fold.judging import Judging
 from ...kernel.genes import Genes
 from ...kernel.networks.network import GenomeSelection, Network, Networks
 from ...kernel.state import State
 from ...kernel.task import Facts
 from ..format.notes import Stop
+
+_ENDINGS = {
+    None: "the run was interrupted, or is going on",
+    "generations": "stopped at its budget of generations",
+    "evaluations": "stopped at its budget of evaluations",
+    "patience": "stopped, as the champion had long gone unbeaten",
+}
 
 
 def network_of(genome_id: int, genes: Genes, state: State, facts: Facts) -> Network:
@@ -38,7 +46,7 @@ class Result:
     evaluations_to_solve: int | None
     best_fitness: float  # the best ever evaluated; NaN if every score was
     nan_evaluations: int
-    stopped: str | None  # solved, generations, evaluations or closed; None while unfinished
+    stopped: str | None  # solved, generations, evaluations, patience or closed; None until then
     report: dict[str, Any]  # what the task has to say of the champion, such as its test score
     state: State = attrs.field(repr=False)
     facts: Facts = attrs.field(repr=False)
@@ -67,7 +75,7 @@ class Result:
 
     @functools.cached_property
     def champion(self) -> Network | None:
-        """The first solver, else the best tested, else the best evaluated. None if all were NaN."""
+        """The network to take away. None if every score was NaN."""
         champion = self.state.champion
         return champion and network_of(champion.genome_id, champion.genes, self.state, self.facts)
 
@@ -75,10 +83,41 @@ class Result:
     def state_digest(self) -> str:
         return snapshot.state_digest(self.state)
 
+    @property
+    def outcome(self) -> str:
+        """In words. A task that nothing could solve is not called unsolved."""
+        parts = [_ENDINGS.get(self.stopped, "")]
+        if self.solved:
+            parts.insert(0, f"solved after {self.evaluations_to_solve:,} evaluations")
+        elif self.facts.can_be_solved:
+            parts.insert(0, "not solved")
+        return "; ".join(filter(None, parts)) or "closed"
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether one genome can get different scores, so that `best_fitness` is partly luck."""
+        return self.state.part(Judging).is_noisy
+
+    @property
+    def merit(self) -> str:
+        """In words, the score by which the champion was chosen."""
+        if (champion := self.state.champion) is None:
+            return "none"
+        if self.state.part(Judging).needs_repeats and (self.facts.noisy or not self.facts.tested):
+            return "the best on common seeds"
+        other = "test" if self.facts.tested else "validation"
+        chosen_by = f", {other} {champion.score:.7g}" * (champion.score != champion.fitness)
+        return f"fitness {champion.fitness:.7g}{chosen_by}"
+
+    @property
+    def findings(self) -> dict[str, str]:
+        """The part of the report that is in words. The champion's held-out score comes first."""
+        return {label: words for label, words in self.report.items() if isinstance(words, str)}
+
     def _repr_html_(self) -> str:
         """For notebooks."""
-        outcome = f"after {self.evaluations_to_solve:,} evaluations" if self.solved else "no"
-        facts = {"tape": self.path, "task": self.task, "seed": self.seed, "solved": outcome}
+        facts = {"tape": self.path, "task": self.task, "seed": self.seed, "outcome": self.outcome}
+        facts |= self.findings
         facts |= {"generations": f"{self.generations:,}", "evaluations": f"{self.evaluations:,}"}
         facts |= {"best fitness": f"{self.best_fitness:.7g}", "digest": self.digest[:16]}
         cell = '<td style="text-align:left">{}</td>'

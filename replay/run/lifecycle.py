@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from ...kernel.decide.algorithm import Algorithm
 from ...kernel.decide.given import given_events
 from ...kernel.errors import ImpossibleEventError, SettingError
 from ...kernel.fold.event import Event
+from ...kernel.fold.judging import JudgedAnew
 from ...kernel.fold.run import SettingChanged
 from ...kernel.formats.network_json import SavedNetwork
 from ...kernel.settings.schema import FORMERLY, Settings, differences
@@ -27,6 +29,8 @@ from ..write.writer import Writer
 from .live import LiveRun
 
 _log = logging.getLogger("evotape")
+#: What a later resume takes from a start, so that it is worth writing even if the run is done.
+_INHERITED = ("seed", "settings", "given_rates")
 
 
 class Plan(NamedTuple):
@@ -34,6 +38,7 @@ class Plan(NamedTuple):
 
     algorithm: Algorithm
     start: Start
+    is_new_objective: bool = False  # the task is not the one that gave the tape its last scores
 
     def note(self, generation: int) -> Start:
         return attrs.evolve(self.start, generation=generation)
@@ -59,15 +64,20 @@ def start(writer: Writer | None, plan: Plan) -> LiveRun:
 
 
 def resume(writer: Writer, tape: Tape, state: State, plan: Plan) -> LiveRun:
-    """Go on from the last commit, which has this state. A finished run's file stays as it is."""
+    """Go on from the last commit, which has this state.
+
+    The file of a finished run stays as it is, unless there are new settings to keep.
+    """
     given = changes_to(tape, state, plan)
     position = tape.end._replace(offset=tape.intact_bytes, snapshot=tape.latest_snapshot)
     recorder = Recorder(writer, _tip(tape, state, position), tape.file.version)
     note = plan.note(state.generation + 1)
     live = LiveRun(recorder, plan.algorithm, note, given, _saved_scores(tape, plan))
-    if plan.start.stops.reason(state) and tape.stop:
-        live.is_start_written = False
-        return live
+    if live.stop_reason and tape.stop:
+        live.report, last = tape.stop.report, tape.provenance.starts[-1]
+        if all(getattr(last, name) == getattr(note, name) for name in _INHERITED):
+            live.is_start_written = False
+            return live
     if aside := writer.set_aside(tape.intact_bytes):
         _log.info("%s ended inside a frame or generation; those bytes are in %s", tape.path, aside)
     recorder.note(note)
@@ -126,12 +136,15 @@ def changes_to(tape: Tape, state: State, plan: Plan) -> Sequence[Event]:
     """The events that lead from the tape's state to the plan. Refuses what cannot change."""
     check_same_problem(tape, plan.algorithm.facts)
     was = recorded_settings(tape, tape.settings_at(state))
-    return given_events(
-        state, plan.algorithm, plan.start.seed, _changes(was, plan.algorithm.settings, state)
-    )
+    changes, goal, anew = _changes(was, plan.algorithm.settings, state), plan.start.facts.goal, None
+    if state.generation >= 0 and (
+        plan.is_new_objective or goal != tape.provenance.start_of(state.generation).facts.goal
+    ):
+        anew = JudgedAnew.of_rows([(math.nan if goal is None else goal, plan.is_new_objective)])
+    return given_events(state, plan.algorithm, plan.start.seed, changes, anew)
 
 
-def change_settings(live: LiveRun, settings: Settings) -> LiveRun:
+def change_settings(live: LiveRun, settings: Settings, given_rates: tuple[str, ...]) -> LiveRun:
     """The run under other settings, from the generation being made, which is decided anew."""
     state, old = live.state, live.algorithm
     if settings.controller != old.settings.controller:
@@ -142,9 +155,9 @@ def change_settings(live: LiveRun, settings: Settings) -> LiveRun:
         if isinstance(batch, SettingChanged):
             changes |= read_changes(zip(batch.key, batch.value, strict=True))
     changes |= _changes(old.settings, settings, state)
-    given = given_events(state, algorithm, live.start.seed, changes)
+    given = given_events(state, algorithm, live.start.seed, changes, live.anew)
     fresh = {"generation": state.generation + 1, "settings": settings.flat(), "time": now()}
-    note = attrs.evolve(live.start, **fresh)  # type: ignore[arg-type]
+    note = attrs.evolve(live.start, given_rates=given_rates, **fresh)  # type: ignore[arg-type]
     live.recorder.note(note)
     return LiveRun(live.recorder, algorithm, note, given)
 
@@ -171,6 +184,8 @@ def _tip(tape: Tape, state: State, position: Position) -> Tip:
 
 def _saved_scores(tape: Tape, plan: Plan) -> list[SavedScores]:
     """Those after the last commit that this very task gave."""
+    if plan.is_new_objective:
+        return []
     earlier = len(tape.provenance.starts) - sum(isinstance(n, Start) for n in tape.tail_notes)
     scorer = tape.provenance.starts[max(earlier - 1, 0)]
     saved = []

@@ -12,6 +12,7 @@ from ...kernel.decide.algorithm import Algorithm
 from ...kernel.decide.generation import Generation
 from ...kernel.decide.stages import Asking
 from ...kernel.fold.event import Event, fold
+from ...kernel.fold.judging import JudgedAnew
 from ...kernel.numeric.arrays import Array, are_equal
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Scores
@@ -73,6 +74,8 @@ class LiveRun:
         self._growth = GrowthWatch(self.path, start.stops) if self.path else None
         #: False for a run that is already done, whose file changes only if it goes on after all.
         self.is_start_written = True
+        #: What the task had to say of the champion, if the run was done when it was taken up.
+        self.report: dict[str, Any] | None = None
 
     @property
     def state(self) -> State:
@@ -96,7 +99,14 @@ class LiveRun:
 
     @property
     def stop_reason(self) -> str | None:
-        return self.start.stops.reason(self.state)
+        """A new goal or objective gets a generation, even past the budget, to take effect in."""
+        return None if self.anew else self.start.stops.reason(self.state)
+
+    @property
+    def anew(self) -> JudgedAnew | None:
+        """If the generation being made is the first under a new goal or objective."""
+        last = self.given[-1:]
+        return last[0] if last and isinstance(last[0], JudgedAnew) else None
 
     def result(self) -> Result:
         digest, reason = self.recorder.tip.position.digest.hex(), self.stop_reason
@@ -106,7 +116,11 @@ class LiveRun:
             else self.state
         )
         return Result.of(
-            self.path, state, digest, self.algorithm.facts, Stop(reason, {}) if reason else None
+            self.path,
+            state,
+            digest,
+            self.algorithm.facts,
+            Stop(reason, self.report or {}) if reason else None,
         )
 
     @property
@@ -189,7 +203,7 @@ class LiveRun:
         if not self.is_start_written:
             self.recorder.note(self.start)
             self.is_start_written = True
-        number = self.state.generation + 1
+        number, self.report = self.state.generation + 1, None
         generation = Generation(self.state, self.algorithm)
         asking = generation.play(self.given)
         request = next(asking)
@@ -205,7 +219,7 @@ class LiveRun:
     def _metrics(self) -> Metrics | None:
         by_name: dict[str, list[tuple[int, int, float]]] = {}
         for each in self._rounds:
-            if each.request.is_test or not each.answer.metrics:
+            if each.request.is_test or each.request.attempt < 0 or not each.answer.metrics:
                 continue
             request, ids = each.request, each.request.genome_ids
             for row, named in sorted(each.answer.metrics.items()):

@@ -88,7 +88,7 @@ class SelectionView(StageView):
         species, groups = self.state.species, ranking.groups
         ids, bred = species["id"].tolist(), species["offspring"] - species["elites"]
         #: Each genome's rank from 0 to 1, less its complexity penalty. Higher is better.
-        self.standing = frozen(ranking.standing)
+        self.standing = frozen(ranking.standing.view())
         #: For each species that breeds, the rows of its members, with the best first.
         self.members: dict[int, list[int]] = {
             species_id: ranking.members[start : start + size].tolist()

@@ -1,0 +1,57 @@
+"""What the champion of a noisy task earns on seeds that had no part in choosing it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...kernel.fold.judging import Judging
+from ...kernel.genes import Genes
+from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.rng import Purpose, task_seed
+from ...kernel.state import State
+from ...kernel.task import EvaluationRequest, Facts, Scores
+
+Judge: TypeAlias = Callable[[EvaluationRequest], Scores]
+SEEDS = 20
+
+
+def fresh_seeds(state: State, count: int) -> list[int]:
+    return [task_seed((state.seed, nth, Purpose.HELD_OUT)) for nth in range(count)]
+
+
+def fitness_on(
+    judge: Judge, state: State, facts: Facts, genome_id: int, genes: Genes, seeds: Sequence[int]
+) -> Array:
+    """A row for each of the genomes in `genes`, and a column for each seed."""
+    count = len(genes.node_counts)
+    request = EvaluationRequest(
+        generation=state.generation,
+        attempt=-1 - state.part(Judging).spent,
+        is_test=False,
+        seed=seeds[0],
+        genes=genes,
+        indices=np.arange(count).repeat(len(seeds)),
+        first_id=genome_id,
+        setup=state.setup,
+        output_defaults=facts.output_defaults,
+        formulas=state.population.formulas,
+        seeds=np.tile(seeds, count) if len(seeds) > 1 else None,
+    )
+    return judge(request).fitness.reshape(count, len(seeds))
+
+
+def held_out_report(judge: Judge, state: State, facts: Facts) -> dict[str, Any]:
+    """Nothing, unless the task is noisy and can score a network again."""
+    champion = state.champion
+    if not (champion and state.part(Judging).needs_repeats):
+        return {}
+    if facts.tested and champion.genome_id == state.progress.solver_id:
+        words = f"{champion.score:.6g} in the test that it passed"
+        return {"held out": words, "held_out_score": champion.score}
+    seeds = fresh_seeds(state, SEEDS)
+    (scores,) = fitness_on(judge, state, facts, champion.genome_id, champion.genes, seeds)
+    with np.errstate(all="ignore"):  # of infinities
+        mean, error = float(scores.mean()), float(scores.std(ddof=1) / np.sqrt(SEEDS))
+    words = f"mean fitness {mean:.6g} on {SEEDS} fresh seeds, with a standard error of {error:.2g}"
+    return {"held out": words, "held_out_score": mean, "held_out_error": error}

@@ -1,0 +1,1 @@
+"""Choosing the champion, which is the genome that a user takes away."""

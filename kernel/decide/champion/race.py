@@ -1,0 +1,141 @@
+"""Under noise, a generation's best genomes race the champion on common seeds.
+
+Each lap doubles the seeds and drops half of the challengers, and all that lie behind the champion.
+So a lucky genome costs a few repeats, and only a good one costs many. This is successive halving,
+with the incumbent's seeds as in SMAC's intensification (Hutter, Hoos and Leyton-Brown, 2011).
+"""
+
+import itertools
+import math
+from collections.abc import Generator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...codes import Merit
+from ...fold.champion import ChampionCrowned, GenomeTested
+from ...fold.judging import Judging
+from ...genes import Genes
+from ...numeric.arrays import Array
+from ...state import State
+from ...task import EvaluationRequest, Scores
+from ..stages import Asking, Turn
+from .repeats import common_seed, repeat
+
+_FIRST_LAP = 4  # seeds
+_SEEDS_MIN, _SEEDS_MAX = 8, 128  # on which a challenger must win; more as the run can afford them
+_SEEDS_TO_SOLVE = 32
+_CHALLENGERS_MAX = 8
+_REPEATS_EACH = 8  # what a challenger costs on average
+
+
+class _Standing(NamedTuple):
+    """A genome on some seeds. The greater one is better."""
+
+    seems_solved: bool
+    signed_mean: float  # minus infinity in place of NaN
+
+
+def race(turn: Turn) -> Asking:
+    challengers, champion = _challengers(turn), turn.state.champion
+    if not challengers:
+        return
+    winner = yield from _run_laps(turn, challengers, champion.genome_id if champion else None)
+    state = turn.state
+    repeats = state.part(Judging).repeats
+    rows = np.flatnonzero(repeats.genome_id == winner)
+    is_proven = len(rows) >= _SEEDS_TO_SOLVE and _standing(turn, rows).seems_solved
+    if is_proven and state.progress.solver_id is None:
+        verdict = winner, repeats.seed[rows[0]], _mean(repeats.fitness[rows]), True
+        turn.emit(GenomeTested.of_rows([verdict]))
+    if not champion or winner != champion.genome_id:
+        merit = Merit.REPEATED if turn.state.progress.solver_id is None else Merit.SOLVED
+        turn.emit(ChampionCrowned.of_rows([(winner, merit, _mean(_scores(state, rows)))]))
+
+
+def _challengers(turn: Turn) -> list[int]:
+    """As many of the best as the share of repeats pays for. A seeming solver never has to wait."""
+    state, population = turn.state, turn.state.population
+    share = turn.rules.settings.champion.repeat_share
+    credit = share * state.progress.evaluations - state.part(Judging).spent
+    is_urgent = not state.champion or (state.progress.solver_id is None and population.solved.any())
+    count = max(int(is_urgent), min(math.ceil(credit / _REPEATS_EACH), _CHALLENGERS_MAX))
+    scores = np.where(np.isnan(population.validation), population.fitness, population.validation)
+    rows = (
+        row
+        for row in np.lexsort((-state.setup.sign * scores, ~population.solved)).tolist()
+        if not np.isnan(population.fitness[row])
+        and not (state.champion and _are_alike(population.genes.only(row), state.champion.genes))
+    )
+    return [population.first_id + row for row in itertools.islice(rows, count)]
+
+
+def _are_alike(a: Genes, b: Genes) -> bool:
+    return np.array_equal(a.nodes, b.nodes) and np.array_equal(a.connections, b.connections)
+
+
+def _run_laps(
+    turn: Turn, challengers: list[int], champion_id: int | None
+) -> Generator[EvaluationRequest, Scores, int]:
+    """The winner's id. The champion wins a tie."""
+    state, spent = turn.state, turn.state.part(Judging).spent
+    needed = _SEEDS_MIN
+    while needed < _SEEDS_MAX and 2 * needed * _REPEATS_EACH <= spent:
+        needed *= 2
+    # The champion won its first lap partly by luck, so each generation starts at other seeds.
+    order = np.roll(np.arange(needed), -_FIRST_LAP * state.generation).tolist()
+    order += range(needed, _SEEDS_TO_SOLVE)
+    count, defenders = _FIRST_LAP, [] if champion_id is None else [champion_id]
+    while True:
+        seeds = [common_seed(state, nth) for nth in order[:count]]
+        for group in (defenders, challengers):
+            yield from _fill_in(turn, group, seeds)
+        standings = {
+            each: _standing(turn, _rows_of(turn.state, each, seeds))
+            for each in (*defenders, *challengers)
+        }
+        leader, *others = sorted(standings, key=standings.__getitem__, reverse=True)
+        is_unproven = standings[leader].seems_solved and count < _SEEDS_TO_SOLVE
+        if leader == champion_id or (count >= needed and not is_unproven):
+            return leader
+        ahead = [leader, *itertools.takewhile(lambda each: each != champion_id, others)]
+        challengers, count = ahead[: math.ceil(len(challengers) / 2)], 2 * count
+
+
+def _fill_in(turn: Turn, genome_ids: Sequence[int], seeds: Sequence[int]) -> Asking:
+    """Score these genomes on those of the seeds that they have not had."""
+    repeats = turn.state.part(Judging).repeats
+    had = set(zip(repeats.genome_id.tolist(), repeats.seed.tolist(), strict=True))
+    if wanted := [pair for pair in itertools.product(genome_ids, seeds) if pair not in had]:
+        yield from repeat(turn, wanted)
+
+
+def _rows_of(state: State, genome_id: int, seeds: Sequence[int]) -> Array:
+    repeats = state.part(Judging).repeats
+    return np.flatnonzero((repeats.genome_id == genome_id) & np.isin(repeats.seed, seeds))
+
+
+def _standing(turn: Turn, rows: Array) -> _Standing:
+    """A goal must be reached on average. The task's own `solved` must hold on half of the seeds."""
+    facts, repeats = turn.rules.facts, turn.state.part(Judging).repeats
+    solved = np.count_nonzero(repeats.solved[rows])
+    if facts.goal is None:
+        seems_solved = 2 * solved >= len(rows)
+    else:
+        seems_solved = facts.reaches_goal(_mean(repeats.fitness[rows])) or solved == len(rows)
+    mean = turn.state.setup.sign * _mean(_scores(turn.state, rows))
+    return _Standing(bool(seems_solved) and not facts.tested, -math.inf if mean != mean else mean)
+
+
+def _scores(state: State, rows: Array) -> Array:
+    repeats = state.part(Judging).repeats
+    validation = repeats.validation[rows]
+    return np.where(np.isnan(validation), repeats.fitness[rows], validation)
+
+
+def _mean(scores: Array) -> float:
+    """With the same bits on every CPU, also those of NaN."""
+    mean = 0.0
+    for score in scores.tolist():
+        mean += score / len(scores)
+    return mean if mean == mean else math.nan
