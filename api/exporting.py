@@ -13,7 +13,7 @@ from evotape.replay.read.tape import StrPath, Tape
 #: For each ending, the options that apply to it.
 _FORMATS = {
     ".json": {"neat_python"},
-    ".onnx": set(),
+    ".onnx": {"float64"},
     ".svg": set(),
     ".duckdb": {"generations"},
     ".parquet": {"generations", "table"},
@@ -27,6 +27,7 @@ def export(
     out: StrPath,
     overwrite: bool = False,
     neat_python: bool = False,
+    float64: bool = False,
     table: str | None = None,
     generations: int | str | None = None,
     first_parent: bool = False,
@@ -39,13 +40,15 @@ def export(
     if (ending := out.suffix.lower()) not in _FORMATS:
         raise SettingError(f"{out} must end in one of {', '.join(_FORMATS)}")
     given = {"neat_python": neat_python, "table": table, "first_parent": first_parent}
+    given |= {"float64": float64}
     for name, value in (given | {"generations": generations is not None}).items():
         if value and name not in _FORMATS[ending]:
             hint = "; `evotape sql --format csv` writes any table" * (name == "table")
             raise SettingError(f"{name} does not apply to a {ending} file{hint}")
     with atomic_write(out, overwrite) as draft:
         if ending in (".json", ".onnx", ".svg"):
-            draft.write_bytes(network_bytes(tape, "neat-python" if neat_python else ending[1:]))
+            kind = "neat-python" if neat_python else ending[1:]
+            draft.write_bytes(network_bytes(tape, kind, float64=float64))
             return out
         from evotape.analysis import exports
 

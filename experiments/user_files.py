@@ -1,11 +1,14 @@
 """Reading a user's file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..kernel.errors import SettingError
 
 BYTES_MAX = 200_000_000
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+#: Those of Windows in Western and Central Europe, Russia, China and Japan.
+CODE_PAGES = ("cp1252", "cp1250", "cp1251", "gb18030", "cp932")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -19,8 +22,15 @@ def read_bytes(path: Path) -> bytes:
         raise SettingError(f"cannot read {path}: {error.strerror}") from None
 
 
-def decode(data: bytes, errors: str = "strict") -> str:
+def encoding_of(data: bytes, code_pages: Sequence[str] = CODE_PAGES) -> str:
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    return data.decode(found["encoding"] or "utf-8", errors)
+    among = [*_UNICODE, *code_pages]
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=among, no_match_encoding="utf-8"
+    )
+    return found["encoding"] or "utf-8"
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    return data.decode(encoding_of(data), errors)

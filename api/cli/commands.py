@@ -275,6 +275,9 @@ def export(
     neat_python: Annotated[
         bool, typer.Option("--neat-python", help="For .json: in neat-python's format.")
     ] = False,
+    float64: Annotated[
+        bool, typer.Option("--float64", help="For .onnx: take inputs in float64, not float32.")
+    ] = False,
     table: Annotated[
         str | None, typer.Option(metavar="NAME", help="For .parquet. By default genomes.")
     ] = None,
@@ -287,6 +290,7 @@ def export(
 ) -> None:
     """Save a tape's champion, its tables, or its phylogeny."""
     flags = {"overwrite": overwrite, "neat_python": neat_python, "first_parent": first_parent}
+    flags |= {"float64": float64}
     display.line(evotape.export(tape, out=out, table=table, generations=generations, **flags))
 
 
@@ -295,10 +299,17 @@ def predict(
     network: Annotated[Path, typer.Argument(metavar="NETWORK.json", show_default=False)],
     file: Annotated[Path, typer.Argument(metavar="FILE.csv", show_default=False)],
     decimal: Annotated[str | None, typer.Option(metavar="MARK", help="A point or a comma.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as windows-1250.")
+    ] = None,
+    header: Annotated[
+        bool | None,
+        typer.Option("--header/--no-header", help="Without one, columns are in training's order."),
+    ] = None,
     format: Annotated[Format, typer.Option(help="How to print the rows.")] = Format.CSV,
 ) -> None:
     """Apply a saved network to each row of a table."""
-    rows = evotape.predict(network, file, decimal=decimal)
+    rows = evotape.predict(network, file, decimal=decimal, encoding=encoding, header=header)
     display.ROW_PRINTERS[format](list(rows[0]), [list(row.values()) for row in rows])
 
 

@@ -97,7 +97,7 @@ def write(saved: SavedNetwork, metadata: Mapping[str, Any] | None = None) -> str
         saved.recurrence in (Recurrence.SYNCHRONOUS, Recurrence.DRIVEN),
     )
     links = [link for link in genome.connections if link.enabled]
-    for needed in saved.context:
+    for needed in sorted(saved.context.keys() - {"actions", "file"}):
         raise SettingError(f"the network needs its {needed}, which neat-python has no place for")
     if saved.network().has_memory and not is_recurrent:
         raise SettingError(
@@ -118,11 +118,12 @@ def write(saved: SavedNetwork, metadata: Mapping[str, Any] | None = None) -> str
             nodes.append(_plain_node(at, "output", "identity", "sum", default, 1.0))
     input_keys = [their_id(at, inputs) for at in range(inputs)]
     nodes += [_plain_node(key, "input", "identity", "none", 0.0, 1.0) for key in input_keys]
+    metadata = {**saved.context, **(metadata or {})}  # which carries an environment's actions
     sizes = {"num_inputs": inputs, "num_outputs": outputs}
     plain = {
         "format_version": VERSION,
         "network_type": "recurrent" if is_recurrent else "feedforward",
-        "metadata": {"created_timestamp": datetime.now(UTC).isoformat(), **(metadata or {})},
+        "metadata": {"created_timestamp": datetime.now(UTC).isoformat(), **metadata},
         "topology": sizes | {"input_keys": input_keys, "output_keys": list(range(outputs))},
         "nodes": nodes,
         "connections": [

@@ -54,6 +54,7 @@ class GymTask:
             needs_memory=needs_memory,
             tested=True,
             goal=spec.reward_threshold if goal is None else goal,
+            context=spaces.context,
         )
 
     def load(self) -> None:

@@ -7,8 +7,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-import attrs
-
 from ...kernel.errors import SettingError, unknown
 from ...kernel.networks.network import Network
 from ...kernel.networks.substrate import Substrate
@@ -21,8 +19,8 @@ from ..neat_python.meaning import task_options
 from ..runs.options import TASK_USES, Options, Use, options_for
 from ..runs.resolving import ini_of
 from ..tables import reading
-from ..tables.dataset import Request, load_dataset
-from ..tables.task import TableTask
+from ..tables.loading import table_task
+from ..tables.request import Request
 from ..tasks.painted import Painted
 from ..user_files import read_bytes
 from . import gym
@@ -197,13 +195,9 @@ def _table(path: Path, given: _Given) -> LoadedTask:
         raise SettingError(f"there is no {path} here; say where it is with --task, or task=")
     goal, data = stated.pop("goal", None), read_bytes(path)
     request, sha256 = Request(**stated), hashlib.sha256(data).hexdigest()
-    dataset = load_dataset(path, data, request)
-    task = TableTask(path.name, dataset, goal)
-    if given.recorded and task.facts.context["table"] != given.recorded.facts.context.get("table"):
-        raise SettingError(
-            f"{path}, as read and split, is not the table that the tape was made with"
-        )
-    used = {**attrs.asdict(request), "goal": goal}
+    start_from = given.options.get("start_from")
+    task = table_task(path, data, sha256, request, goal, given.recorded, start_from)
+    used = {**request.as_options(), "goal": goal}
     return LoadedTask(task, Source(str(path), sha256), used, True, report=task.report)
 
 

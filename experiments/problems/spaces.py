@@ -7,8 +7,8 @@ import numpy as np
 
 from ...kernel.errors import SettingError
 from ...kernel.networks.network import Network
-from ...kernel.numeric.arrays import Array
 from ..optional import import_extra
+from ..saved.actions import Actions
 
 _UNBOUNDED_FROM = 1e38  # some environments write the largest float32 for infinity
 
@@ -26,57 +26,62 @@ class Spaces:
         self.observe: Callable[[Any], Any] = (
             np.asarray if is_flat else lambda o: spaces.flatten(seen, o)
         )
-        self._acts = acts
-        actions = {
-            spaces.Discrete: self._choice,
-            spaces.MultiDiscrete: self._choices,
-            spaces.MultiBinary: self._switches,
-            spaces.Box: self._amounts,
-        }
-        if type(acts) not in actions:
-            raise SettingError(
-                f"actions of {acts} are not supported; Box, Discrete and their Multi forms are"
-            )
-        self.outputs = int(spaces.flatdim(acts))
-        self.act: Callable[[Array], Any] = actions[type(acts)]
+        self.actions = _actions_of(acts, spaces)
+        self.outputs = self.actions.outputs
 
-    def _choice(self, outputs: Array) -> int:
-        return int(self._acts.start + outputs.argmax())
+    @property
+    def context(self) -> dict[str, Any]:
+        """What a saved network needs in order to act."""
+        return {"actions": self.actions.as_json()}
 
-    def _choices(self, outputs: Array) -> Any:
-        groups = np.split(outputs, self._acts.nvec.ravel().cumsum()[:-1])
-        chosen = np.reshape([group.argmax() for group in groups], self._acts.shape)
-        return (self._acts.start + chosen).astype(self._acts.dtype)
 
-    def _switches(self, outputs: Array) -> Any:
-        return (outputs > 0.5).astype(self._acts.dtype).reshape(self._acts.shape)
+def _actions_of(space: Any, spaces: Any) -> Actions:
+    def flat(values: Any) -> tuple[Any, ...]:
+        return tuple(np.ravel(values).tolist())
 
-    def _amounts(self, outputs: Array) -> Any:
-        """A side without a bound is taken to lie 2 from the other, or 1 from 0."""
-        box, share = self._acts, np.nan_to_num(outputs, nan=0.5).clip(0, 1)
-        low, high = box.low.astype(float), box.high.astype(float)
-        has_low = box.bounded_below & (low > -_UNBOUNDED_FROM)
-        has_high = box.bounded_above & (high < _UNBOUNDED_FROM)
+    if type(space) not in (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box):
+        raise SettingError(
+            f"actions of {space} are not supported; Box, Discrete and their Multi forms are"
+        )
+    form = type(space).__name__, tuple(map(int, space.shape)), space.dtype.name
+    if isinstance(space, spaces.MultiBinary):
+        return Actions(*form)
+    if isinstance(space, spaces.Box):
+        low, high = space.low.astype(float), space.high.astype(float)
+        has_low = space.bounded_below & (low > -_UNBOUNDED_FROM)
+        has_high = space.bounded_above & (high < _UNBOUNDED_FROM)
+        # A side without a bound is taken to lie 2 from the other, or 1 from 0.
         low = np.where(has_low, low, np.where(has_high, high - 2.0, -1.0))
-        amounts = low + share.reshape(box.shape) * (np.where(has_high, high, low + 2.0) - low)
-        amounts = amounts.round() if box.dtype.kind in "iu" else amounts
-        return amounts.astype(box.dtype).clip(box.low, box.high)
+        return Actions(*form, low=flat(low), high=flat(np.where(has_high, high, low + 2.0)))
+    counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+    return Actions(*form, counts=flat(counts), start=flat(space.start))
 
 
 class Policy:
-    """A network as an agent: call it with an observation, and it gives the action."""
+    """A network as an agent: call it with an observation, and it gives the action.
 
-    def __init__(self, network: Network, environment: Any) -> None:
-        self.network, self._spaces = network, Spaces(environment)
-        sizes = self._spaces.inputs, self._spaces.outputs
-        if sizes != (network.inputs, network.outputs):
+    A champion of a Gymnasium run needs no `environment`, if its observations are arrays.
+    """
+
+    def __init__(self, network: Network, environment: Any = None) -> None:
+        self.network = network
+        self._observe: Callable[[Any], Any] = np.ravel
+        if environment is not None:
+            spaces = Spaces(environment)
+            self._observe, actions, inputs = spaces.observe, spaces.actions, spaces.inputs
+        elif "actions" in network.context:
+            actions, inputs = Actions.of(network.context), network.inputs
+        else:
+            raise SettingError("this network does not know its actions; give the environment too")
+        if (inputs, actions.outputs) != (network.inputs, network.outputs):
             raise SettingError(
-                f"the environment needs {sizes[0]} inputs and {sizes[1]} outputs, "
+                f"the environment needs {inputs} inputs and {actions.outputs} outputs, "
                 f"and the network has {network.inputs} and {network.outputs}"
             )
+        self._act = actions.act
 
     def __call__(self, observation: Any) -> Any:
-        return self._spaces.act(self.network.activate(self._spaces.observe(observation)))
+        return self._act(self.network.activate(self._observe(observation)))
 
     def reset(self) -> None:
         """Call this at the start of each episode."""

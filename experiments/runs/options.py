@@ -175,6 +175,17 @@ class Options(TypedDict, total=False):
         str | None,
         _for(Use.TABLE, str, "MARK", "A point or a comma, where the file leaves that open."),
     ]
+    encoding: Annotated[
+        str | None, _for(Use.TABLE, str, "NAME", "Such as windows-1250. By default, as it looks.")
+    ]
+    header: Annotated[
+        bool | None,
+        _for(Use.TABLE, bool, "--header/--no-header", "Without one, columns are named 1, 2, ..."),
+    ]
+    missing: Annotated[
+        str | Sequence[str] | None,
+        _for(Use.TABLE, list[str], "TEXT", "A target that means none, such as NA. Repeatable."),
+    ]
     split_seed: Annotated[
         int | None,
         _for(Use.TABLE, int, "N", "Of the split into training, validation and test. By default 0."),

@@ -1,37 +1,35 @@
 """Saved networks: exporting a champion, and loading it."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, cast
-
-import cattrs
+from typing import cast
 
 from ...kernel.errors import SettingError
+from ...kernel.formats.cells import key_of
 from ...kernel.formats.network_json import SavedNetwork
+from ...kernel.formats.table_encoding import Encoding, naming_bad_context
 from ...kernel.networks.network import Network
 from ...kernel.networks.substrate import Substrate
+from ...kernel.networks.table import TableNetwork
 from ...kernel.task import Facts
 from ...replay.read.result import Result
 from ...replay.read.tape import StrPath, Tape
 from ..neat_python import network_json
-from ..tables.encoding import Encoding
-from ..tables.reading import key_of
 from ..user_files import read_bytes
 
 NetworkSource = StrPath | Network | Result  # a tape or a saved network, or what is in one
 
 
-def network_bytes(source: NetworkSource, kind: str) -> bytes:
+def network_bytes(source: NetworkSource, kind: str, *, float64: bool = False) -> bytes:
     """A champion, or any network, as json, onnx, svg or neat-python's JSON."""
     found = _found(source)
     saved = SavedNetwork.of(found) if isinstance(found, Network) else found
     if kind == "onnx":
         from .onnx import to_onnx
 
-        return to_onnx(usable_network(saved), saved.context)
+        return to_onnx(usable_network(saved), saved.context, float64)
     if kind == "svg":
         drawn = found if isinstance(found, Network) else saved.network()
+        drawn = TableNetwork.of(drawn) if "table" in saved.context else drawn
         return cast(str, drawn._repr_svg_()).encode()
     if kind == "neat-python":
         return network_json.write(saved).encode()
@@ -43,8 +41,8 @@ def load(path: StrPath) -> Network:
     return usable_network(read_saved_network(path))
 
 
-def read_saved_network(source: NetworkSource) -> SavedNetwork:
-    found = _found(source)
+def read_saved_network(source: NetworkSource | SavedNetwork) -> SavedNetwork:
+    found = source if isinstance(source, SavedNetwork) else _found(source)
     return SavedNetwork.of(found) if isinstance(found, Network) else found
 
 
@@ -77,28 +75,16 @@ def fits_table(saved: SavedNetwork, facts: Facts) -> bool:
         return True
     ours, theirs = (
         ([(key_of(f.name), f.categories, f.size) for f in encoding.features], encoding.classes)
-        for encoding in map(encoding_of, (saved.context, facts.context))
+        for encoding in map(Encoding.of, (saved.context, facts.context))
     )
     return ours == theirs
 
 
-def encoding_of(context: dict[str, Any]) -> Encoding:
-    with _naming_bad_context():
-        return cattrs.structure(context["table"], Encoding)
-
-
 def usable_network(saved: SavedNetwork) -> Network:
+    if "table" in saved.context:
+        return TableNetwork.of(saved.network())
     if "substrate" not in saved.context:
         return saved.network()
-    with _naming_bad_context():
+    with naming_bad_context():
         substrate = Substrate(**saved.context["substrate"])
     return substrate.paint(saved.network())
-
-
-@contextlib.contextmanager
-def _naming_bad_context() -> Iterator[None]:
-    try:
-        yield
-    except (cattrs.BaseValidationError, TypeError) as error:
-        problems = "; ".join(cattrs.transform_error(error))
-        raise SettingError(f"the network's context is malformed: {problems}") from None

@@ -1,225 +1,172 @@
-"""One step of a network as an ONNX graph, in float32.
+"""One step of a network as an ONNX model, from a table's columns or to an environment's action."""
 
-It takes `inputs`, and gives `outputs`. A network with memory also takes `state`, zeros at first,
-and gives `next_state`. Each has a row for each item of a batch.
-"""
-
-import functools
 import json
 from typing import Any
 
 import numpy as np
 
-from ...kernel.codes import FIRST_OWN_ACTIVATION, Activation, Aggregation, NodeKind, Operation
-from ...kernel.genes.formulas import Formula
-from ...kernel.networks.activations import LEAK, SELU_ALPHA, SELU_SCALE, STEEPNESS
+from ...kernel.errors import SettingError
+from ...kernel.formats.cells import label_key
+from ...kernel.formats.table_encoding import Encoding, Feature
 from ...kernel.networks.network import Network
-from ...kernel.networks.programs import UNUSED, Step
-from ...kernel.networks.stepping import LTC_SUBSTEPS
-from ..optional import import_extra
+from ...kernel.networks.table import TableNetwork
+from ...kernel.numeric import maths
+from .actions import Actions
+from .onnx_graph import Graph, Value, exp, power_of_two, whole
+from .onnx_neurons import Neurons
 
 # Runtimes lag behind onnx, and refuse its newest versions.
-OPSET, IR_VERSION = 17, 8
-
-_PLAIN_ACTIVATIONS = {
-    Activation.IDENTITY: "Identity",
-    Activation.SIGMOID: "Sigmoid",
-    Activation.TANH: "Tanh",
-    Activation.RELU: "Relu",
-    Activation.SIN: "Sin",
-    Activation.COS: "Cos",
-    Activation.ABS: "Abs",
-    Activation.ELU: "Elu",
-}
-#: An operator, and the factors before and after it.
-_SHARP_ACTIVATIONS = {
-    Activation.SHARP_SIGMOID: ("Sigmoid", 5.0, 1.0),
-    Activation.SHARP_TANH: ("Tanh", 2.5, 1.0),
-    Activation.SHARP_SIN: ("Sin", 5.0, 1.0),
-    Activation.SOFTPLUS: ("Softplus", 5.0, 0.2),
-}
-_COMPARISONS = {Operation.LESS: "Less", Operation.AT_MOST: "LessOrEqual", Operation.EQUAL: "Equal"}
-_ARITHMETIC = {
-    Operation.ADD: "Add",
-    Operation.SUBTRACT: "Sub",
-    Operation.MULTIPLY: "Mul",
-    Operation.DIVIDE: "Div",
-}
-_REDUCTIONS = {
-    Aggregation.PRODUCT: "ReduceProd",
-    Aggregation.MEAN: "ReduceMean",
-    Aggregation.MAX: "ReduceMax",
-    Aggregation.MIN: "ReduceMin",
-}
+OPSET, ML_OPSET, IR_VERSION = 17, 2, 8
+_ML = "ai.onnx.ml"
+_PIECES = 4  # float32s that hold a float64 exactly: a power of two, and three terms to scale by it
 
 
-class _Graph:
-    """Values are known by their names. Each slot's is a column."""
-
-    def __init__(self, network: Network) -> None:
-        self.onnx = import_extra("onnx", "onnx")
-        alone = network.alone()
-        self.programs, self.formulas = alone.programs, alone.genomes.formulas
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-        self.slots: dict[int, str] = {}
-
-    def op(self, kind: str, *inputs: Any, name: str | None = None, **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        name = name or f"v{len(self.nodes)}"
-        self.nodes.append(self.onnx.helper.make_node(kind, names, [name], **attributes))
-        return name
-
-    def columns(self, table: str, which: Any) -> str:
-        return self.op("Gather", table, np.array(which, np.int64), axis=1)
-
-    def filled(self, value: float) -> str:
-        tensor = self.onnx.numpy_helper.from_array(np.array([value], np.float32))
-        return self.op("ConstantOfShape", self._column_shape, value=tensor)
-
-    def neuron(self, step: Step) -> str:
-        if step["kind"] != NodeKind.LTC:
-            scaled = self.op("Mul", self._aggregate(step, self.slots), step["response"])
-            drive, code = self.op("Add", scaled, step["bias"]), int(step["activation"])
-            if code >= FIRST_OWN_ACTIVATION:
-                return self._compute(self.formulas[code - FIRST_OWN_ACTIVATION], drive)
-            return self._activate(Activation(code), drive)
-        x, slot = self.slots[step["slot"]], int(step["slot"])
-        for _ in range(LTC_SUBSTEPS):
-            drive = self.op("Add", self._aggregate(step, self.slots | {slot: x}), step["bias"])
-            f = self.op("Div", self.op("Sigmoid", drive), LTC_SUBSTEPS)
-            leak = self.op("Add", f, 1 + 1 / (LTC_SUBSTEPS * float(step["time_constant"])))
-            x = self.op("Div", self.op("Add", x, self.op("Mul", f, step["response"])), leak)
-        return x
-
-    @functools.cached_property
-    def _column_shape(self) -> str:
-        return self.op("Shape", self.columns("inputs", [0]))
-
-    def _constant(self, value: Any) -> str:
-        is_index = isinstance(value, np.ndarray) and value.dtype == np.int64
-        array = value if is_index else np.array(value, np.float32)
-        self.constants.append(self.onnx.numpy_helper.from_array(array, f"c{len(self.constants)}"))
-        return self.constants[-1].name  # type: ignore[no-any-return]
-
-    def _aggregate(self, step: Step, slots: dict[int, str]) -> str:
-        links, kind = (
-            self.programs.links[step["first_link"] : step["stop_link"]],
-            step["aggregation"],
-        )
-        if not len(links):
-            return self.filled(kind == Aggregation.PRODUCT)
-        sensed, inner = (
-            links[(links["slot"] < self.programs.inputs) == side] for side in (True, False)
-        )
-        sources = [self.columns("inputs", sensed["slot"])] if len(sensed) else []
-        gathered = self.op("Concat", *sources, *(slots[slot] for slot in inner["slot"]), axis=1)
-        weights = np.concatenate([sensed["weight"], inner["weight"]])
-        if kind == Aggregation.SUM:
-            return self.op("MatMul", gathered, weights[:, None])
-        terms, count = self.op("Mul", gathered, weights), len(links)
-        if kind == Aggregation.MAXABS:
-            return self.op(
-                "GatherElements", terms, self.op("ArgMax", self.op("Abs", terms), axis=1), axis=1
-            )
-        if kind == Aggregation.MEDIAN:
-            middle = self.columns(self._sorted(terms, count), [(count - 1) // 2, count // 2])
-            return self.op("ReduceMean", middle, axes=[1])
-        return self.op(_REDUCTIONS[kind], terms, axes=[1])
-
-    def _sorted(self, terms: str, count: int) -> str:
-        name = self.op("TopK", terms, np.array([count], np.int64), axis=1)
-        self.nodes[-1].output.append(f"{name}_positions")
-        return name
-
-    def _compute(self, formula: Formula, drive: str) -> str:
-        values = [drive]
-        for term in formula.terms[1:]:
-            a, b, c = values[term.first], values[term.second], values[term.third]
-            match term.operation:
-                case Operation.INPUT:
-                    value = a
-                case Operation.CONSTANT:
-                    value = self.filled(term.constant)
-                case Operation.CHOOSE:
-                    value = self.op("Where", self.op("Equal", a, 0.0), c, b)
-                case Operation.LOG:
-                    value = self.op("Log", self.op("Max", a, 1e-300))
-                case operation if operation in _COMPARISONS:
-                    value = self.op("Where", self.op(_COMPARISONS[operation], a, b), 1.0, 0.0)
-                case operation if operation in _ARITHMETIC:
-                    value = self.op(_ARITHMETIC[operation], a, b)
-                case operation:
-                    value = self.op(operation.name.capitalize(), a)
-            values.append(value)
-        return values[-1]
-
-    def _activate(self, activation: Activation, x: str) -> str:
-        match activation:
-            case Activation.STEEP_SIGMOID:
-                return self.op("Sigmoid", self.op("Mul", x, STEEPNESS))
-            case Activation.GAUSSIAN:
-                return self.op("Exp", self.op("Neg", self.op("Mul", x, x)))
-            case Activation.STEP:
-                return self.op("Relu", self.op("Sign", x))
-            case Activation.CLAMPED:
-                return self.op("Clip", x, -1.0, 1.0)
-            case Activation.LEAKY_RELU:
-                return self.op("LeakyRelu", x, alpha=LEAK)
-            case Activation.SELU:
-                return self.op("Selu", x, alpha=SELU_ALPHA, gamma=SELU_SCALE)
-            case Activation.SHARP_GAUSSIAN:
-                square = self.op("Min", self.op("Mul", x, x), 3.4 * 3.4)
-                return self.op("Exp", self.op("Mul", square, -5.0))
-            case Activation.INVERSE:
-                return self.op("Where", self.op("Equal", x, 0.0), 0.0, self.op("Reciprocal", x))
-            case Activation.LOG:
-                return self.op("Log", self.op("Max", x, 1e-7))
-            case Activation.EXP:
-                return self.op("Exp", self.op("Clip", x, -60.0, 60.0))
-            case Activation.HAT:
-                return self.op("Relu", self.op("Sub", 1.0, self.op("Abs", x)))
-            case Activation.SQUARE:
-                return self.op("Mul", x, x)
-            case Activation.CUBE:
-                return self.op("Mul", self.op("Mul", x, x), x)
-        if activation in _SHARP_ACTIVATIONS:
-            name, before, after = _SHARP_ACTIVATIONS[activation]
-            bounded = self.op("Mul", self.op("Clip", x, -12.0, 12.0), before)
-            return self.op("Mul", self.op(name, bounded), after)
-        return self.op(_PLAIN_ACTIVATIONS[activation], x)
-
-
-def to_onnx(network: Network, context: dict[str, Any]) -> bytes:
-    graph, has_memory = _Graph(network), network.has_memory
-    programs, helper = graph.programs, graph.onnx.helper
-    steps = programs.steps[programs.step_offsets[0] : programs.step_offsets[1]]
-    if has_memory:
-        graph.slots = {slot: graph.columns("state", [at]) for at, slot in enumerate(steps["slot"])}
-    updated = {}
-    for step in steps:
-        updated[step["slot"]] = graph.neuron(step)
-        if not programs.pending:
-            graph.slots[step["slot"]] = updated[step["slot"]]
-    pairs = zip(programs.output_slots[0], programs.output_defaults, strict=True)
-    outputs = [
-        graph.filled(default) if slot == UNUSED else updated[slot] for slot, default in pairs
-    ]
-    graph.op("Concat", *outputs, name="outputs", axis=1)
-    taken, given = {"inputs": network.inputs}, {"outputs": network.outputs}
-    if has_memory:
-        graph.op("Concat", *updated.values(), name="next_state", axis=1)
-        taken["state"] = given["next_state"] = len(steps)
-    real = graph.onnx.TensorProto.FLOAT
-    ports = (
-        [helper.make_tensor_value_info(name, real, ["batch", size]) for name, size in side.items()]
-        for side in (taken, given)
-    )
+def to_onnx(network: Network, context: dict[str, Any], float64: bool) -> bytes:
+    graph, real = Graph(), np.float64 if float64 else np.float32
+    if isinstance(network, TableNetwork):
+        outputs, _ = Neurons(network.inner, _table_inputs(graph, network, real)).step(None)
+        _give_answers(outputs, network.encoding)
+        context = context | {"columns": _ports(network)}
+    else:
+        outputs = _step(graph, network, real)
+    if "actions" in context:
+        actions = Actions.of(context)
+        if actions.outputs != network.outputs:
+            raise SettingError("the network's outputs do not fit its actions")
+        graph.give("action", _action(outputs, actions), actions.dtype, *actions.shape)
+    helper, opsets = graph.onnx.helper, {"": OPSET}
+    if any(node.domain for node in graph.nodes):
+        opsets[_ML] = ML_OPSET
+    constants = list(graph.constants.values())
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "network", *ports, graph.constants),
-        opset_imports=[helper.make_opsetid("", OPSET)],
+        helper.make_graph(graph.nodes, "network", graph.inputs, graph.outputs, constants),
+        opset_imports=[helper.make_opsetid(*each) for each in opsets.items()],
         ir_version=IR_VERSION,
         producer_name="evotape",
     )
     helper.set_model_props(model, {key: json.dumps(value) for key, value in context.items()})
     return model.SerializeToString()  # type: ignore[no-any-return]
+
+
+def _step(graph: Graph, network: Network, real: Any) -> Value:
+    neurons = Neurons(network, graph.take("inputs", real, network.inputs).cast(float))
+    is_packed, state = real is np.float32, None
+    width = neurons.count * (_PIECES if is_packed else 1)
+    if network.has_memory:
+        state = graph.take("state", real, width)
+        state = _unpacked(state, neurons.count) if is_packed else state
+    outputs, values = neurons.step(state)
+    # In float32, saturated outputs would tie, and another would seem the greatest.
+    graph.give("outputs", outputs, float, network.outputs)
+    if network.has_memory:
+        following = graph.joined(values)
+        graph.give("next_state", _packed(following) if is_packed else following, real, width)
+    return outputs
+
+
+def _packed(values: Value) -> Value:
+    """A loop would magnify any rounding of its memory, so that loses no bit to float32."""
+    twos = (values.op("Abs").op("Log") / maths.LN2).op("Floor").clip(-1022.0, 1023.0)
+    rest, pieces = (values / power_of_two(twos)).clip(-4.0, 4.0), [twos]
+    for scale in (2.0**20, 2.0**42, 2.0**64):
+        pieces.append((rest * scale).op("Round") / scale)
+        rest -= pieces[-1]
+    return values.graph.joined(pieces).cast(np.float32)
+
+
+def _unpacked(state: Value, count: int) -> Value:
+    exact = state.cast(float)
+    twos, *terms = (exact.columns(np.arange(count) + at * count) for at in range(_PIECES))
+    return (terms[0] + terms[1] + terms[2]) * power_of_two(twos)
+
+
+def _action(outputs: Value, actions: Actions) -> Value:
+    action: Value
+    if actions.counts:
+        groups = np.split(np.arange(actions.outputs), np.cumsum(actions.counts)[:-1])
+        # NumPy takes the first NaN for the greatest.
+        ranked = outputs.op("IsNaN").where(np.inf, outputs)
+        chosen = outputs.graph.joined(ranked.columns(g).op("ArgMax", axis=1) for g in groups)
+        action = chosen + whole(actions.start)
+    elif actions.space == "MultiBinary":
+        action = outputs > 0.5
+    else:
+        low, high = np.array(actions.low), np.array(actions.high)
+        action = outputs.op("IsNaN").where(0.5, outputs).clip(0.0, 1.0) * (high - low) + low
+        action = (action.op("Round") if actions.is_whole else action).clip(low, high)
+    return action.cast(actions.dtype).op("Reshape", whole([-1, *actions.shape]))
+
+
+def _is_text(feature: Feature) -> bool:
+    """Categories go among the numbers only if each is a number that float32 holds exactly."""
+    codes = feature.codes
+    return len(codes) < len(feature.categories or ()) or any(
+        abs(code) > 2**24 or float(np.float32(code)) != code for code in codes
+    )
+
+
+def _ports(network: TableNetwork) -> dict[str, list[str]]:
+    features = network.encoding.features
+    return {
+        "inputs": [feature.name for feature in features if not _is_text(feature)],
+        "text": [feature.name for feature in features if _is_text(feature)],
+    }
+
+
+def _table_inputs(graph: Graph, network: TableNetwork, real: Any) -> Value:
+    names, ports = _ports(network), {}
+    if not names["text"] and network.file_columns != network.columns:
+        ports["inputs"] = _used_columns(graph.take("inputs", real, "columns"), network).cast(float)
+    elif names["inputs"]:
+        ports["inputs"] = graph.take("inputs", real, len(names["inputs"])).cast(float)
+    if names["text"]:
+        ports["text"] = graph.take("text", object, len(names["text"]))
+    inputs = []
+    for feature in network.encoding.features:
+        port = "text" if _is_text(feature) else "inputs"
+        cell = ports[port].columns([names[port].index(feature.name)])
+        if port == "text":
+            inputs.append(_positions(cell, feature).op("Equal", whole(range(feature.size))))
+        elif feature.categories:
+            inputs.append(cell.op("Equal", list(feature.codes)))
+        else:
+            is_missing = cell.op("IsNaN")
+            scaled = cell / feature.deviation - feature.mean / feature.deviation
+            inputs += [is_missing.where(0.0, scaled), is_missing][: feature.size]
+    return graph.joined(each.cast(float) for each in inputs)
+
+
+def _used_columns(rows: Value, network: TableNetwork) -> Value:
+    """From rows with or without the columns that were left out. Any other width is an error."""
+    width, everything = rows.op("Shape", start=1), network.file_columns
+    out_of_range = width.op("Expand", whole([network.inputs]))
+    alone = width.op("Equal", whole(network.inputs)).where(
+        whole(range(network.inputs)), out_of_range
+    )
+    among_all = whole([everything.index(name) for name in network.columns])
+    return rows.columns(width.op("Equal", whole(len(everything))).where(among_all, alone))
+
+
+def _positions(cell: Value, feature: Feature) -> Value:
+    """ONNX has no operator that folds case, so the usual spellings are listed."""
+    known = {
+        spelling: at
+        for at, label in enumerate(feature.categories or ())
+        for spelling in (label, label.lower(), label.upper(), label.title(), label.capitalize())
+        if label_key(spelling) == label_key(label)
+    }
+    listed = {"keys_strings": list(known), "values_int64s": list(known.values())}
+    return cell.op("LabelEncoder", domain=_ML, default_int64=-1, **listed)
+
+
+def _give_answers(outputs: Value, encoding: Encoding) -> None:
+    graph, scaled = outputs.graph, outputs * encoding.gain
+    if encoding.classes is None:
+        graph.give("outputs", scaled + encoding.offset, float, 1)
+        return
+    logits = scaled if encoding.outputs > 1 else scaled.op("Pad", whole([0, 1, 0, 0]))
+    odds = exp(logits - logits.op("ReduceMax", axes=[1]))
+    graph.give("outputs", odds / odds.op("ReduceSum", whole([1])), float, len(encoding.classes))
+    listed = {"keys_int64s": range(len(encoding.classes)), "values_strings": encoding.classes}
+    best = logits.op("ArgMax", axis=1, keepdims=0)
+    graph.give("label", best.op("LabelEncoder", domain=_ML, **listed), object)

@@ -2,67 +2,46 @@
 
 import bisect
 import logging
-import math
-import re
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from ...kernel.errors import SettingError
-from ...kernel.limits import SEED_MAX
+from ...kernel.formats.cells import key_of
+from ...kernel.formats.table_encoding import Encoding, Feature, FileForm
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.rng import derive_key
-from ...kernel.settings.checks import list_of, name, one_of, whole
-from .encoding import (
+from ..user_files import CODE_PAGES
+from . import telling
+from .fitting import (
     LOGIT_GAIN,
     REGRESSION_GAIN,
-    Encoding,
-    Feature,
-    label_key,
+    category_feature,
     labels_of,
     mean_and_deviation,
+    number_feature,
 )
-from .numbers import NumberReader, is_no_number, parse
-from .reading import CELLS_MAX, Sheet, key_of, read_sheet
+from .numbers import NumberReader
+from .reading import CELLS_MAX, Reading, Sheet, read_sheet
+from .request import Request
+from .roles import guess_role
+from .target import classes_of, drop_a_sum, rows_with_a_target
 
-ROWS_MIN = 10
-CLASSES_MAX = 100
+CATEGORIES_MAX = 1000  # of one column. Each is an input, and a connection in every founder
+_CATEGORIES_MIN = 30  # a table with no room for so many is refused
 TRAINING, VALIDATION, TEST = range(3)
 _DEALT = (TRAINING, TEST, VALIDATION, TRAINING, TRAINING)
-_FEW_WHOLE_NUMBERS = 10  # a target with no more distinct ones is taken for classes
-_ID_NAME = re.compile(r"(.*[ .-])?(id|uuid|guid)|id[ .-].*|index|row ?(number|no)?|#|unnamed: \d+|")
-# What names a column of whole numbers that are all different. Words such as "paid" do not.
-_ENDS_IN_ID = re.compile(
-    r"(?<!pa|ac|gr)(?<!hum|val|sol|flu|lip|rap|iqu)(?<!b)id$| (no|nr|number)\.?$"
-)
 _log = logging.getLogger("evotape")
 
 
-def _split_seed(value: object) -> int:
-    return int(whole(0, SEED_MAX)("split_seed", value))
+class Fitted(NamedTuple):
+    """An encoding from an earlier run, which then beats whatever would be guessed or fitted."""
 
-
-def _names(key: str) -> Any:
-    return attrs.field(default=(), converter=lambda value: list_of(name, 0, 10_000)(key, value))
-
-
-@attrs.frozen
-class Request:
-    """What the user says about a table."""
-
-    target: str
-    problem: str | None = None
-    ignore: tuple[str, ...] = _names("ignore")
-    numeric: tuple[str, ...] = _names("numeric")
-    categorical: tuple[str, ...] = _names("categorical")
-    decimal: str | None = None
-    split_seed: int = attrs.field(default=0, converter=_split_seed)
-
-    def __attrs_post_init__(self) -> None:
-        name("target", self.target)
-        one_of(("regression", "classification"))("problem", self.problem or "regression")
+    encoding: Encoding
+    form: FileForm
+    is_of_this_file: bool  # or else of a network to start from, and used only if it fits
 
 
 @attrs.frozen(eq=False)
@@ -71,18 +50,23 @@ class Dataset:
     inputs: Array  # a row for each input, and a column for each row of the table
     targets: Array  # numbers, or positions among the classes
     parts: Array  # TRAINING, VALIDATION or TEST
+    form: FileForm
+    left_out: tuple[str, ...]  # in words: the rows, columns and categories that are not used
 
 
-def load_dataset(path: Path, data: bytes, request: Request) -> Dataset:
-    """Read a table, and log what was read."""
-    whole_sheet = read_sheet(path, data, [request.target], has_notes=True)
+def load_dataset(
+    path: Path, data: bytes, request: Request, fitted: Fitted | None = None
+) -> Dataset:
+    """Read a table, log what was read, and warn of all that is left out."""
+    whole_sheet = _read(path, data, request, fitted)
     target = whole_sheet.column(request.target)
     if key_of(request.target) in map(key_of, request.ignore):
         raise SettingError(f"{request.target!r} is the target, and cannot be left out")
-    _drop_a_sum(whole_sheet, target, request.decimal)
-    sheet, numbers, is_classes = _rows_with_a_target(whole_sheet, target, request)
+    known = fitted.encoding if fitted and _applies(fitted, whole_sheet, request) else None
+    drop_a_sum(whole_sheet, target, request.decimal)
+    sheet, numbers, is_classes = rows_with_a_target(whole_sheet, target, request, known)
     if is_classes:
-        classes, targets = _classes(sheet, target, numbers)
+        classes, targets = classes_of(sheet, target, numbers, known)
     else:
         classes, targets = None, numbers.read(target)
     if targets.min() == targets.max():
@@ -90,27 +74,26 @@ def load_dataset(path: Path, data: bytes, request: Request) -> Dataset:
             f"{sheet.names[target]!r} has one value in all of {path}: nothing to learn"
         )
     parts = split(targets, is_classes, request.split_seed)
-    training = parts == TRAINING
-    features, roles = _features(sheet, numbers, target, request, training)
-    if not features:
-        raise SettingError(f"{path} has no column to learn from: {_listed(sheet, roles, '; ')}")
-    if sum(feature.size for feature in features) * len(targets) > CELLS_MAX:
+    roles = _roles(sheet, numbers, target, request, known)
+    encoding = known or _fit(sheet, numbers, roles, classes, targets, parts == TRAINING)
+    if encoding.inputs * len(targets) > CELLS_MAX:
         raise SettingError(f"{path} would give more than {CELLS_MAX:,} input values")
-    mean, deviation = mean_and_deviation(targets[training])
-    scale = (0.0, LOGIT_GAIN) if classes else (mean, REGRESSION_GAIN * deviation)
-    encoding = Encoding(tuple(features), sheet.names[target], classes, *scale)
-
-    roles[target] = (
-        f"target, {len(classes)} classes: {', '.join(classes)}" if classes else "target, a number"
-    )
+    columns = [
+        numbers.read(sheet.column(feature.name))
+        if feature.categories is None
+        else feature.positions(sheet.cells(sheet.column(feature.name)))
+        for feature in encoding.features
+    ]
+    read_as = f" in {sheet.encoding}" if sheet.encoding else ""
     counts = "{:,} to train, {:,} to validate, {:,} to test".format(*np.bincount(parts))
-    lines = [f"{path}: {len(targets):,} rows; {counts}", "  " + _listed(sheet, roles, "\n  ")]
-    if lacking := len(whole_sheet.rows) - len(sheet.rows):
-        lines.append(f"  {lacking:,} rows without a target are left out")
-    if sheet.skipped:
-        lines.append(f"  these lines are not data: {', '.join(map(str, sheet.skipped[:20]))}")
-    _log.info("%s", "\n".join(lines))
-    return Dataset(encoding, encoding.inputs_of(sheet, numbers), targets, parts)
+    described = telling.roles(sheet, roles, encoding, columns)
+    _log.info("%s", "\n  ".join([f"{path}: {len(targets):,} rows{read_as}; {counts}", *described]))
+    left_out = telling.left_out(whole_sheet, sheet, roles, encoding, columns)
+    for notice in (*left_out, *telling.guesses(sheet, request.encoding, classes)):
+        _log.warning("%s: %s", path, notice)
+    mark = request.decimal or numbers.mark
+    form = FileForm(tuple(sheet.names), sheet.has_header, sheet.delimiter, mark, sheet.code_page)
+    return Dataset(encoding, encoding.encode(columns), targets, parts, form, left_out)
 
 
 def split(targets: Array, is_classes: bool, seed: int) -> Array:
@@ -125,101 +108,83 @@ def split(targets: Array, is_classes: bool, seed: int) -> Array:
     return parts
 
 
-def _listed(sheet: Sheet, roles: dict[int, str], separator: str) -> str:
-    return separator.join(f"{sheet.names[at] or '(no name)'}: {roles[at]}" for at in sorted(roles))
+def _read(path: Path, data: bytes, request: Request, fitted: Fitted | None) -> Sheet:
+    reading = Reading([request.target], request.header, request.encoding)
+    if fitted and fitted.is_of_this_file:
+        pages = [page for page in CODE_PAGES if page == fitted.form.code_page]
+        reading = reading._replace(
+            header=fitted.form.has_header, code_pages=pages, checks_quotes=False
+        )
+    return read_sheet(path, data, reading)
 
 
-def _drop_a_sum(sheet: Sheet, target: int, decimal: str | None) -> None:
-    """A spreadsheet's total may have no label, but its target is the sum of those above it."""
-    for mark in decimal or ".,":
-        *above, last = (parse(cell, mark) for cell in sheet.cells(target))
-        values = [value for value in above if value and math.isfinite(value)]
-        is_outlier = last and len(values) >= ROWS_MIN and abs(last) > 2 * max(map(abs, values))
-        if last and is_outlier and math.isclose(last, sum(values), rel_tol=0.005):
-            sheet.rows.pop()
-            bisect.insort(sheet.skipped, sheet.lines.pop())
-            return
-
-
-def _rows_with_a_target(
-    sheet: Sheet, target: int, request: Request
-) -> tuple[Sheet, NumberReader, bool]:
-    """Those rows, a reader of their numbers, and whether the target is one of classes."""
-    is_numeric = NumberReader(sheet, [target], request.decimal).share_of_numbers(target) > 0.5
-    lacks = is_no_number if is_numeric else lambda cell: label_key(cell) is None
-    kept = [at for at, cell in enumerate(sheet.cells(target)) if not lacks(cell)]
-    if len(kept) < ROWS_MIN:
-        raise SettingError(f"{sheet.path} has {len(kept)} rows with a target; it needs {ROWS_MIN}")
-    sheet = sheet._replace(
-        rows=[sheet.rows[at] for at in kept], lines=[sheet.lines[at] for at in kept]
+def _applies(fitted: Fitted, sheet: Sheet, request: Request) -> bool:
+    """Whether the table has the encoding's columns in order, and the user asks for no others."""
+    if fitted.is_of_this_file:
+        return True
+    encoding, keys = fitted.encoding, iter(map(key_of, sheet.names))
+    roles = {key_of(feature.name): _role_of(feature) for feature in encoding.features}
+    told = _told_roles(sheet, request)
+    told.pop(sheet.column(request.target), None)
+    return (
+        key_of(encoding.target) == key_of(request.target)
+        and request.problem in (None, "classification" if encoding.classes else "regression")
+        and all(key in keys for key in roles)
+        and all(roles.get(key_of(sheet.names[at]), "ignore") == role for at, role in told.items())
     )
-    text = {sheet.column(each) for each in (*request.ignore, *request.categorical)}
-    numbers = NumberReader(sheet, set(range(len(sheet.names))) - text | {target}, request.decimal)
-    if request.problem or not is_numeric or target in text:
-        return sheet, numbers, request.problem != "regression"
-    values = np.unique(numbers.read(target))
-    is_few = len(values) <= min(_FEW_WHOLE_NUMBERS, len(kept) // 2)
-    return sheet, numbers, bool(is_few and (values == values.round()).all())
 
 
-def _classes(sheet: Sheet, target: int, numbers: NumberReader) -> tuple[tuple[str, ...], Array]:
-    labels = [label or "" for label in labels_of(sheet.cells(target))]
-    if numbers.share_of_numbers(target) == 1:
-        spelled: dict[float, str] = {}  # so that 1 and 1.0 are one class
-        pairs = zip(numbers.read(target).tolist(), labels, strict=True)
-        labels = [spelled.setdefault(value, label) for value, label in pairs]
-    positions = {label: at for at, label in enumerate(dict.fromkeys(labels))}
-    if len(positions) > CLASSES_MAX:
-        raise SettingError(
-            f"{sheet.names[target]!r} has {len(positions):,} different values, such as "
-            f"{labels[0]!r:.40}, and there may be {CLASSES_MAX} classes"
-        )
-    return tuple(positions), np.array([positions[label] for label in labels], float)
+def _role_of(feature: Feature) -> str:
+    return "numeric" if feature.categories is None else "categorical"
 
 
-def _features(
-    sheet: Sheet, numbers: NumberReader, target: int, request: Request, training: Array
-) -> tuple[list[Feature], dict[int, str]]:
-    told = {
-        sheet.column(each): role
-        for role in ("numeric", "categorical", "ignore")
-        for each in getattr(request, role)
-    }
-    features, roles = [], {}
-    for column, title in enumerate(sheet.names):
-        role = (
-            "target"
-            if column == target
-            else told.get(column) or _guess_role(sheet, numbers, column)
-        )
+def _told_roles(sheet: Sheet, request: Request) -> dict[int, str]:
+    roles = ("numeric", "categorical", "ignore")
+    return {sheet.column(each): role for role in roles for each in getattr(request, role)}
+
+
+def _roles(
+    sheet: Sheet, numbers: NumberReader, target: int, request: Request, known: Encoding | None
+) -> list[str]:
+    """For each column: target, numeric, categorical or ignore, or else why it is left out."""
+    told = _told_roles(sheet, request) | {target: "target"}
+    if known:
+        told |= {sheet.column(feature.name): _role_of(feature) for feature in known.features}
+        return [told.get(at, "not among the network's inputs") for at in range(len(sheet.names))]
+    return [told.get(at) or guess_role(sheet, numbers, at) for at in range(len(sheet.names))]
+
+
+def _fit(
+    sheet: Sheet,
+    numbers: NumberReader,
+    roles: list[str],
+    classes: tuple[str, ...] | None,
+    targets: Array,
+    training: Array,
+) -> Encoding:
+    features = []
+    for column, (title, role) in enumerate(zip(sheet.names, roles, strict=True)):
         if role in ("numeric", "categorical"):
             sheet.column(title)  # refuses two of one name
         if role == "numeric":
-            values = numbers.read(column)
-            features.append(Feature.of_numbers(title, values[training]))
-            missing = np.isnan(values).sum()
-            roles[column] = "number" + (f", {missing:,} missing" if missing else "")
+            features.append(number_feature(title, numbers.read(column)[training]))
         elif role == "categorical":
-            labels = labels_of(sheet.cells(column))
-            feature = Feature.of_labels(title, np.array(labels, object)[training].tolist())
-            features += [feature] if feature.size else []
-            roles[column] = f"{feature.size} categories"
-        elif role != "target":
-            roles[column] = "left out" + ("" if role == "ignore" else f", as it is {role}")
-    return features, roles
+            labels = np.array(labels_of(sheet.cells(column)), object)[training].tolist()
+            features.append(category_feature(title, labels, CATEGORIES_MAX))
+    used = _within(CELLS_MAX // len(targets), [f for f in features if f.size])
+    if not used:
+        why = "; ".join(f"{n or '(no name)'}: {r}" for n, r in zip(sheet.names, roles, strict=True))
+        raise SettingError(f"{sheet.path} has no column to learn from: {why}")
+    mean, deviation = mean_and_deviation(targets[training])
+    scale = (0.0, LOGIT_GAIN) if classes else (mean, REGRESSION_GAIN * deviation)
+    return Encoding(used, sheet.names[roles.index("target")], classes, *scale)
 
 
-def _guess_role(sheet: Sheet, numbers: NumberReader, column: int) -> str:
-    cells, key = sheet.cells(column), key_of(sheet.names[column])
-    present = list(filter(None, labels_of(cells)))
-    distinct = len(set(present))
-    if _ID_NAME.fullmatch(key):
-        return "an id"
-    if distinct <= 1 and len(present) in (0, len(cells)):
-        return "constant"
-    if numbers.share_of_numbers(column) < 0.75:
-        return "text that hardly repeats" if distinct > max(len(present) / 2, 5) else "categorical"
-    values = numbers.read(column)
-    is_serial = distinct == len(cells) and (values == values.round()).all()
-    is_counter = values[0] in (0, 1) and (np.diff(values) == 1).all() and len(sheet.names) > 2
-    return "an id" if is_counter or (is_serial and _ENDS_IN_ID.search(key)) else "numeric"
+def _within(inputs: int, features: list[Feature]) -> tuple[Feature, ...]:
+    """If they are too many inputs, the columns with the most categories lose their rarest."""
+
+    def size(most: int) -> int:
+        return sum(min(f.size, most) if f.categories else f.size for f in features)
+
+    most = max(bisect.bisect_right(range(1, CATEGORIES_MAX + 1), inputs, key=size), _CATEGORIES_MIN)
+    return tuple(attrs.evolve(f, categories=f.categories and f.categories[:most]) for f in features)

@@ -1,48 +1,13 @@
 """Numbers as spreadsheets write them. The file must settle a spelling with two readings."""
 
-import math
-import re
 from collections.abc import Iterable
 
 import numpy as np
 
 from ...kernel.errors import SettingError
+from ...kernel.formats.cells import is_no_number, parse
 from ...kernel.numeric.arrays import Array
 from .reading import Sheet
-
-#: Cells that mean a missing value. Among numbers, so do those of _NO_NUMBER.
-MISSING = {"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"}
-_NO_NUMBER = MISSING | {"none", "nil", "-", "--", "\u2013", "\u2014", ".", "n.a.", "missing"}
-_ERRORS = re.compile(r"#(div/0!|value!|ref!|num!|name\?|null!)")
-_DRESSING = re.compile(r"^'|^=\"|\"$|\s*[$€£¥₹]\s*|^(?:usd|eur|gbp|chf) | (?:usd|eur|gbp|chf)$")
-_SPELLINGS = {
-    mark: re.compile(
-        rf"(?:[1-9]\d{{0,2}}(?:(?:[{other} '\u2019\u202f\u2009]\d{{3}})+|(?:,\d\d)+,\d{{3}})|\d*)"
-        rf"(?:[{mark}]\d*)?(?:e[-+]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
-
-
-def is_no_number(cell: str) -> bool:
-    return cell.lower() in _NO_NUMBER or bool(_ERRORS.fullmatch(cell.lower()))
-
-
-def parse(cell: str, mark: str) -> float | None:
-    """NaN for a missing value, and None for a cell that is no number with this decimal mark."""
-    if is_no_number(cell):
-        return math.nan
-    text = _DRESSING.sub("", cell.lower().replace("\u2212", "-"))
-    exponent, text = ("e-2", text[:-1].rstrip()) if text.endswith("%") else ("", text)
-    sign = "-" if text[:1] == "-" or text[-1:] == "-" or text[:1] + text[-1:] == "()" else ""
-    text = re.sub(r"^[-+](.*)$|^\((.*)\)$|^(.*)-$", r"\1\2\3", text)
-    if not _SPELLINGS[mark].fullmatch(text):
-        return None
-    try:
-        value = float(sign + re.sub(rf"[^\de+\-{mark}]", "", text).replace(",", ".") + exponent)
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None
 
 
 class NumberReader:
@@ -52,12 +17,18 @@ class NumberReader:
         if decimal not in (None, ".", ","):
             raise SettingError(f"decimal must be '.' or ',', not {decimal!r}")
         self._sheet = sheet
+        self._used: set[str] = set()
         self._readings = {
             column: {mark: self._parse_all(column, mark) for mark in decimal or ".,"}
             for column in columns
         }
         working = [self._working_marks(column) for column in self._readings]
         self._proven = {marks[0] for marks in working if len(marks) == 1}
+
+    @property
+    def mark(self) -> str | None:
+        """The decimal mark that the columns read so far needed, if they agree on one."""
+        return next(iter(self._used)) if len(self._used) == 1 else None
 
     def share_of_numbers(self, column: int) -> float:
         """Among the cells that are not missing."""
@@ -90,10 +61,14 @@ class NumberReader:
             raise self._error(
                 column, differing[0], "can be read two ways; give --decimal . or --decimal ,"
             )
+        if len(marks) == 1:
+            self._used.add(marks[0])
         return np.array([readings[marks[0]][cell] for cell in self._sheet.cells(column)])
 
     def _likely_marks(self, cells: list[str]) -> list[str]:
         """Between commas, 1.234 is what it seems. A quoted 1,234 could be either."""
+        if self._sheet.remembered_decimal:
+            return [self._sheet.remembered_decimal]
         return ["."] if self._sheet.decimal and not any("," in cell for cell in cells) else []
 
     def _parse_all(self, column: int, mark: str) -> dict[str, float | None]:

@@ -1,39 +1,69 @@
 """From a table as people save it to named columns of text."""
 
-import contextlib
-import csv
+import codecs
 import glob
-import io
-import itertools
 import re
-import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ...kernel.errors import SettingError, unknown
-from ..user_files import decode
+from ...kernel.formats.cells import clean, is_no_number, is_number, key_of
+from ..user_files import CODE_PAGES, encoding_of
+from .header import find_one_column, find_start, looks_like_data
+from .records import NO_DELIMITER, Record, read_records
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 CELLS_MAX = 50_000_000
-_DELIMITERS = ",;\t|"
-_LINES_ABOVE_HEADER = 100
 _SUMMARY = re.compile(r"(grand |sub-?)?totals?\b.*|(sum|average|mean):?", re.IGNORECASE)
+
+
+class Reading(NamedTuple):
+    """What is known of a file before it is read."""
+
+    wanted: Collection[str] = ()  # names of some columns, which tell the header from a title
+    header: bool | None = None  # whether it has one
+    encoding: str | None = None
+    code_pages: Sequence[str] = CODE_PAGES  # that it may be in, if no encoding is given
+    width: int = 0  # how many columns are needed, if that is known
+    keeps_every_row: bool = False  # also those that are empty, or look like totals and notes
+    checks_quotes: bool = True
 
 
 class Sheet(NamedTuple):
     path: Path
-    names: list[str]  # as the file spells them
+    names: list[str]  # as the file spells them, or from 1 if it has no header
     rows: list[list[str]]
     lines: list[int]  # where each row is in the file
     decimal: str | None  # the mark that the format itself makes likely, if it does
-    skipped: list[int]  # lines under the header that hold something other than data
+    skipped: list[int]  # lines that hold something other than data
+    #: With `keeps_every_row`, the lines that would have been skipped, and if each has all cells.
+    doubtful: dict[int, bool]
+    delimiter: str | None = None
+    encoding: str | None = None
+    has_header: bool = True
+    remembered_decimal: str | None = None  # the mark of the file that a network was trained on
+
+    @property
+    def code_page(self) -> str | None:
+        """Its encoding, unless that is Unicode."""
+        name = codecs.lookup(self.encoding or "ascii").name
+        return None if name.startswith(("utf", "ascii")) else name
+
+    @property
+    def encoding_hint(self) -> str:
+        return f" (read as {self.encoding}; see --encoding)" if self.code_page else ""
+
+    def only(self, rows: Sequence[int]) -> "Sheet":
+        return self._replace(
+            rows=[self.rows[at] for at in rows], lines=[self.lines[at] for at in rows]
+        )
 
     def column(self, name: str) -> int:
         """Letter case, and spaces or underscores, do not matter."""
         found = [at for at, each in enumerate(self.names) if key_of(each) == key_of(name)]
         if not found:
-            raise unknown(f"column of {self.path}", name, self.names)
+            raise unknown(f"column of {self.path}{self.encoding_hint}", name, self.names)
         if len(found) > 1:
             raise SettingError(f"{self.path} has {len(found)} columns named {name!r}; rename one")
         return found[0]
@@ -42,23 +72,13 @@ class Sheet(NamedTuple):
         return [row[column] for row in self.rows]
 
 
-def key_of(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", _clean(name).casefold())
+def listed_lines(lines: Sequence[int]) -> str:
+    more = f" and {len(lines) - 20:,} more" if len(lines) > 20 else ""
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:20]))}{more}"
 
 
-def _clean(cell: str) -> str:
-    if cell.isascii():
-        return cell.strip()
-    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip("\ufeff\u200b").strip()
-
-
-def read_sheet(path: Path, data: bytes, wanted: Collection[str], *, has_notes: bool) -> Sheet:
-    """`wanted` names some of the columns, which is how the header is told from a title.
-
-    With `has_notes`, a last row of only some words in its first cell is taken for one.
-    """
-    is_parquet = data.startswith(b"PAR1")
-    sheet = _read_parquet(path) if is_parquet else _read_text(path, data, wanted, has_notes)
+def read_sheet(path: Path, data: bytes, reading: Reading) -> Sheet:
+    sheet = _read_parquet(path) if data.startswith(b"PAR1") else _read_text(path, data, reading)
     if not sheet.rows:
         raise SettingError(f"{path} has no rows under its header")
     return sheet
@@ -74,24 +94,31 @@ def _read_parquet(path: Path) -> Sheet:
             if rows * columns > CELLS_MAX:
                 raise SettingError(f"{path} has more than the {CELLS_MAX:,} cells a table may have")
             cells = table.select("coalesce(columns(*)::varchar, '')").fetchall()
-            texts = [list(map(_clean, row)) for row in cells]
-            return Sheet(path, table.columns, texts, list(range(1, rows + 1)), ".", [])
+            texts = [list(map(clean, row)) for row in cells]
+            return Sheet(path, table.columns, texts, list(range(1, rows + 1)), ".", [], {})
     except duckdb.Error as error:
         raise SettingError(f"cannot read {path} as Parquet: {error}") from None
 
 
-def _read_text(path: Path, data: bytes, wanted: Collection[str], has_notes: bool) -> Sheet:
-    try:
-        text = decode(data)
-    except UnicodeDecodeError:
-        raise SettingError(f"{path} is not text that can be read; save it as CSV UTF-8") from None
-    delimiter, header_at = _find_header(path, text, {key_of(name) for name in wanted})
-    records = itertools.islice(_records(path, text, delimiter), header_at, None)
-    _, names = first = next(records)
-    if not wanted and any(map(_looks_numeric, names)):
-        records, names = itertools.chain([first], records), [str(n + 1) for n in range(len(names))]  # type: ignore[assignment]
-    sheet = Sheet(path, names, [], [], "." if delimiter == "," else None, [])
-    _take_rows(sheet, list(records), has_notes)
+def _read_text(path: Path, data: bytes, reading: Reading) -> Sheet:
+    encoding = reading.encoding or encoding_of(data, reading.code_pages)
+    text = _decoded(path, data, encoding)
+    wanted = set() if reading.header is False else set(map(key_of, reading.wanted))
+    one_column = find_one_column(path, text) if reading.width == 1 else None
+    delimiter, first = one_column or find_start(path, text, wanted)
+    records = list(read_records(path, text, delimiter, checks_quotes=reading.checks_quotes))
+    titles = [r.line for r in records[: first.line] if r.line < first.line and not r.is_empty]
+    records = [record for record in records if record.line >= first.line]
+    while len(records) > 1 and not records[-1].cells:
+        records.pop()
+    has_header = _has_header(path, records, reading)
+    names = records.pop(0).cells if has_header else [str(n + 1) for n in range(len(first.cells))]
+    decimal = "." if delimiter in (",", NO_DELIMITER) else None
+    sheet = Sheet(path, names, [], [], decimal, titles, {}, delimiter, encoding, has_header)
+    if not has_header:  # so that a delimiter at the end of each line makes no column
+        last = max(at for r in records for at, cell in enumerate(r.cells[: len(names)]) if cell)
+        del names[max(last + 1, reading.width) :]
+    _take_rows(sheet, records, reading.keeps_every_row)
     used = [at for at, name in enumerate(names) if name or any(row[at] for row in sheet.rows)]
     if len(used) < len(names):
         rows = [[row[at] for at in used] for row in sheet.rows]
@@ -99,69 +126,73 @@ def _read_text(path: Path, data: bytes, wanted: Collection[str], has_notes: bool
     return sheet
 
 
-def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record that is not empty, with the line that it starts on."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    line = 1
+def _decoded(path: Path, data: bytes, encoding: str) -> str:
     try:
-        for record in reader:
-            cells = list(map(_clean, record))
-            if any(cell.strip("-") for cell in cells):  # dashes alone are a rule, or no units
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise SettingError(f"{path}, line {line}: {error}; is a quote left open?") from None
+        return data.decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise SettingError(f"there is no encoding {encoding!r}; one is windows-1250") from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise SettingError(
+            f"{path}, line {line}: this is not text in {encoding}; "
+            "give --encoding, or save it as CSV UTF-8"
+        ) from None
 
 
-def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[str, int]:
-    """The delimiter and the record that give the most wanted names, and then the most cells.
-
-    Sniffers know no names, so they take a title or the comma in `size, cm;price` for structure.
-    """
-    candidates = []
-    for delimiter in _DELIMITERS:
-        records = _records(path, text[:1_000_000], delimiter)
-        with contextlib.suppress(SettingError):  # a wrong delimiter can make a cell endless
-            for at, (_, cells) in enumerate(itertools.islice(records, _LINES_ABOVE_HEADER)):
-                named = len(wanted & set(map(key_of, cells)))
-                # Decimal commas split a row into more cells than its semicolons do.
-                is_clean = not any(other in cell for cell in cells for other in ";\t")
-                candidates.append((named, is_clean, len(list(filter(None, cells))), -at, delimiter))
-    if not candidates:
-        raise SettingError(f"{path} is empty")
-    *_, negative_at, delimiter = max(candidates, key=lambda each: each[:-1])
-    return delimiter, -negative_at
+def _has_header(path: Path, records: list[Record], reading: Reading) -> bool:
+    line, cells = records[0]
+    if reading.header is not None:
+        return reading.header
+    if not reading.wanted:
+        return not any(map(is_number, cells)) and not all(map(is_no_number, cells))
+    if looks_like_data(cells, records[1:]):
+        raise SettingError(
+            f"{path}, line {line} looks like data, and no header is above it; give --no-header, "
+            "which names the columns 1, 2 and so on, or --header if that line has their names"
+        )
+    return True
 
 
 def _looks_numeric(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell, re.IGNORECASE))
 
 
-def _take_rows(sheet: Sheet, records: list[tuple[int, list[str]]], has_notes: bool) -> None:
+def _take_rows(sheet: Sheet, records: list[Record], keeps_every_row: bool) -> None:
     width, header = len(sheet.names), list(map(key_of, sheet.names))
     named = max((at + 1 for at, name in enumerate(sheet.names) if name), default=0)
     # Under the data there may be a total, and notes that fill only the first cell.
-    while len(records) > 1 and _is_footer(records, named, has_notes):
-        sheet.skipped.append(records.pop()[0])
-    for line, cells in records:
+    body, footers = [record for record in records if not record.is_empty], set()
+    while len(body) > 1 and _is_footer(body, named):
+        footers.add(body.pop().line)
+    for record in records:
+        line, cells = record
+        # A blank line is no row, except that a single column has no other way to leave a gap.
+        if record.is_empty and not (keeps_every_row and (len(cells) >= named or width == 1)):
+            sheet.skipped.extend([line] * any(cells))
+            continue
+        cells = cells or [""]
         is_comment = cells[0].startswith("#") and not any(cells[1:]) and named > 1
-        if is_comment or (key_of(cells[0]) == header[0] and list(map(key_of, cells)) == header):
-            sheet.skipped.append(line)
-        elif len(cells) < named or any(cells[width:]):
+        is_header = sheet.has_header and key_of(cells[0]) == header[0]
+        is_whole = len(cells) >= named and not any(cells[width:])
+        if line in footers or is_comment or (is_header and list(map(key_of, cells)) == header):
+            if not keeps_every_row:
+                sheet.skipped.append(line)
+                continue
+            sheet.doubtful[line] = is_whole
+        elif not is_whole:
             raise SettingError(
-                f"{sheet.path}, line {line}: there are {len(cells)} cells, and the header has "
-                f"{named}, so it is not clear which belongs where"
+                f"{sheet.path}, line {line}: there are {len(cells)} cells, and the "
+                f"{'header' if sheet.has_header else 'first row'} has {named}, "
+                "so it is not clear which belongs where"
             )
-        else:
-            sheet.rows.append((cells + [""] * width)[:width])
-            sheet.lines.append(line)
-    sheet.skipped.sort()
+        sheet.rows.append((cells + [""] * width)[:width])
+        sheet.lines.append(line)
 
 
-def _is_footer(records: list[tuple[int, list[str]]], named: int, has_notes: bool) -> bool:
-    cells = records[-1][1]
+def _is_footer(records: list[Record], named: int) -> bool:
+    cells = records[-1].cells
     if named > 1 and not any(cells[1:]) and not _looks_numeric(cells[0]):
-        return len(cells) < named or (has_notes and " " in cells[0])
+        return len(cells) < named or " " in cells[0]
     words = [cell for cell in cells if cell and not _looks_numeric(cell)]
     if not (words and _SUMMARY.fullmatch(words[0])):
         return False

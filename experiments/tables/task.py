@@ -3,18 +3,18 @@
 import math
 from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
 
 from ...kernel.networks.network import Network, Networks
 from ...kernel.networks.programs import UNUSED, Programs
 from ...kernel.networks.stepping import lanes_for, step_rows
+from ...kernel.networks.table import rows_apart
 from ...kernel.numeric import maths
 from ...kernel.numeric.arrays import Array, frozen
 from ...kernel.numeric.jit import compiled, inlined
-from ...kernel.task import Actuator, Facts, Scores, Sensor, as_json
+from ...kernel.task import Actuator, Facts, Scores, Sensor
 from .dataset import TEST, TRAINING, VALIDATION, Dataset
-from .encoding import LOGIT_GAIN, REGRESSION_GAIN
+from .fitting import LOGIT_GAIN, REGRESSION_GAIN, mean_and_deviation
 
 #: Errors are summed over so many rows at a time. The last bits of a fitness depend on that, so it
 #: is part of the task's definition, and no constant to tune for a cache.
@@ -27,7 +27,9 @@ class TableTask:
     So 0 is the trivial answer's and 1 is perfect. For classes, the error is of their chances.
     """
 
-    def __init__(self, name: str, dataset: Dataset, goal: float | None) -> None:
+    def __init__(
+        self, name: str, dataset: Dataset, goal: float | None, context: dict[str, Any]
+    ) -> None:
         encoding = dataset.encoding
         self.dataset = dataset
         sensors = tuple(
@@ -35,7 +37,6 @@ class TableTask:
         )
         classes = (encoding.classes or ())[-encoding.outputs :]
         actuators = (Actuator(encoding.target, encoding.outputs, labels=classes),)
-        context = {"table": as_json(encoding)}
         self.facts = Facts(
             name, sensors, actuators, linear_outputs=True, goal=goal, context=context
         )
@@ -55,10 +56,16 @@ class TableTask:
 
     def report(self, champion: Network) -> dict[str, Any]:
         """The champion beside the trivial answer on each part, in words and in numbers."""
-        encoding, inputs, targets, parts = attrs.astuple(self.dataset, recurse=False)
-        answers, seen = encoding.values(rows_apart(champion, inputs.T)), targets[parts == TRAINING]
-        usual = int(np.bincount(seen.astype(int)).argmax()) if encoding.classes else encoding.offset
-        report: dict[str, Any] = {}
+        dataset = self.dataset
+        encoding, targets, parts = dataset.encoding, dataset.targets, dataset.parts
+        answers = encoding.values(rows_apart(champion.alone()[0], dataset.inputs.T))
+        seen = targets[parts == TRAINING]
+        usual: Any = (
+            int(np.bincount(seen.astype(int)).argmax())
+            if encoding.classes
+            else mean_and_deviation(seen)[0]
+        )
+        report: dict[str, Any] = {"left_out": list(dataset.left_out)}
         for label, part in (("test", TEST), ("validation", VALIDATION), ("training", TRAINING)):
             truth, given = targets[parts == part], answers[parts == part]
             rows = f"on {len(truth):,} rows; always answering"
@@ -72,17 +79,6 @@ class TableTask:
                 words = f"root mean square error {ours:.4g} {rows} the mean gives {trivial:.4g}"
             report |= {label: words, f"{label}_score": ours, f"{label}_baseline": trivial}
         return report
-
-
-def rows_apart(network: Network, rows: Array) -> Array:
-    """The outputs for each row from a cleared memory, as a table's rows are no sequence."""
-    if not network.has_memory:
-        return network.activate(rows)
-    outputs = np.empty((len(rows), network.outputs))
-    for at, row in enumerate(rows):
-        network.reset()
-        outputs[at] = network.activate(row)
-    return outputs
 
 
 class _Part:

@@ -23,12 +23,22 @@ class _Point(NamedTuple):
 
 
 def draw_genome(
-    genome: Genome, inputs: int, outputs: int, names: Sequence[str], marked: Collection[int] = ()
+    genome: Genome,
+    inputs: int,
+    outputs: int,
+    names: Sequence[str],
+    marked: Collection[int] = (),
+    forms: Sequence[str] = (),
 ) -> str:
-    """`names` are of the inputs and outputs. `marked` genes are highlighted."""
+    """`names` are of the inputs and outputs. `marked` genes are highlighted.
+
+    Each of the `forms` is a text around a name, which stands at its `{}`, and is never cut short.
+    """
     links, shown = _strongest(genome, inputs, outputs)
     columns = _columns(links, shown, inputs, outputs)
     labels = {at: _label(at, inputs, names) for at in shown if at < inputs + outputs}
+    if forms:
+        labels = {at: forms[at].format(label) for at, label in labels.items()}
     left, right = (
         _LETTER * max((len(labels[at]) for at in side), default=0) + 2.5 * _RADIUS
         for side in (columns[0], columns[-1])

@@ -99,7 +99,8 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy has a memory of its own, which starts out empty."""
-        return Network, (self.alone(), 0), {"context": dict(self.context)}
+        described = {"context": dict(self.context), "port_names": self.port_names}
+        return Network, (self.alone(), 0), described
 
     def __repr__(self) -> str:
         genome = self.genome

@@ -11,19 +11,20 @@ import numpy as np
 from ...kernel.fold import snapshot
 from ...kernel.genes import Genes
 from ...kernel.networks.network import GenomeSelection, Network, Networks
+from ...kernel.networks.table import TableNetwork
 from ...kernel.state import State
 from ...kernel.task import Facts
 from ..format.notes import Stop
 
 
 def network_of(genome_id: int, genes: Genes, state: State, facts: Facts) -> Network:
-    """The network of one genome's genes."""
+    """The network of one genome's genes. One from a table takes the columns' own values."""
     genomes = GenomeSelection(
         genes, np.zeros(1, np.int64), genome_id, formulas=state.population.formulas
     )
     network = Networks.build(genomes, state.setup, facts.output_defaults)[0]
     network.context, network.port_names = facts.context, facts.port_names
-    return network
+    return TableNetwork.of(network) if "table" in facts.context else network
 
 
 @attrs.frozen(slots=False, eq=False)

@@ -10,7 +10,7 @@ from evotape.kernel.codes import Activation, Aggregation
 from support.runs import FACTS, NoiseTask, wild
 
 needs_onnx = pytest.mark.skipif(not find_spec("onnx"), reason="the onnx extra is not installed")
-ROWS = np.random.default_rng(0).uniform(-1, 1, (6, FACTS.inputs))
+ROWS = np.random.default_rng(0).uniform(-1, 1, (6, FACTS.inputs)).astype(np.float32).astype(float)
 
 
 def varied_networks(recurrence, count=12):
@@ -47,14 +47,14 @@ def run_onnx(path, rows):
 
 @needs_onnx
 @pytest.mark.parametrize("recurrence", ["none", "ordered", "synchronous", "driven"])
-def test_onnx_agrees_in_onnxruntime(recurrence):
+def test_onnx_gives_the_same_bits_in_onnxruntime(recurrence):
     networks = varied_networks(recurrence)
     for network in networks:
         evotape.export(network, out="a.onnx", overwrite=True)
         trace = run_onnx("a.onnx", ROWS)
         for item, rows in enumerate((ROWS, ROWS[::-1])):
             network.reset()
-            assert trace[:, item] == pytest.approx(network.activate(rows), abs=2e-3)
+            assert np.array_equal(trace[:, item], network.activate(rows))
     assert {network.has_memory for network in networks} == {True, False}
 
 
@@ -69,9 +69,7 @@ def test_onnx_has_every_activation_and_aggregation(activation, aggregation):
         NoiseTask(), set=only, seed=0, population=1, generations=1, record=False
     ).champion
     evotape.export(champion, out="a.onnx")
-    assert run_onnx("a.onnx", ROWS)[:, 0] == pytest.approx(
-        champion.activate(ROWS), abs=1e-5, rel=1e-4
-    )
+    assert np.array_equal(run_onnx("a.onnx", ROWS)[:, 0], champion.activate(ROWS))
 
 
 @needs_onnx
@@ -119,7 +117,7 @@ def test_a_saved_network_seeds_a_run_with_fresh_innovations_that_needs_the_file_
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda n: n.update(version=2), "upgrade"),
+        (lambda n: n.update(version=3), "upgrade"),
         (lambda n: n.pop("format"), "not a saved network"),
         (lambda n: n.pop("nodes"), "'nodes' is missing"),
         (lambda n: n.update(inputs=10**9), "inputs must be"),

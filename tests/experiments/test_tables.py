@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import evotape
-from evotape.experiments.tables.dataset import TEST, TRAINING, VALIDATION, Request, load_dataset
-from evotape.experiments.tables.numbers import parse
+from evotape.experiments.tables.dataset import TEST, TRAINING, VALIDATION, load_dataset
+from evotape.experiments.tables.request import Request
+from evotape.kernel.formats.cells import parse
 from support.runs import ROOT
 
 APPLES = ROOT / "examples" / "apples.csv"
@@ -255,9 +256,3 @@ def test_a_champion_carries_its_preprocessing_however_it_is_passed():
     Path("swapped.csv").write_text(TEXT.replace("weight_g,sugar", "sugar,weight_g"), "utf-8")
     with pytest.raises(evotape.SettingError, match="other columns"):
         evotape.run("swapped.csv", target="price", start_from="a.json")
-
-
-def test_predict_answers_a_last_row_that_looks_like_a_note():
-    result = evotape.run(APPLES, target="variety", ignore="price", record=False, **QUICK)
-    Path("new.csv").write_text("orchard,skin,acidity,sugar,weight_g\n,,-,-,\nold mill,,,,\n")
-    assert [row["line"] for row in evotape.predict(result, "new.csv")] == [3]

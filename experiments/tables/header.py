@@ -1,0 +1,97 @@
+"""Finding a table's delimiter and its header, and telling a header from a row of data."""
+
+import contextlib
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...kernel.errors import SettingError
+from ...kernel.formats.cells import is_no_number, is_number, key_of
+from .records import NO_DELIMITER, Record, read_records
+
+_DELIMITERS = ",;\t|"
+_LINES_ABOVE_HEADER = 100
+_ROWS_COMPARED = 1000
+
+
+def find_start(path: Path, text: str, wanted: set[str]) -> tuple[str, Record]:
+    """The delimiter and the record that give the most wanted names, and then the most cells.
+
+    Sniffers know no names, so they take a title or the comma in `size, cm;price` for structure.
+    """
+    tops, candidates = {}, []
+    for delimiter in _DELIMITERS:
+        tops[delimiter] = _top(path, text, delimiter)
+        for at, record in enumerate(tops[delimiter]):
+            named = len(wanted & set(map(key_of, record.cells)))
+            # Decimal commas split a row into more cells than its semicolons do.
+            is_clean = not any(other in cell for cell in record.cells for other in ";\t")
+            candidates.append((named, is_clean, _filled(record), -at, delimiter, record))
+    if not candidates:
+        raise SettingError(f"{path} is empty")
+    named, *_, delimiter, best = max(candidates, key=lambda each: each[:4])
+    if named:
+        return delimiter if len(best.cells) > 1 else NO_DELIMITER, best
+    # No name marks the start, and the first rows may have gaps that later ones do not.
+    return delimiter, next(
+        record
+        for record in tops[delimiter]
+        if record is best
+        or (len(record.cells) >= _filled(best) and _filled(record) > 1)
+        or all(is_number(cell) or is_no_number(cell) for cell in record.cells)
+    )
+
+
+def find_one_column(path: Path, text: str) -> tuple[str, Record] | None:
+    """As `find_start`, if all lines but a header are single numbers."""
+    top = _top(path, text, NO_DELIMITER)
+    cells = [record.cells[0] for record in top]
+    is_one = top and all(is_number(cell) or is_no_number(cell) for cell in cells[1:])
+    if is_one and (is_number(cells[0]) or not set(cells[0]) & set(_DELIMITERS)):
+        return NO_DELIMITER, top[0]
+    return None
+
+
+def looks_like_data(first: Sequence[str], below: Sequence[Record]) -> bool:
+    """Whether a record resembles those under it in some column, and differs from them in none."""
+    names = [cell.casefold() for cell in first]
+    rows = [
+        record.cells
+        for record in below[:_ROWS_COMPARED]
+        if len(record.cells) >= len(first) and [c.casefold() for c in record.cells] != names
+    ]
+    if _counts_up([cell for cell in first if is_number(cell)]):
+        return False
+    resembles = False
+    for at, cell in enumerate(first):
+        column = [row[at] for row in rows if not is_no_number(row[at])]
+        if not column or is_no_number(cell):
+            continue
+        if sum(map(is_number, column[:9])) > len(column[:9]) / 2:
+            if not is_number(cell):
+                return False
+            resembles = True
+        elif cell in column:
+            resembles = True
+        elif len(set(column)) < len(column) / 5:  # it is none of a few categories
+            return False
+    return resembles
+
+
+def _counts_up(numbers: list[str]) -> bool:
+    """As years do in a header, and the names that pandas gives to columns without any."""
+    if len(numbers) < 3 or not all(each.isdecimal() and len(each) < 10 for each in numbers):
+        return False
+    return all(int(b) - int(a) == 1 for a, b in itertools.pairwise(numbers))
+
+
+def _top(path: Path, text: str, delimiter: str) -> list[Record]:
+    top: list[Record] = []
+    records = read_records(path, text[:1_000_000], delimiter, checks_quotes=False)
+    with contextlib.suppress(SettingError):  # a wrong delimiter can make a cell endless
+        top += itertools.islice((r for r in records if not r.is_empty), _LINES_ABOVE_HEADER)
+    return top
+
+
+def _filled(record: Record) -> int:
+    return sum(map(bool, record.cells))

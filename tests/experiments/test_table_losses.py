@@ -1,0 +1,184 @@
+"""Nothing in a table is lost or misread without a word."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import evotape
+from evotape.cli import execute
+from evotape.experiments.tables import dataset, roles
+
+QUICK = {"seed": 1, "generations": 3, "population": 20}
+KINDS = ["small", "average", "large"]
+SIZES = [f"{n * 7 % 90},{KINDS[n % 3]},{n * 7 % 90 + n % 3 + 0.5}" for n in range(60)]
+
+
+def write(name, *lines, encoding="utf-8"):
+    Path(name).write_text("\n".join(lines) + "\n", encoding)
+    return name
+
+
+def train(*lines, target="y", encoded="utf-8", **options):
+    return evotape.run(write("a.csv", *lines, encoding=encoded), target=target, **QUICK | options)
+
+
+def features(result):
+    return {feature.name: feature.categories for feature in result.champion.encoding.features}
+
+
+@pytest.mark.parametrize(
+    "spoiled",
+    [
+        {29: '1,small,"2'},
+        {29: '1,"small,2', 40: '1,"large",2'},
+        {29: '1,"small,2', 30: '1,large",2'},
+    ],
+)
+def test_an_open_quote_is_an_error_that_names_its_line(spoiled):
+    rows = [spoiled.get(at, row) for at, row in enumerate(SIZES)]
+    with pytest.raises(evotape.SettingError, match="line 31: a quote is left open"):
+        train("x,kind,y", *rows)
+    with pytest.raises(evotape.SettingError, match="line 31: a quote is left open"):
+        evotape.predict(train("x,kind,y", *SIZES), write("b.csv", "x,kind,y", *rows))
+
+
+def test_a_cell_may_have_several_lines_and_the_last_may_not_stay_open():
+    result = train("x,kind,y", *SIZES)
+    answers = evotape.predict(result, write("b.csv", "x,kind", '1,"a, ""b""\nc" ', "2,small"))
+    assert [answer["line"] for answer in answers] == [2, 4]
+    with pytest.raises(evotape.SettingError, match="line 3: a quote"):
+        evotape.predict(result, write("b.csv", "x,kind", "1,small", '2,"small'))
+
+
+def test_predict_answers_every_row(caplog):
+    result = train("x,kind,y", *SIZES)
+    rows = ["1,small", "x,kind", ",", "", "70,average", "Exported on Monday"]
+    answers = evotape.predict(result, write("b.csv", "x,kind", *rows))
+    first, gap, last = result.champion.activate([[1, "small"], [None, None], [70, "average"]])[:, 0]
+    assert {a["line"]: a["y"] for a in answers} == {2: first, 3: None, 4: gap, 6: last, 7: None}
+    assert "lines 3, 7" in caplog.text
+
+
+@pytest.mark.parametrize(("mark", "value"), [(",", 22000), (".", 22)])
+def test_predict_remembers_the_decimal_mark(mark, value):
+    result = train("x;z;y", *(f"{n * 7 % 40}{mark}5;{n % 7};{n}{mark}25" for n in range(40)))
+    saved = evotape.export(result, out="a.json")
+    (answer,) = evotape.predict(saved, write("b.csv", "x;z", "22.000;1"))
+    assert answer["y"] == result.champion.activate([value, 1])[0]
+    if mark == ",":
+        with pytest.raises(evotape.SettingError, match=r"line 2.*--decimal"):
+            evotape.predict(saved, write("b.csv", "x,z", "22.000,1"))
+
+
+def test_predict_takes_one_column_with_decimal_commas_and_gaps():
+    result = train("x;y", *(f"{n * 7 % 40},5;{n},25" for n in range(40)))
+    for cells, values in ((["1,5", "", "2"], [1.5, None, 2]), (["22.000"], [22000])):
+        answers = evotape.predict(result, write("b.csv", "x", *cells))
+        assert [[a["y"]] for a in answers] == result.champion.activate(np.c_[values]).tolist()
+
+
+@pytest.mark.parametrize("word", ["NA", "None", "null", "n/a"])
+def test_a_class_or_category_may_be_named_like_a_gap(word):
+    names = [word, "EU", "Asia"]
+    rows = [f"{n % 7},{names[n % 3]},{names[n // 20]}" for n in range(60)]
+    result = train("x,region,y", *rows)
+    assert result.champion.classes == tuple(names) and word in features(result)["region"]
+    assert result.report["left_out"] == []
+    result = train("x,region,y", *rows, missing=word)
+    assert result.champion.classes == ("EU", "Asia")
+    assert result.report["left_out"][0].startswith("20 rows without a target")
+
+
+def test_python_is_told_of_all_that_is_left_out(caplog):
+    rows = [f"{n},{row}" for n, row in enumerate(SIZES)]
+    said = train("Sizes", "id,x,kind,y", "99,1,small,", *rows, "Total,1,,1").report["left_out"]
+    assert said == [
+        "left out as no data: lines 1, 64",
+        "1 rows without a target are left out: line 3",
+        "the column 'id' is left out, as it is an id",
+    ]
+    assert all(each in caplog.text for each in said)
+
+
+@pytest.mark.parametrize(("target", "column"), [("average", "2"), ("8.5", "3"), ("3", "3")])
+def test_a_file_without_a_header_loses_no_row(target, column):
+    with pytest.raises(evotape.SettingError, match=r"line \d+ looks like data.*--no-header"):
+        train(*SIZES, target=target)
+    result = train(*SIZES, target=column, header=False)
+    assert result.digest == train("1,2,3", *SIZES, target=column, header=True).digest
+    answers = evotape.predict(result, write("b.csv", *SIZES))
+    assert [answer["line"] for answer in answers] == list(range(1, 61))
+
+
+def test_a_plain_network_answers_the_first_rows_of_a_file_without_a_header(xor_tape):
+    assert len(evotape.predict(xor_tape, write("b.csv", "$1,5%", "0,1"))) == 2
+    with pytest.raises(evotape.SettingError, match="line 1: a number is missing"):
+        evotape.predict(xor_tape, write("b.csv", "1,", "0,1"))
+
+
+def test_every_category_has_an_input_or_is_named(monkeypatch):
+    rows = [f"town{n % 50},{n % 50 + 0.5}" for n in range(500)]
+    assert len(features(train("town,y", *rows))["town"]) == 50
+    monkeypatch.setattr(dataset, "CELLS_MAX", 40 * 500)
+    assert train("town,y", *rows).report["left_out"][0].startswith("10 categories of 'town'")
+
+
+def test_postcodes_and_dates_are_no_quantities():
+    rows = [
+        f"{n % 4 * 3001:05},{20240101 + n % 3},{20240101 + n % 28 + n // 28 * 100},{row}"
+        for n, row in enumerate(SIZES)
+    ]
+    result = train("area,batch,day,x,kind,y", *rows)
+    assert set(features(result)["area"]) == {"00000", "03001", "06002", "09003"}
+    assert len(features(result)["batch"]) == 3 and features(result)["x"] is None
+    assert "'day' is left out, as it is dates" in result.report["left_out"][0]
+    assert features(train("area,batch,day,x,kind,y", *rows, numeric="day"))["day"] is None
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name", "towns"),
+    [
+        ("cp1250", "wielkość", ["Łódź", "Kraków", "Gdańsk"]),
+        ("cp1251", "вес", ["Москва", "Казань", "Омск"]),
+        ("gbk", "重量", ["北京", "上海", "广州"]),
+        ("shift_jis", "重さ", ["東京", "大阪", "名古屋"]),
+        ("cp1252", "Größe", ["München", "Köln", "Bonn"]),
+    ],
+)
+def test_code_pages_are_read_and_shown(encoding, name, towns, caplog):
+    rows = [f"{n % 7},{towns[n % 3]}" for n in range(30)]
+    result = train(f"{name},y", *rows, encoded=encoding)
+    assert (result.champion.columns, result.champion.classes) == ((name,), tuple(towns))
+    assert "read as" in caplog.text
+    assert len(evotape.predict(result, write("b.csv", name, "1", encoding=encoding))) == 1
+
+
+def test_an_encoding_can_be_given(capsys):
+    write(
+        "a.csv",
+        "вес,y",
+        *(f"{n % 7},{'да' if n % 2 else 'нет'}" for n in range(30)),
+        encoding="koi8-r",
+    )
+    run = ["run", "a.csv", "--target", "y", "--generations", "2", "--out", "a.tape", "--encoding"]
+    for wrong, cause in (("klingon", "no encoding 'klingon'"), ("utf-8", "line 1")):
+        assert execute([*run, wrong]) == 2 and cause in capsys.readouterr().err
+    assert execute([*run, "koi8-r"]) == 0 and evotape.resume("a.tape", generations=3)
+    capsys.readouterr()
+    assert execute(["predict", "a.tape", "a.csv", "--encoding", "koi8-r", "--format", "json"]) == 0
+    assert "p(да)" in json.dumps(json.loads(capsys.readouterr().out), ensure_ascii=False)
+
+
+def test_a_tapes_encoding_beats_later_rules(monkeypatch):
+    rows = [f"{n % 4 * 3001:05},t{n % 50},{['NA', 'a', 'b'][n % 3]}" for n in range(300)]
+    with monkeypatch.context() as earlier:
+        earlier.setattr(dataset, "CATEGORIES_MAX", 30)
+        earlier.setattr(roles, "kind_of_code", lambda *_: None)
+        expected = train("area,town,y", *rows, generations=5).digest
+        result = train("area,town,y", *rows, out="a.tape")
+    assert features(result)["area"] is None and len(features(result)["town"]) == 30
+    assert evotape.resume("a.tape", generations=5).digest == expected
+    assert evotape.verify("a.tape", evaluate=True)
+    assert features(train("area,town,y", *rows, start_from=result)) == features(result)
