@@ -22,6 +22,11 @@ def read_bytes(path: Path) -> bytes:
         raise SettingError(f"cannot read {path}: {error.strerror}") from None
 
 
+def code_pages_like(earlier: str | None) -> Sequence[str]:
+    """Those for a file whose names must match the ones in an earlier file of this code page."""
+    return [page for page in CODE_PAGES if page == earlier] or CODE_PAGES
+
+
 def encoding_of(data: bytes, code_pages: Sequence[str] = CODE_PAGES) -> str:
     import chardet
 

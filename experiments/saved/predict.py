@@ -14,7 +14,7 @@ from ...kernel.networks.table import TableNetwork, known_positions
 from ...replay.read.tape import StrPath
 from ..tables.numbers import NumberReader
 from ..tables.reading import Reading, Sheet, listed_lines, read_sheet
-from ..user_files import CODE_PAGES, read_bytes
+from ..user_files import code_pages_like, read_bytes
 from .load import NetworkSource, read_saved_network, usable_network
 
 _log = logging.getLogger("evotape")
@@ -65,7 +65,7 @@ def _sheet_for(network: TableNetwork, path: Path, reading: Reading) -> Sheet:
     reading = reading._replace(
         wanted=network.columns,
         header=False if reading.header is None and not form.has_header else reading.header,
-        code_pages=[page for page in CODE_PAGES if page == form.code_page] or CODE_PAGES,
+        code_pages=code_pages_like(form.code_page),
     )
     sheet = read_sheet(path, read_bytes(path), reading)
     if not sheet.has_header:

@@ -13,7 +13,7 @@ from ...kernel.formats.cells import key_of
 from ...kernel.formats.table_encoding import Encoding, Feature, FileForm
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.rng import derive_key
-from ..user_files import CODE_PAGES
+from ..user_files import code_pages_like
 from . import telling
 from .fitting import (
     LOGIT_GAIN,
@@ -110,11 +110,10 @@ def split(targets: Array, is_classes: bool, seed: int) -> Array:
 
 def _read(path: Path, data: bytes, request: Request, fitted: Fitted | None) -> Sheet:
     reading = Reading([request.target], request.header, request.encoding)
+    if fitted:
+        reading = reading._replace(code_pages=code_pages_like(fitted.form.code_page))
     if fitted and fitted.is_of_this_file:
-        pages = [page for page in CODE_PAGES if page == fitted.form.code_page]
-        reading = reading._replace(
-            header=fitted.form.has_header, code_pages=pages, checks_quotes=False
-        )
+        reading = reading._replace(header=fitted.form.has_header, checks_quotes=False)
     return read_sheet(path, data, reading)
 
 

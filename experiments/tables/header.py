@@ -52,37 +52,39 @@ def find_one_column(path: Path, text: str) -> tuple[str, Record] | None:
     return None
 
 
-def looks_like_data(first: Sequence[str], below: Sequence[Record]) -> bool:
-    """Whether a record resembles those under it in some column, and differs from them in none."""
-    names = [cell.casefold() for cell in first]
+def looks_like_data(first: Record, above: Sequence[Record], below: Sequence[Record]) -> bool:
+    """Whether what would be the header resembles the records under it, column by column."""
+    names = [cell.casefold() for cell in first.cells]
     rows = [
         record.cells
         for record in below[:_ROWS_COMPARED]
-        if len(record.cells) >= len(first) and [c.casefold() for c in record.cells] != names
+        if len(record.cells) >= len(names) and [c.casefold() for c in record.cells] != names
     ]
-    if _counts_up([cell for cell in first if is_number(cell)]):
-        return False
-    resembles = False
-    for at, cell in enumerate(first):
+    numbers, has_category, has_stranger = [], False, False
+    for at, cell in enumerate(first.cells):
         column = [row[at] for row in rows if not is_no_number(row[at])]
         if not column or is_no_number(cell):
             continue
         if sum(map(is_number, column[:9])) > len(column[:9]) / 2:
             if not is_number(cell):
                 return False
-            resembles = True
+            numbers.append(cell)
         elif cell in column:
-            resembles = True
+            has_category = True
         elif len(set(column)) < len(column) / 5:  # it is none of a few categories
-            return False
-    return resembles
+            has_stranger = True
+    is_under_rows = bool(above) and _filled(above[-1]) == len(names) > 1
+    if numbers and (has_category or (is_under_rows and looks_like_data(above[-1], (), below))):
+        return True
+    return (bool(numbers) or has_category) and not has_stranger and not _counts_up(numbers)
 
 
 def _counts_up(numbers: list[str]) -> bool:
     """As years do in a header, and the names that pandas gives to columns without any."""
-    if len(numbers) < 3 or not all(each.isdecimal() and len(each) < 10 for each in numbers):
+    if len(numbers) < 2 or not all(each.isdecimal() and len(each) < 5 for each in numbers):
         return False
-    return all(int(b) - int(a) == 1 for a, b in itertools.pairwise(numbers))
+    is_likely = int(numbers[0]) > 1800 or (numbers[0] == "0" and len(numbers) > 2)
+    return is_likely and all(int(b) - int(a) == 1 for a, b in itertools.pairwise(numbers))
 
 
 def _top(path: Path, text: str, delimiter: str) -> list[Record]:

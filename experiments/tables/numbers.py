@@ -53,7 +53,7 @@ class NumberReader:
         differing = [
             c
             for c, value in readings[marks[0]].items()
-            if repr(value) != repr(readings[marks[-1]][c])
+            if len(marks) > 1 and repr(value) != repr(readings[marks[-1]][c])
         ]
         if differing:
             marks = list(self._proven) if len(self._proven) == 1 else self._likely_marks(differing)

@@ -107,11 +107,12 @@ def _read_text(path: Path, data: bytes, reading: Reading) -> Sheet:
     one_column = find_one_column(path, text) if reading.width == 1 else None
     delimiter, first = one_column or find_start(path, text, wanted)
     records = list(read_records(path, text, delimiter, checks_quotes=reading.checks_quotes))
-    titles = [r.line for r in records[: first.line] if r.line < first.line and not r.is_empty]
+    above = [r for r in records[: first.line] if r.line < first.line and not r.is_empty]
     records = [record for record in records if record.line >= first.line]
     while len(records) > 1 and not records[-1].cells:
         records.pop()
-    has_header = _has_header(path, records, reading)
+    has_header = _has_header(path, above, records, reading)
+    titles = [record.line for record in above]
     names = records.pop(0).cells if has_header else [str(n + 1) for n in range(len(first.cells))]
     decimal = "." if delimiter in (",", NO_DELIMITER) else None
     sheet = Sheet(path, names, [], [], decimal, titles, {}, delimiter, encoding, has_header)
@@ -139,13 +140,13 @@ def _decoded(path: Path, data: bytes, encoding: str) -> str:
         ) from None
 
 
-def _has_header(path: Path, records: list[Record], reading: Reading) -> bool:
+def _has_header(path: Path, above: list[Record], records: list[Record], reading: Reading) -> bool:
     line, cells = records[0]
     if reading.header is not None:
         return reading.header
     if not reading.wanted:
         return not any(map(is_number, cells)) and not all(map(is_no_number, cells))
-    if looks_like_data(cells, records[1:]):
+    if looks_like_data(records[0], above, records[1:]):
         raise SettingError(
             f"{path}, line {line} looks like data, and no header is above it; give --no-header, "
             "which names the columns 1, 2 and so on, or --header if that line has their names"
@@ -174,7 +175,13 @@ def _take_rows(sheet: Sheet, records: list[Record], keeps_every_row: bool) -> No
         is_comment = cells[0].startswith("#") and not any(cells[1:]) and named > 1
         is_header = sheet.has_header and key_of(cells[0]) == header[0]
         is_whole = len(cells) >= named and not any(cells[width:])
-        if line in footers or is_comment or (is_header and list(map(key_of, cells)) == header):
+        is_rule = record.is_empty and any(cells)
+        if (
+            line in footers
+            or is_comment
+            or is_rule
+            or (is_header and list(map(key_of, cells)) == header)
+        ):
             if not keeps_every_row:
                 sheet.skipped.append(line)
                 continue

@@ -140,16 +140,20 @@ for name, acts in ACTS.items():
 @pytest.mark.parametrize("has_memory", [False, True])
 @pytest.mark.parametrize("name", [*(f"Swings{name}-v0" for name in ACTS), "Acrobot-v1"])
 def test_exports_choose_the_champions_actions_over_whole_episodes(name, has_memory):
-    loops = {"constraints.recurrence": "ordered", "constraints.operators.add_connection": 1000}
-    options = {"set": loops, "generations": 4} if has_memory else {"generations": 1}
-    options |= {"seed": 2, "episodes": 1, "population": 8}
-    result = evotape.run(f"gym:{name}", out="a.tape", **options)
-    tape = evotape.open("a.tape")
-    networks = [result.champion, *map(tape.network, tape.state().population.ids)]
-    network = next(each for each in networks if each.has_memory or not has_memory)
+    options = {"seed": 2, "episodes": 1, "population": 3, "generations": 1, "record": False}
+    saved = evotape.export(evotape.run(f"gym:{name}", **options), out="a.json")
+    if has_memory:  # each output feeds itself strongly, which would magnify any rounding
+        plain = json.loads(saved.read_text())
+        plain["connections"] += [
+            {"source": node["id"], "target": node["id"], "weight": -3.0, "enabled": True}
+            for node in plain["nodes"]
+        ]
+        saved.write_text(json.dumps(plain))
+    network = evotape.load(saved)
+    assert network.has_memory == has_memory
     environment = gymnasium.make(name, max_episode_steps=200, disable_env_checker=True)
     policy, session = evotape.Policy(network, environment), session_of(network)
-    loaded = evotape.Policy(evotape.load(evotape.export(network, out="a.json")))
+    loaded = evotape.Policy(evotape.load(saved))
     state = {p.name: np.zeros((1, p.shape[1]), np.float32) for p in session.get_inputs()[1:]}
     (seen, _), is_over = environment.reset(seed=0), False
     while not is_over:

@@ -54,11 +54,18 @@ def test_a_cell_may_have_several_lines_and_the_last_may_not_stay_open():
 
 def test_predict_answers_every_row(caplog):
     result = train("x,kind,y", *SIZES)
-    rows = ["1,small", "x,kind", ",", "", "70,average", "Exported on Monday"]
+    rows = ["1,small", "x,kind", ",", "", "70,average", "---,---", "Exported on Monday"]
     answers = evotape.predict(result, write("b.csv", "x,kind", *rows))
     first, gap, last = result.champion.activate([[1, "small"], [None, None], [70, "average"]])[:, 0]
-    assert {a["line"]: a["y"] for a in answers} == {2: first, 3: None, 4: gap, 6: last, 7: None}
-    assert "lines 3, 7" in caplog.text
+    assert {a["line"]: a["y"] for a in answers} == {
+        2: first,
+        3: None,
+        4: gap,
+        6: last,
+        7: None,
+        8: None,
+    }
+    assert "lines 3, 7, 8" in caplog.text
 
 
 @pytest.mark.parametrize(("mark", "value"), [(",", 22000), (".", 22)])
@@ -110,6 +117,14 @@ def test_a_file_without_a_header_loses_no_row(target, column):
     assert result.digest == train("1,2,3", *SIZES, target=column, header=True).digest
     answers = evotape.predict(result, write("b.csv", *SIZES))
     assert [answer["line"] for answer in answers] == list(range(1, 61))
+
+
+def test_numbers_that_count_up_are_a_header_only_at_the_top():
+    rows = [f"{n % 2},{n % 3 + 3},{n % 5}.5" for n in range(30)]
+    for header in ("0,1,2", "2019,2020,2021"):
+        assert train(header, *rows, target=header.split(",")[2]).report["left_out"] == []
+    with pytest.raises(evotape.SettingError, match="line 31 looks like data"):
+        train(*rows, "0,1,2", *rows, target="2")
 
 
 def test_a_plain_network_answers_the_first_rows_of_a_file_without_a_header(xor_tape):
