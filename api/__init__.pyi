@@ -7,7 +7,7 @@ from .analysis.compare import compare as compare
 from .analysis.report.page import report as report
 from .analysis.sql.database import connect as connect
 from .analysis.sql.database import sql as sql
-from .experiments.problems.gym import Policy as Policy
+from .experiments.problems.spaces import Policy as Policy
 from .experiments.runs.ask_tell import Evolution as Evolution
 from .experiments.runs.commands import fork as fork
 from .experiments.runs.commands import resume as resume

@@ -122,7 +122,7 @@ def recorded_founder(tape: Tape) -> SavedNetwork | None:
 def check_same_problem(tape: Tape, facts: Facts) -> None:
     was = tape.start.facts
     fixed = ("inputs", "outputs", "sensors", "actuators", "needs_memory", "minimise", "tested")
-    if was.context != facts.context:
+    if any(was.context.get(key) != facts.context.get(key) for key in ("table", "substrate")):
         raise SettingError(f"{tape.path} was made with another table or substrate than this")
     for name in (*fixed, "linear_outputs"):
         if getattr(was, name) != getattr(facts, name):
