@@ -72,14 +72,17 @@ def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05) -> Comparison:
     sweeps = a, b
     _check_comparable(*sweeps)
     sign = -1.0 if sweeps[0].manifest["minimise"] else 1.0
-    fitness = [sweep.column("best_fitness") for sweep in sweeps]
+    # A best fitness rewards luck and overfitting, so it stands in only for want of a better score.
+    is_held_out = a.has_held_out_scores and b.has_held_out_scores
+    fitness = [s.column("held_out_score" if is_held_out else "best_fitness") for s in sweeps]
     sizes = [sweep.column("champion_genes") for sweep in sweeps]
     goodness = [np.nan_to_num(sign * f, nan=-np.inf, neginf=np.finfo(float).min) for f in fitness]
     left_out = _other_scales(a, b)
     ranked_by = [np.zeros(len(each)) for each in goodness] if left_out else goodness
     overall = _ranked("overall", "chance B's run is better", _standings(sweeps, ranked_by))
     overall = attrs.evolve(overall, a=1 - overall.effect, b=overall.effect)
-    best = _ranked("median best fitness", "chance B's is better", goodness, shown=fitness)
+    name = "median held-out score" if is_held_out else "median best fitness"
+    best = _ranked(name, "chance B's is better", goodness, shown=fitness)
     measures = (
         _success_rate(*sweeps),
         _cost(*sweeps),
@@ -166,7 +169,7 @@ def _early_scores(tape: Tape) -> ScoresByGenes:
 
 
 def _standings(sweeps: tuple[Sweep, Sweep], goodness: list[Array]) -> list[Array]:
-    """One order of all runs: solvers by speed, then failures by their best fitness."""
+    """One order of all runs: solvers by speed, then failures by their scores."""
     solved, spent = (
         np.concatenate([s.column(name) for s in sweeps]) for name in ("solved", "spent")
     )

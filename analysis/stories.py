@@ -68,11 +68,27 @@ def _count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def changed_ancestors(tape: Tape) -> list[int]:
+    """The champion's line from its founder on, without the unchanged copies."""
+    with connect(tape.path, tables=["lineage"]) as db:
+        query = "FROM lineage WHERE changes > 0 OR origin = 'founder' ORDER BY generation"
+        return [row["genome_id"] for row in rows_of(db, query)]
+
+
 def genome_story(
-    tape: Tape, genome_id: int, worth: Mapping[int, float] | None = None, remark: str = ""
+    tape: Tape,
+    genome_id: int,
+    worth: Mapping[int, float] | None = None,
+    remark: str = "",
+    measured: Mapping[int, Row] | None = None,
 ) -> Story:
-    """`worth` is the fitness lost without each connection. `remark` says how that was found."""
-    with connect(tape.path, tables=["champion_gains", "placements", "innovations", "runs"]) as db:
+    """`worth` is the fitness lost without each connection. `remark` says how that was found.
+
+    `measured` has the fitness and gain of ancestors that were scored again on common seeds.
+    """
+    tables = ["champion_gains", "placements", "innovations", "runs", "noise"]
+    with connect(tape.path, tables=tables) as db:
+        is_noisy = bool(rows_of(db, "FROM noise"))
         parents = db.sql("SELECT coalesce(parent_id, -1) AS id FROM genomes").fetchnumpy()["id"]
         if not 0 <= genome_id < len(parents):
             raise SettingError(f"{tape.path} has genomes 0 to {len(parents) - 1}, not {genome_id}")
@@ -96,9 +112,9 @@ def genome_story(
     who = "The champion, genome" if genome_id == own["champion_id"] else "Genome"
     return Story(
         [
-            Section(f"{who} {genome_id}", _birth(own, births, genome)),
+            Section(f"{who} {genome_id}", _birth(own, births, genome, is_noisy)),
             Section("Its species", _placement(place)),
-            _line(line[0], births),
+            _line(line[0], births, is_noisy, measured or {}),
             Section("Its connections", remark, genes),
         ]
     )
@@ -110,7 +126,7 @@ def _placement(place: Row) -> str:
     return _PLACEMENTS[place["reason"]].format(**place)
 
 
-def _birth(own: Row, births: list[Row], genome: Genome) -> str:
+def _birth(own: Row, births: list[Row], genome: Genome, is_noisy: bool) -> str:
     origins = {
         "founder": "as a founder",
         "elite": "as an unchanged copy of genome {parent_id}",
@@ -123,21 +139,25 @@ def _birth(own: Row, births: list[Row], genome: Genome) -> str:
         f"It was born in generation {own['generation']} {origins[own['origin']].format(**own)}"
         + (f", with {', '.join(causes)}" if causes else "")
         + f". Its fitness is {_number(own['fitness'])}"
-        + (", which solves the task" if own["solved"] else "")
+        + (" on one draw" if is_noisy else ", which solves the task" if own["solved"] else "")
         + f". It has {_count(len(genome.nodes), 'neuron')} and "
         + f"{_count(enabled, 'enabled connection')}."
     )
 
 
-def _line(founder: int, births: list[Row]) -> Section:
+def _line(founder: int, births: list[Row], is_noisy: bool, measured: Mapping[int, Row]) -> Section:
     if not births:
         return Section("Its line", "It has no ancestors.")
+    words = f"It stems from founder {founder} through {_count(len(births), 'birth')}"
+    if is_noisy and not measured:
+        why = "The task is noisy, and only scoring them again on common seeds could tell"
+        return Section("Its line", f"{words}. {why} their gains from luck.")
+    if measured:
+        births = [row | measured[row["genome_id"]] for row in births if row["causes"]]
     gains = sorted((row for row in births if (row["gain"] or 0) > 0), key=lambda row: -row["gain"])
     shown = sorted(gains[:ROWS_SHOWN], key=lambda row: row["generation"])
-    words = (
-        f"It stems from founder {founder} through {_count(len(births), 'birth')}, of which "
-        f"{len(gains):,} beat their parent."
-    )
+    words += f", of which {len(gains):,} beat their parent"
+    words += " when all were scored again on the same fresh seeds." if measured else "."
     if shown:
         words += (
             " These gained most. A shared gain had several causes, and no one of them is proven."

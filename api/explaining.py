@@ -1,13 +1,15 @@
 """`explain`: stories from the tape, and for the champion some trials on the task."""
 
+import itertools
 from typing import Unpack
 
 from evotape.analysis import stories
 from evotape.experiments.problems.resolve import TaskLike
-from evotape.experiments.runs.knockout import knock_out
+from evotape.experiments.runs.knockout import try_again
 from evotape.experiments.runs.options import Options, Use, options_for
 from evotape.experiments.runs.resolving import check_names
 from evotape.kernel.errors import EvotapeError, SettingError
+from evotape.kernel.fold.judging import Judging
 from evotape.kernel.settings.checks import whole
 from evotape.replay.read.tape import StrPath, Tape
 
@@ -37,18 +39,25 @@ def explain(
         return stories.genome_story(opened, _id("genome", genome))
     if (champion := state.champion) is None:
         raise SettingError(f"{opened.path} has no champion, as no genome has a score")
+    line = stories.changed_ancestors(opened) if state.part(Judging).is_noisy else []
     try:
-        whole_fitness, without, is_other_code = knock_out(opened, champion, task, options)
+        trials = try_again(opened, state, line, task, options)
     except EvotapeError as error:
         if task is not None:
             raise
         remark = f"What each is worth was not measured: {error}."
         return stories.genome_story(opened, champion.genome_id, None, remark)
-    worth = {key: state.setup.sign * (whole_fitness - each) + 0.0 for key, each in without.items()}
+    sign, seeds = state.setup.sign, f" on {trials.seeds} fresh seeds" * (trials.seeds > 1)
+    worth = {key: sign * (trials.whole - each) + 0.0 for key, each in trials.without.items()}
+    measured = {
+        child: {"fitness": fitness, "gain": sign * (fitness - inherited) + 0.0}
+        for (_, inherited), (child, fitness) in itertools.pairwise(trials.ancestors.items())
+    }
     remark = (
-        f"Scored again, its fitness is {whole_fitness:.6g}. A connection's worth is how much of "
+        f"Scored again{seeds}, its fitness is {trials.whole:.6g}. "
+        "A connection's worth is how much of "
         "that is lost when it alone is disabled."
         + " The task is not the code that the run was scored by."
-        * is_other_code
+        * trials.is_other_code
     )
-    return stories.genome_story(opened, champion.genome_id, worth, remark)
+    return stories.genome_story(opened, champion.genome_id, worth, remark, measured)

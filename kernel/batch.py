@@ -156,7 +156,7 @@ def batch_bytes(batch: Batch) -> bytes:
     """What a digest is defined over: the kind, and then each column's count and values."""
     _, _, _, has_text, first_listed, tag = batch._layout
     arrays = batch._arrays
-    values = tuple(map(_values_bytes, arrays)) if has_text else arrays
+    values: tuple[Any, ...] = tuple(map(_values_bytes, arrays)) if has_text else arrays
     # The columns of the rows have one count, and so do those of the lists.
     data = _count_bytes(len(arrays[0])).join((tag, *values[:first_listed]))
     if listed := values[first_listed:]:

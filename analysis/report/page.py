@@ -52,9 +52,11 @@ def _of_one(db: duckdb.DuckDBPyConnection, tape: Tape) -> dict[str, Any]:
     query = "SELECT generations, evaluations, evaluations_to_solve, best_fitness, digest, "
     row = db.sql(f"{query} champion_nodes, champion_connections FROM runs").fetchall()[0]
     generations, evaluations, to_solve, best, digest, neurons, connections = row
-    start = tape.start
+    start, result = tape.start, tape.result()
+    outcome = {"Solved after": f"{to_solve:,} evaluations" if to_solve else "not solved"}
     facts = {
-        "Solved after": f"{to_solve:,} evaluations" if to_solve else "not solved",
+        **(outcome if to_solve or result.facts.can_be_solved else {}),
+        **{label.capitalize(): words for label, words in list(result.findings.items())[:1]},
         "Best fitness": "NaN" if best is None else f"{best:.6g}",
         "Generations": f"{generations:,}",
         "Evaluations": f"{evaluations:,}",

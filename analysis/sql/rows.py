@@ -12,6 +12,7 @@ from ...kernel.fold.champion import ChampionCrowned, GenomeTested
 from ...kernel.fold.control import Control, ControllerStepped, ParameterSet
 from ...kernel.fold.evaluation import GenomeEvaluated
 from ...kernel.fold.event import Event
+from ...kernel.fold.judging import GenomeRepeated, JudgedAnew, Judging, NoiseNoticed
 from ...kernel.fold.kinds import KINDS
 from ...kernel.fold.mutations import GenomeMutated, InnovationAssigned
 from ...kernel.fold.run import SettingChanged
@@ -41,6 +42,9 @@ Columns = dict[str, Any]
 _DIRECT: dict[type[Batch], tuple[str, dict[str, str]]] = {
     GenomeEvaluated: ("evaluations", {}),
     GenomeTested: ("tests", {}),
+    GenomeRepeated: ("repeats", {}),
+    NoiseNoticed: ("noise", {}),
+    JudgedAnew: ("rejudgings", {}),
     ChampionCrowned: ("champions", {}),
     GenomeMutated: ("mutations", {"length": "edit_count"}),
     InnovationAssigned: ("innovations", {"gene_kind": "kind"}),
@@ -182,12 +186,8 @@ def _species(transition: Transition) -> Columns:
 
 
 def _genomes(transition: Transition) -> Columns:
-    population, parents = transition.after.population, transition.before.population
+    population, inherited = transition.after.population, _parent_fitness(transition)
     is_crossed = population.origin == Origin.CROSSOVER.value
-    # A founder's parent, NOBODY, is clipped onto the NaN.
-    inherited = np.append(np.nan, parents.fitness).take(
-        population.parent_id - parents.first_id + 1, mode="clip"
-    )
     with np.errstate(all="ignore"):  # of infinities
         gain = transition.after.setup.sign * (population.fitness - inherited) + 0.0
     return {
@@ -203,6 +203,30 @@ def _genomes(transition: Transition) -> Columns:
         "node_count": population.genes.node_counts,
         "connection_count": population.genes.connection_counts,
     }
+
+
+def _parent_fitness(transition: Transition) -> Array:
+    """For each genome: that against which its gain is measured, or NaN if none would be fair.
+
+    Under noise or a new objective, that is the fitness of the parent's copy in the same generation.
+    It is fair under noise only if the task draws from the seed, which a generation shares.
+    """
+    state, parents = transition.after, transition.before.population
+    population, judging = state.population, state.part(Judging)
+    if not len(parents):
+        return np.full(len(population), np.nan)
+    rows, is_elite = parents.rows_of(population.parent_id), population.origin == Origin.ELITE.value
+    if not judging.is_noisy and judging.since != state.generation:
+        return parents.fitness[rows]
+    copies = np.full(len(parents), np.nan)
+    if judging.is_stated or not judging.is_noisy:
+        first = next(b for b in transition.recorded.batches if isinstance(b, GenomeEvaluated))
+        copies[rows[is_elite]] = first.fitness[is_elite]
+    if judging.since == state.generation:
+        return copies[rows]
+    # An unchanged copy keeps its difference from its parent, which the views call luck.
+    is_copy = (_changes(transition) == 0) & (population.origin != Origin.CROSSOVER.value)
+    return np.where(is_copy, parents.fitness[rows], copies[rows])
 
 
 def _changes(transition: Transition) -> Array:

@@ -39,7 +39,7 @@ RUNS = table(
         evaluations BIGINT All of them, tuning attempts too.
         evaluations_to_solve BIGINT Up to and including the first that solved.
         budget BIGINT The evaluations that it was allowed, which its last generation may pass.
-        best_fitness DOUBLE The best ever evaluated.
+        best_fitness DOUBLE The best ever evaluated under the last objective.
         minimise BOOLEAN Whether lower fitness is better.
         champion_id BIGINT The genome_id of the last champion.
         champion_nodes INTEGER Its node genes.
@@ -85,7 +85,7 @@ TABLES = {
         species_id INTEGER The species that it joined.
         fitness DOUBLE That of its kept attempt. NULL stands for NaN.
         solved BOOLEAN Whether that attempt solved the task.
-        gain DOUBLE How much better its fitness is than its parent's, whichever way is better.
+        gain DOUBLE How much better its fitness is than its parent's. Under noise, on the same seed.
         changes INTEGER What could have caused that: its operators, a crossover, and tuning.
         node_count INTEGER Node genes. Inputs have none.
         connection_count INTEGER Connection genes, disabled ones too.
@@ -124,13 +124,42 @@ TABLES = {
         solved BOOLEAN Whether it passed.
         """,
     ),
+    "repeats": table(
+        "A row for each uncounted score of a candidate for champion on another seed.",
+        WHEN
+        + GENOME
+        + """
+        seed INTEGER What the task was given for its episodes.
+        fitness DOUBLE NULL stands for NaN.
+        solved BOOLEAN Whether this one score would solve the task.
+        validation DOUBLE If the task gives one.
+        """,
+    ),
+    "noise": table(
+        "A row for each run whose task is noisy, from when that was known.",
+        WHEN
+        + """
+        genome_id BIGINT The genome that scored otherwise. NULL if the task said that it is noisy.
+        earlier DOUBLE The fitness that those genes had before.
+        later DOUBLE Their fitness this time.
+        needs_repeats BOOLEAN Whether repeats choose the champion, and say what solves the task.
+        """,
+    ),
+    "rejudgings": table(
+        "A row for each change of the goal or the objective.",
+        WHEN
+        + """
+        goal DOUBLE The goal from this generation on, if there is one.
+        new_objective BOOLEAN Whether the task changed, so that earlier scores mean something else.
+        """,
+    ),
     "champions": table(
         "A row for each new champion.",
         WHEN
         + GENOME
         + """
-        merit VARCHAR evaluated, tested or solved.
-        score DOUBLE Its test score if it was tested, or else its fitness.
+        merit VARCHAR evaluated, recent, repeated, tested, validated or solved.
+        score DOUBLE That by which it was chosen: of a test, validation, repeats or its fitness.
         """,
     ),
     "mutations": table(

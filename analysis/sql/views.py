@@ -174,7 +174,7 @@ VIEWS = {
         "phases := 2",
     ),
     "breakthroughs": _view(
-        "A row for each generation that beat the record of all before it.",
+        "A row for each generation that beat the record, or under noise the champion's repeats.",
         GENERATION
         + """
         fitness DOUBLE The new record.
@@ -189,10 +189,23 @@ VIEWS = {
             FROM (
                 SELECT run, generation, generations.best_fitness,
                     if(minimise, -1, 1) * generations.best_fitness AS score,
-                    max(score) OVER (PARTITION BY run ORDER BY generation
+                    max(score) OVER (PARTITION BY run, anew.seq ORDER BY generation
                         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS record
-                FROM generations JOIN runs USING (run)
+                FROM generations JOIN runs USING (run) ANTI JOIN noise USING (run)
+                ASOF LEFT JOIN (FROM rejudgings WHERE new_objective) anew USING (run, generation)
             ) WHERE score > record OR record IS NULL AND score IS NOT NULL
+            UNION ALL
+            SELECT run, crowned.generation, avg(own.fitness),
+                avg(if(minimise, -1, 1) * (own.fitness - rival.fitness)), waited
+            FROM (
+                SELECT run, generation, genome_id, lag(genome_id) OVER in_order AS rival_id,
+                    generation - lag(generation) OVER in_order AS waited
+                FROM champions WINDOW in_order AS (PARTITION BY run ORDER BY seq)
+            ) crowned JOIN runs USING (run) JOIN repeats own USING (run, genome_id, generation)
+            JOIN (SELECT run, genome_id AS rival_id, seed, arg_max(fitness, seq) AS fitness
+                FROM repeats GROUP BY ALL) rival USING (run, rival_id)
+            WHERE rival.seed = own.seed AND run IN (SELECT run FROM noise)
+            GROUP BY run, crowned.generation, waited
         ) WHERE gain IS NOT NULL ORDER BY run, generation""",
     ),
     "before_breakthrough": _view(

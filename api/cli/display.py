@@ -5,6 +5,7 @@ import json
 import logging
 import math
 import re
+import statistics
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -114,17 +115,18 @@ def _run_facts(run: "Result") -> list[tuple[str, Any]]:
         ("generations", f"{run.generations:,}"),
         ("evaluations", f"{run.evaluations:,}{nans}"),
         ("best fitness", cell(run.best_fitness) + luck),
-        ("champion", _champion(run)),
+        ("champion", _champion(run.state, run.merit)),
         ("digest", run.digest),
     ]
 
 
-def _champion(run: "Result") -> str:
-    if (champion := run.state.champion) is None:
+def _champion(state: "State", merit: str | None = None) -> str:
+    if (champion := state.champion) is None:
         return "none"
     neurons, connections = champion.size
+    merit = merit or f"fitness {cell(champion.fitness)}"
     return (
-        f"genome {champion.genome_id} of generation {champion.generation}, {run.merit}; "
+        f"genome {champion.genome_id} of generation {champion.generation}, {merit}; "
         f"neurons {neurons}, connections {connections}"
     )
 
@@ -209,6 +211,12 @@ def state(folded: "State") -> None:
 
 
 def sweep(found: "Sweep") -> None:
+    if not any(run.can_be_solved for run in found.runs):
+        score = "held_out_score" if found.has_held_out_scores else "best_fitness"
+        names = "task", "runs", f"median {score.replace('_', ' ')}"
+        median = statistics.median(found.column(score).tolist())
+        rows_table(names, [(found.manifest["task"]["name"], len(found.runs), median)])
+        return
     low, high = found.interval
     cost = f"{found.evaluations_per_success:,.0f}"
     row = (

@@ -66,7 +66,8 @@ def sweep_bar(total: int) -> Iterator[Callable[["Outcome"], None]]:
 
     def on_run(outcome: "Outcome") -> None:
         solved.append(outcome.solved)
-        update(len(solved), f"{len(solved)} of {total} runs, {sum(solved)} solved")
+        successes = f", {sum(solved)} solved" * (outcome.can_be_solved or any(solved))
+        update(len(solved), f"{len(solved)} of {total} runs{successes}")
 
     with _bar(total) as update:
         yield on_run

@@ -32,6 +32,7 @@ from .traits import with_fingerprint
 from .user_code import SourceFile, forget_stale_modules, source_hash
 
 TOLD = "ask-and-tell"
+_TABLE_PATIENCE = 100  # generations without a better validation score
 
 
 class LoadedTask(NamedTuple):
@@ -218,7 +219,8 @@ def _table(path: Path, given: _Given) -> LoadedTask:
     start_from = given.options.get("start_from")
     task = table_task(path, data, sha256, request, goal, given.recorded, start_from)
     used = {**request.as_options(), "goal": goal}
-    return LoadedTask(task, Source(str(path), sha256), used, True, report=task.report)
+    code = Source(str(path), sha256)
+    return LoadedTask(task, code, used, True, report=task.report, patience=_TABLE_PATIENCE)
 
 
 def _ports(kind: Any, name: str, given: Any) -> tuple[Any, ...]:

@@ -1,61 +1,87 @@
-"""What each connection of a champion is worth: its fitness with that one disabled."""
+"""What each connection of a champion is worth, and under noise each birth on its line."""
 
 import contextlib
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ...kernel.errors import SettingError
 from ...kernel.fold.evaluation import GenomeEvaluated
+from ...kernel.fold.judging import Judging
 from ...kernel.genes import Genes
 from ...kernel.numeric.arrays import offsets_of
-from ...kernel.state import Champion
-from ...kernel.task import EvaluationRequest
+from ...kernel.state import Champion, State
 from ...replay.read.tape import Tape
 from ..parallel.pools import outside_executor
 from ..parallel.workers import Workers
 from ..problems.identity import objective_changed
 from ..problems.resolve import TOLD, TaskLike, load_task
+from .held_out import SEEDS, fitness_on, fresh_seeds
 from .options import Options
 
 _AT_ONCE = 256  # copies of the champion
+_NOISY_EVALUATIONS = 600  # about what an explanation may cost, unless that gives too few seeds
+_SEEDS_MIN = 4
 
 
-class Knockouts(NamedTuple):
-    whole: float  # the champion's fitness, scored again
-    without: dict[int, float]  # by the innovation of each enabled connection
+class Trials(NamedTuple):
+    """The champion, and genomes like it, scored again on the same episodes."""
+
+    seeds: int  # more than one only on a noisy task, where they are fresh ones
+    whole: float  # the champion's mean fitness
+    without: dict[int, float]  # that with each enabled connection disabled, by its innovation
+    ancestors: dict[int, float]  # on a noisy task: the mean fitness of each, by its id
     is_other_code: bool  # than that which the run was scored by
 
 
-def knock_out(tape: Tape, champion: Champion, task: TaskLike | None, options: Options) -> Knockouts:
-    """All are scored on the episodes that the champion had."""
-    start = tape.skim_provenance().start_of(champion.generation)
+def try_again(
+    tape: Tape, state: State, line: Sequence[int], task: TaskLike | None, options: Options
+) -> Trials:
+    """For the champion of the last `state`. `line` has those of its ancestors that changed."""
+    champion, judging = cast(Champion, state.champion), state.part(Judging)
+    generation = max(champion.generation, judging.since)
+    start = tape.skim_provenance().start_of(generation)
     if task is None and start.task.name == TOLD:
         raise SettingError("this run was told its scores; to measure it, give a --task")
     loaded = load_task(task, options, start)
     sizes = [(facts.inputs, facts.outputs) for facts in (loaded.task.facts, start.facts)]
     if sizes[0] != sizes[1]:
         raise SettingError(f"the task has {sizes[0]} inputs and outputs, and the run {sizes[1]}")
-    transition = next(tape.history(champion.generation))
-    seed = next(
-        int(b.seed[0]) for b in transition.recorded.batches if isinstance(b, GenomeEvaluated)
-    )
-    links = champion.genes.connections
+    links, line = champion.genes.connections, line if judging.is_noisy else ()
     positions, fitness = [None, *np.flatnonzero(links["enabled"]).tolist()], list[float]()
+    if judging.is_noisy:
+        affordable = _NOISY_EVALUATIONS // (len(positions) + len(line))
+        seeds = fresh_seeds(state, min(max(affordable, _SEEDS_MIN), SEEDS))
+    else:
+        batches = next(tape.history(generation)).recorded.batches
+        seeds = [next(int(b.seed[0]) for b in batches if isinstance(b, GenomeEvaluated))]
     with (
         outside_executor(options) as outside,
         contextlib.closing(Workers(loaded, options, *outside)) as workers,
     ):
+
+        def means(genome_id: int, genes: Genes) -> list[float]:
+            scores = fitness_on(workers.judge, state, loaded.task.facts, genome_id, genes, seeds)
+            with np.errstate(all="ignore"):  # of infinities
+                return scores.mean(axis=1).tolist()  # type: ignore[no-any-return]
+
         for at in range(0, len(positions), _AT_ONCE):
-            part = positions[at : at + _AT_ONCE]
-            copies = _copies(champion.genes, part), np.arange(len(part)), champion.genome_id
-            ports = transition.after.setup, loaded.task.facts.output_defaults
-            request = EvaluationRequest(champion.generation, 0, False, seed, *copies, *ports)
-            fitness += workers.judge(request).fitness.tolist()
+            copies = _copies(champion.genes, positions[at : at + _AT_ONCE])
+            fitness += means(champion.genome_id, copies)
+        ancestors = {each: means(each, genes)[0] for each, genes in _genes_of(tape, line)}
     innovations = links["innovation"][links["enabled"] != 0].tolist()
-    is_other = objective_changed(tape, loaded, options, champion.generation) is not None
+    is_other = objective_changed(tape, loaded, options, generation) is not None
     without = dict(zip(innovations, fitness[1:], strict=True))
-    return Knockouts(fitness[0], without, is_other)
+    return Trials(len(seeds), fitness[0], without, ancestors, is_other)
+
+
+def _genes_of(tape: Tape, genome_ids: Sequence[int]) -> Iterator[tuple[int, Genes]]:
+    """The ids are in order, and of different generations."""
+    populations = (transition.after.population for transition in tape.history())
+    for genome_id in genome_ids:
+        population = next(each for each in populations if genome_id < each.stop_id)
+        yield genome_id, population.genes.only(genome_id - population.first_id)
 
 
 def _copies(genes: Genes, disabled: list[int | None]) -> Genes:

@@ -61,6 +61,15 @@ class Options(TypedDict, total=False):
         int | None,
         _for(Use.STOP, int, "N", "After the generation that reaches N evaluations in all."),
     ]
+    patience: Annotated[
+        int | None,
+        _for(
+            Use.STOP,
+            int,
+            "N",
+            "After N generations without a new champion. For a table with no budget, 100.",
+        ),
+    ]
     keep_going: Annotated[
         bool | None,
         _for(Use.STOP, bool, "--keep-going/--stop-when-solved", "Go on after a solution."),

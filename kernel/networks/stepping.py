@@ -220,7 +220,7 @@ def lanes_for(programs: Programs, inputs: Array) -> tuple[Array, Array]:
 @inlined
 def load_rows(values: Array, inputs: Array, start: int) -> int:
     """Put the columns of `inputs` from `start` on into the lanes. Returns how many there were."""
-    count = min(values.shape[1], inputs.shape[1] - start)
+    count: int = min(values.shape[1], inputs.shape[1] - start)
     for slot in range(len(inputs)):
         for lane in range(count):
             values[slot, lane] = inputs[slot, start + lane]

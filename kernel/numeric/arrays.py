@@ -21,7 +21,7 @@ def frozen(array: Array) -> Array:
 
 def freeze_all(arrays: Iterable[Array]) -> None:
     """`frozen` for each, with the loop in C."""
-    any(map(_set_writable, arrays, _NO))  # type: ignore[arg-type]
+    any(map(_set_writable, arrays, _NO))
 
 
 def aligned_zeros(count: int) -> Array:

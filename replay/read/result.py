@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from ...kernel.codes import Merit
 from ...kernel.fold import snapshot
 from ...kernel.fold.judging import Judging
 from ...kernel.genes import Genes
@@ -98,6 +99,14 @@ class Result:
     def is_noisy(self) -> bool:
         """Whether one genome can get different scores, so that `best_fitness` is partly luck."""
         return self.state.part(Judging).is_noisy
+
+    @property
+    def held_out_score(self) -> float | None:
+        """The champion's, in units of fitness: on fresh seeds under noise, or its validation."""
+        champion, measured = self.state.champion, self.report.get("held_out_score")
+        if measured is None and champion and champion.merit == Merit.VALIDATED:
+            return champion.score
+        return measured
 
     @property
     def merit(self) -> str:

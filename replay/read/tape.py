@@ -163,7 +163,8 @@ class Tape:
     def result(self) -> Result:
         """The run so far, as `run` would have returned it."""
         state = self.state() if self.generations else State()
-        return Result.of(self.path, state, self.digest, self.start.facts, self.stop)
+        start = self.skim_provenance().start_of(max(state.generation, 0))  # whose goal holds
+        return Result.of(self.path, state, self.digest, start.facts, self.stop)
 
     def state(self, generation: int | None = None) -> State:
         """The state after a generation. By default the last; a negative one counts from the end."""

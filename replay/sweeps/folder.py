@@ -31,6 +31,8 @@ class Outcome(NamedTuple):
     best_fitness: float
     champion_genes: int  # neurons and enabled connections
     digest: str
+    held_out_score: float | None = None
+    can_be_solved: bool = True
 
     @classmethod
     def of(cls, result: Result, cap: int | None) -> "Outcome":
@@ -38,7 +40,8 @@ class Outcome(NamedTuple):
         size = sum(result.state.champion.size) if result.state.champion else 0
         spent = result.evaluations_to_solve or result.evaluations
         solved, spent = result.solved and spent <= (cap or spent), min(spent, cap or spent)
-        return cls(result.seed, solved, spent, result.best_fitness, size, result.digest)
+        judged = result.held_out_score, result.solved or result.facts.can_be_solved
+        return cls(result.seed, solved, spent, result.best_fitness, size, result.digest, *judged)
 
 
 @attrs.frozen(slots=False, eq=False)
@@ -59,6 +62,10 @@ class Sweep:
                 "run its sweep again to finish them"
             )
         return cls(folder, manifest, tuple(filter(None, runs.values())))
+
+    @property
+    def has_held_out_scores(self) -> bool:
+        return all(run.held_out_score is not None for run in self.runs)
 
     @property
     def successes(self) -> int:

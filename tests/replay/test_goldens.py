@@ -26,7 +26,8 @@ NEAT = ROOT / "fixtures" / "xor-neat2002.tape"
 @pytest.mark.parametrize("path", GOLDENS, ids=lambda path: path.stem)
 def test_a_golden_is_decided_and_scored_again_the_same(path, monkeypatch):
     monkeypatch.chdir(path.parent)  # where its table is
-    verdict = evotape.verify(path, evaluate=True, plugin=PLUGINS)
+    task = "noisy.py:fitness" if path.stem == "noisy" else None
+    verdict = evotape.verify(path, evaluate=True, plugin=PLUGINS, task=task)
     assert verdict, str(verdict)
 
 
