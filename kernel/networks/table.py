@@ -42,7 +42,9 @@ class TableNetwork(Network):
 
     @classmethod
     def of(cls, network: Network) -> "TableNetwork":
-        return cls(network.alone(), network.context)
+        made = cls(network.alone(), network.context)
+        made.port_names = network.port_names
+        return made
 
     @property
     def has_memory(self) -> bool:

@@ -282,7 +282,7 @@ def test_every_edit_leads_from_its_old_value_to_its_new_one(ask, walk):
 
 def test_a_gain_is_an_improvement_when_minimising_and_null_beside_nan():
     def fitness(network):
-        return math.nan if network.genome_id % 7 == 0 else float(network.genome_id % 5)
+        return math.nan if network.genome_id % 7 == 0 else float(network.activate([1])[0])
 
     evotape.run(fitness, inputs=1, outputs=1, minimise=True, out="a.tape", **SMALL)
     walk = Walk("a.tape")

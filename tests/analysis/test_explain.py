@@ -33,9 +33,9 @@ def test_a_connections_worth_is_what_the_champion_loses_without_it():
     assert rows[0]["worth"] == max(row["worth"] for row in rows) > 1
 
 
-def test_knocking_out_uses_the_champions_own_episodes_and_needs_the_users_task():
-    def fitness(network, seed):
-        return float(network.activate([1.0])[0]) + seed % 100
+def test_knocking_out_scores_the_champion_again_and_needs_the_users_task():
+    def fitness(network):
+        return float(network.activate([1.0])[0])
 
     result = evotape.run(fitness, inputs=1, outputs=1, minimise=True, out="a.tape", **SMALL)
     untried = evotape.explain("a.tape").sections[-1]

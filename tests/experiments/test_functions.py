@@ -61,7 +61,8 @@ def test_anything_else_is_refused_with_the_genome(answer):
 
 
 def test_a_goal_or_the_function_itself_says_when_it_is_solved():
-    options = OWN | {"keep_going": False, "record": False}
+    # In one generation, as a copy that scores otherwise is noise.
+    options = OWN | {"keep_going": False, "record": False, "population": 50}
     for function, own in [
         (lambda n: n.genome_id, {"goal": 40}),
         (lambda n: -n.genome_id, {"goal": -40, "minimise": True}),

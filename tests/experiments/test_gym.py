@@ -81,7 +81,7 @@ def test_one_lucky_score_does_not_solve():
         "gym:Probe-v0", episodes=1, population=3, generations=40, seed=0, out="a.tape"
     )
     assert result.best_fitness == 5 > result.facts.goal and not result.solved
-    assert result.state.champion.merit.name == "TESTED"
+    assert result.state.champion.merit.name == "REPEATED"
 
 
 @pytest.mark.parametrize("name", ["gym:CartPole-v1", "gym:LunarLander-v3", "gym:Pendulum-v1"])

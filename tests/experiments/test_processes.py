@@ -32,11 +32,12 @@ def call(*line, **options):
     return subprocess.run(line, capture_output=True, text=True, timeout=300, **options)
 
 
-def undisturbed(seed):
+def undisturbed(seed, with_seed=False):
     def fitness(network):
         return float("nan") if network.genome_id == 7 else network.activate([1, 0])[0]
 
-    return evotape.run(fitness, seed=seed, record=False, **OWN).digest
+    task = (lambda network, seed: fitness(network)) if with_seed else fitness
+    return evotape.run(task, seed=seed, record=False, **OWN).digest
 
 
 def test_a_genome_that_kills_its_worker_is_named_and_scored_nan(caplog):
@@ -70,7 +71,8 @@ def test_a_sweep_gets_past_such_a_genome():
     source = SEGFAULT.replace("== 7", f"== 7 and seed == {fatal['seed']}")
     Path("task.py").write_text(source.replace("f(network)", "f(network, seed)"))
     swept = evotape.sweep("task.py:f", seeds="1..2", workers=2, out="s", **OWN)
-    assert swept.runs[0].digest == undisturbed(1) and len(list(Path("s").iterdir())) == 3
+    assert swept.runs[0].digest == undisturbed(1, with_seed=True)
+    assert len(list(Path("s").iterdir())) == 3
 
 
 def test_a_death_that_does_not_recur_costs_no_score():

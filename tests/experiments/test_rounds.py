@@ -1,8 +1,10 @@
 """A task object gets each round whole, unless it says that it may be split."""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import cloudpickle
 import numpy as np
 import pytest
 
@@ -85,5 +87,6 @@ def test_a_round_with_some_scores_saved_is_held_again_whole():
 
 
 def test_a_round_is_held_again_without_a_genome_that_kills_it():
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])  # no worker can import this file
     result = evotape.run(Relative(fatal=8), time_limit=60, **SHORT)
     assert result.nan_evaluations == 1 and seen("round", result) == {5, 6}

@@ -89,8 +89,11 @@ def test_one_function_bound_to_other_values_is_another_experiment():
 
 def test_a_solution_past_the_budget_does_not_count():
     own = OPTIONS | {"inputs": 1, "outputs": 1, "evaluations": 50, "seeds": [0]}
-    for goal, outcome in ((49, (True, 50)), (50, (False, 50))):
-        found = evotape.sweep(lambda n: n.genome_id, goal=goal, **own | {"out": str(goal)})
+    for solver, outcome in ((49, (True, 50)), (50, (False, 50))):
+        found = evotape.sweep(
+            lambda n, solver=solver: {"fitness": 0, "solved": n.genome_id >= solver},
+            **own | {"out": str(solver)},
+        )
         assert found.runs[0][1:3] == outcome
 
 

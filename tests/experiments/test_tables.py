@@ -174,7 +174,7 @@ def test_only_training_rows_select():
         evotape.run(path, target="variety", record=False, **QUICK)
         for path in (APPLES, "spoiled.csv")
     )
-    assert a.champion.genome == b.champion.genome and a.report["test"] != b.report["test"]
+    assert [*a.state.population] == [*b.state.population] and a.report["test"] != b.report["test"]
     assert a.state.population.validation.max() > b.state.population.validation.max()
 
 
@@ -203,7 +203,7 @@ def test_the_exported_champion_predicts_what_the_run_reported(target):
         skill = (
             1 - np.square(chances - wanted).sum() / np.square(wanted - wanted.mean(axis=0)).sum()
         )
-    assert result.best_fitness == pytest.approx(skill) and skill > 0.4
+    assert result.state.champion.fitness == pytest.approx(skill) and skill > 0.4
 
 
 def test_predict_finds_columns_by_name_and_takes_unseen_and_missing_cells(caplog):

@@ -23,7 +23,7 @@ def five_cases(network, seed):
 
 
 def column(query, tape):
-    return [row[0] for row in evotape.sql(query, tape)]
+    return [value for row in evotape.sql(query, tape) for value in row.values()]
 
 
 def output(network):

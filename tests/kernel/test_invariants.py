@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from evotape import Scores
 from evotape.kernel.fold import snapshot
+from evotape.kernel.fold.judging import Judging
 from support.runs import FACTS, all_variations, evolve, rows_of, seeds, wild
 from support.slow import SlowFold
 
@@ -88,7 +89,10 @@ def test_any_scores_leave_a_true_best_and_a_living_best_species(changes, seed, v
         numbers = [score for score in told if not math.isnan(score)]
         assert state.progress.nan_evaluations == len(told) - len(numbers)
         if numbers:
-            assert state.progress.best_fitness == state.champion.fitness == best_of(numbers)
+            assert state.progress.best_fitness == best_of(numbers)
+            assert state.champion.fitness in (
+                numbers if state.part(Judging).is_noisy else [best_of(numbers)]
+            )
         else:
             assert math.isnan(state.progress.best_fitness) and state.champion is None
         fitness, species = before.population.fitness, before.population.species_id

@@ -26,7 +26,7 @@ def test_log_is_within_a_few_units_of_libm(x):
 
 
 def test_normal_draws_are_normal():
-    stream = rng.new_stream(4)
+    rng.keyed(stream := rng.Stream.new(), (4,))
     assert stats.kstest([rng.normal(stream) for _ in range(5000)], "norm").pvalue > 0.01
 
 
@@ -38,7 +38,8 @@ def test_extremes_saturate_and_nan_passes_through():
 
 
 def test_neighbouring_genomes_draw_independent_uniform_numbers():
-    stream, draws = rng.new_stream(1, 2, 3), []
+    rng.keyed(stream := rng.Stream.new(), (1, 2, 3))
+    draws = []
     for genome in range(2000):
         rng.seek(stream, genome)
         draws.append([rng.uniform(stream) for _ in range(3)])

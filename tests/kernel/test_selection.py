@@ -166,7 +166,7 @@ def test_a_complexity_penalty_shrinks_genomes_and_leaves_fitness_raw():
 
 
 def test_the_first_solver_is_champion_though_others_outscore_it():
-    judge = scoring(lambda q: q.genome_ids * 1.0, lambda q: np.isin(q.genome_ids, [30, 33, 60]))
+    judge = scoring(lambda q: q.genome_ids * 1.0, lambda q: np.isin(q.genome_ids, [30, 33]))
     state = last_state(wild(), 4, judge=judge)
     assert (state.champion.genome_id, state.champion.merit) == (30, Merit.SOLVED)
     assert (state.progress.evaluations_to_solve, state.progress.best_fitness) == (31, 95.0)
@@ -178,7 +178,7 @@ def test_a_solver_scored_nan_solves_nothing():
 
 
 def test_the_best_tested_beats_the_best_evaluated_and_tests_are_not_counted():
-    tests, facts = [2.0, 9.0, math.nan, 3.0, 1.0], attrs.evolve(FACTS, tested=True)
+    tests, facts = [2.0, 9.0, math.nan, 3.0, 1.0, 20.0], attrs.evolve(FACTS, tested=True)
     judge = scoring(
         lambda q: tests[q.generation] if q.is_test else q.genome_ids * 1.0,
         lambda q: q.is_test and q.generation == 4,

@@ -28,7 +28,7 @@ def test_a_higher_goal_makes_a_solved_run_go_on(how):
     assert output(first.champion) < 0.99 <= output(second.champion)
     assert second.solved
     assert second.evaluations_to_solve > first.evaluations
-    assert evotape.sql("select goal from rejudgings", second.path) == [(0.99,)]
+    assert evotape.sql("select goal from rejudgings", second.path) == [{"goal": 0.99}]
     assert evotape.verify(second.path, evaluate=True, task=output)
 
 
@@ -55,10 +55,10 @@ def test_an_edited_objective_leaves_no_old_score_standing():
     assert -0.05 < second.state.champion.fitness == second.best_fitness <= 0
     assert (second.state.species["record"] <= 0).all()
     assert not second.is_noisy
-    gains = "select max(abs(gain)) from genomes where generation >= 8"
-    assert evotape.sql(gains, "a.tape")[0][0] < 1
-    later = "select count(*) from breakthroughs where generation > 8"
-    assert evotape.sql(later, "a.tape")[0][0]
+    gains = "select max(abs(gain)) as most from genomes where generation >= 8"
+    assert evotape.sql(gains, "a.tape")[0]["most"] < 1
+    later = "from breakthroughs where generation > 8"
+    assert evotape.sql(later, "a.tape")
     assert evotape.verify("a.tape")
 
 
@@ -84,7 +84,9 @@ def test_a_rate_given_before_a_controller_took_over_holds():
     evotape.run("xor", seed=1, generations=2, set={"mutation_rate": 0.5}, out="a.tape")
     evotape.resume("a.tape", generations=3, keep_going=True)
     evotape.resume("a.tape", generations=5, controller="liquid")
-    steered = {row[0] for row in evotape.sql("select parameter from meta_actions", "a.tape")}
+    steered = {
+        row["parameter"] for row in evotape.sql("select parameter from meta_actions", "a.tape")
+    }
     assert "mutation_rate" not in steered
     assert len(steered) == 7
 
