@@ -1,5 +1,6 @@
 """What folding a history gives. Nothing here changes once it is made."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import Annotated, Any, NamedTuple, TypeVar
@@ -135,6 +136,11 @@ class Champion(NamedTuple):
         return len(self.genes.nodes), int(self.genes.connections["enabled"].sum())
 
 
+@functools.cache
+def _default_part(kind: type) -> Any:
+    return kind()
+
+
 @inlined
 def species_row(species: Array, species_id: int) -> int:
     """The position of a living species."""
@@ -172,7 +178,7 @@ class State:
 
     def part(self, kind: type[Part]) -> Part:
         """A stage's own state. Until an event has changed it, it is the class's default."""
-        return self.parts.get(kind) or kind()
+        return self.parts.get(kind) or _default_part(kind)  # type: ignore[no-any-return]
 
     def __repr__(self) -> str:
         return (

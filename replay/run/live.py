@@ -100,7 +100,8 @@ class LiveRun:
     @property
     def stop_reason(self) -> str | None:
         """A new goal or objective gets a generation, even past the budget, to take effect in."""
-        return None if self.anew else self.start.stops.reason(self.state)
+        reason = self.start.stops.reason(self.state)
+        return None if reason and self.anew else reason
 
     @property
     def anew(self) -> JudgedAnew | None:

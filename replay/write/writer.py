@@ -63,12 +63,14 @@ class Writer:
 
     def write(self, offset: int, parts: Sequence[Bytes]) -> int:
         """Write at `offset`, and return where the parts end."""
-        with self._reporting():
+        try:  # and not `_reporting`, which would take as long as the write
             self._syncer.check()
             written = os.pwritev(self._file.fileno(), parts[:_PARTS_AT_ONCE], offset)
-            offset += written
-            if written < sum(map(len, parts)):  # the rest meets the error, if there is one
-                return self.write(offset, [b"".join(parts)[written:]])
+        except OSError as error:
+            raise self._failure(error) from None
+        offset += written
+        if written < sum(map(len, parts)):  # the rest meets the error, if there is one
+            return self.write(offset, [b"".join(parts)[written:]])
         self._syncer.is_dirty = True
         return offset
 
@@ -105,7 +107,10 @@ class Writer:
         try:
             yield
         except OSError as error:
-            raise TapeError(f"cannot write {self.path}: {error.strerror}") from None
+            raise self._failure(error) from None
+
+    def _failure(self, error: OSError) -> TapeError:
+        return TapeError(f"cannot write {self.path}: {error.strerror}")
 
 
 class TapeExistsError(TapeError):
