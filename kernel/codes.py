@@ -3,6 +3,8 @@
 import functools
 from enum import IntEnum
 
+from .limits import POPULATION_MAX
+
 NOBODY = -1  # in place of a genome, node or species
 
 
@@ -98,6 +100,7 @@ class Origin(Code):
     ELITE = 1
     CLONE = 2
     CROSSOVER = 3
+    SAMPLE = 4  # its species' evolution strategy draws its weights
 
 
 class GeneKind(Code):
@@ -155,12 +158,16 @@ class Parameter(Code):
     REMOVE_CONNECTION_RATE = 6
     COMPLEXITY_PENALTY = 7
     FAVOUR = 8  # a factor on a species' claim to offspring
+    STRATEGY_SHARE = 9
+    GROWTH_RATE = 10
+    POPULATION = 11
 
 
 #: The most that each parameter may be. The least is 0.
 PARAMETER_MAX = dict.fromkeys(Parameter, 1.0) | {
     Parameter.MUTATION_STRENGTH: 1e6,
     Parameter.FAVOUR: 1e6,
+    Parameter.POPULATION: POPULATION_MAX,
 }
 #: The eight parameters that are settings too, in the order of a learned controller's outputs.
 RATES = (

@@ -10,6 +10,7 @@ import numpy as np
 from .errors import SettingError
 from .genes import Genes
 from .genes.formulas import Formulas
+from .genes.moments import Moments
 from .limits import PORTS_MAX
 from .networks.network import GenomeSelection, Networks
 from .numeric.arrays import Array, filled
@@ -134,6 +135,7 @@ class EvaluationRequest(NamedTuple):
     output_defaults: Array
     formulas: Formulas = ()
     seeds: Array | None = None  # for repeats: one for each row, in place of `seed`
+    watched: int = 0  # the inputs of so many of the last rows are wanted too
 
     def seed_of(self, rows: Array) -> int | Array:
         return self.seed if self.seeds is None else self.seeds[rows]
@@ -146,7 +148,12 @@ class EvaluationRequest(NamedTuple):
         genomes = GenomeSelection(
             self.genes, self.indices[rows], self.first_id, False, self.formulas
         )
-        return Networks.build(genomes, self.setup, self.output_defaults)
+        networks = Networks.build(genomes, self.setup, self.output_defaults)
+        if self.watched:
+            is_watched = np.arange(len(self.indices))[rows] >= len(self.indices) - self.watched
+            positions = np.flatnonzero(is_watched).tolist()
+            networks.watched = {at: Moments.blank(self.setup.inputs) for at in positions}
+        return networks
 
 
 @attrs.define(eq=False)
@@ -158,6 +165,8 @@ class Scores:
     validation: Array  # NaN where there is none
     #: Named numbers for SQL, by row. No decision reads them, and the digest leaves them out.
     metrics: dict[int, dict[str, float]] = attrs.Factory(dict)
+    #: By row, the moments of what a watched network was given. Evotape fills them in.
+    inputs: dict[int, Moments] = attrs.field(factory=dict, repr=False)
 
     @classmethod
     def blank(cls, count: int) -> "Scores":
@@ -168,6 +177,7 @@ class Scores:
         self.fitness[rows], self.solved[rows] = scores.fitness, scores.solved
         self.validation[rows] = scores.validation
         self.metrics |= {int(rows[at]): named for at, named in scores.metrics.items()}
+        self.inputs |= {int(rows[at]): moments for at, moments in scores.inputs.items()}
 
 
 class Task(Protocol):

@@ -15,8 +15,8 @@ from ...kernel.fold.event import Event
 from ...kernel.fold.judging import GenomeRepeated, JudgedAnew, Judging, NoiseNoticed
 from ...kernel.fold.kinds import KINDS
 from ...kernel.fold.mutations import GenomeMutated, InnovationAssigned
+from ...kernel.fold.reweighing import Reweighing
 from ...kernel.fold.run import SettingChanged
-from ...kernel.fold.shifts import WeightsShifted
 from ...kernel.fold.species import (
     GenomeSpeciated,
     OffspringAllotted,
@@ -73,7 +73,7 @@ class FoldedBatch(NamedTuple):
 
     def spelled_out(self) -> Event:
         """The batch, but with mutations as lists of edits, however the tape holds them."""
-        if isinstance(self.batch, WeightsShifted):
+        if isinstance(self.batch, Reweighing):
             return self.batch.as_edits(self.before, self.after)
         return self.batch
 
@@ -233,7 +233,7 @@ def _changes(transition: Transition) -> Array:
     population = transition.after.population
     mutations, is_tuned = np.zeros(len(population), np.int64), np.zeros(len(population), np.bool_)
     for batch in transition.recorded.batches:
-        if isinstance(batch, GenomeMutated | WeightsShifted):
+        if isinstance(batch, GenomeMutated | Reweighing):
             mutations += np.bincount(
                 batch.genome_id - population.first_id, minlength=len(mutations)
             )

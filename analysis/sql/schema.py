@@ -142,7 +142,7 @@ TABLES = {
         genome_id BIGINT The genome that scored otherwise. NULL if the task said that it is noisy.
         earlier DOUBLE The fitness that those genes had before.
         later DOUBLE Their fitness this time.
-        needs_repeats BOOLEAN Whether repeats choose the champion, and say what solves the task.
+        needs_repeats BOOLEAN Whether a single score solves nothing.
         """,
     ),
     "rejudgings": table(

@@ -98,9 +98,9 @@ def _mapped(closing: contextlib.ExitStack, path: Path | None) -> tuple[IO[bytes]
 class _Marking(Networks):
     def __init__(self, networks: Networks, cells: memoryview) -> None:
         super().__init__(networks.programs, networks.genomes)
-        self._cells = cells
+        self._cells, self.watched = cells, networks.watched
 
     def __iter__(self) -> Iterator[Network]:
         for index, genome_id in enumerate(self.genome_ids.tolist()):
             self._cells[3] = genome_id
-            yield Network(self, index)
+            yield self._at(index)

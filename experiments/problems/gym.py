@@ -128,8 +128,11 @@ class GymTask:
 
     def play(self, networks: Networks, seeds: list[int]) -> tuple[Array, Array]:
         """Returns and step counts, with a row for each seed and a column for each network."""
-        if self._is_cart_pole and len(networks) * len(seeds) >= _TOGETHER_FROM:
-            return self._play_together(networks, seeds)
+        if self._is_cart_pole:
+            if len(networks) * len(seeds) >= _TOGETHER_FROM:
+                return self._play_together(networks, seeds)
+            # Together they show no inputs, and how a round is split must change nothing.
+            networks = Networks(networks.programs, networks.genomes)
         returns, steps = np.array([self._play_alone(each, seeds) for each in networks], float).T
         return returns, steps
 

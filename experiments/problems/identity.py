@@ -8,7 +8,7 @@ import numpy as np
 
 from ...kernel.fold.evaluation import GenomeEvaluated
 from ...kernel.numeric.arrays import Array
-from ...kernel.task import EvaluationRequest
+from ...kernel.task import EvaluationRequest, Scores
 from ...replay.format.notes import Start
 from ...replay.read.tape import Tape
 from ...replay.sweeps.objective import (
@@ -27,12 +27,13 @@ from .resolve import TOLD, LoadedTask
 from .traits import has_state, left_as_found, without_state
 
 _GENOMES = 6  # that are scored again
-_REPEATS = 3  # that must agree with each other, before a difference is not put down to noise
+_REPEATS = 3  # which show how much of a difference may be noise
+_NOISE_MARGIN = 5.0  # times the widest range that one genome's scores have had
 
 
 class _Recorded(NamedTuple):
     request: EvaluationRequest
-    fitness: Array
+    scores: Array  # a row of fitness, and one of validation
 
 
 def objective_changed(
@@ -78,42 +79,57 @@ def _other_scores(
 ) -> str | None:
     """In a `generation` among those that one process made, from its `start` to the `last`."""
     request, recorded = _first_round(tape, generation, loaded)
-    rows = np.flatnonzero(~np.isnan(recorded))  # NaN may be of a genome that hangs or crashes
+    rows = np.flatnonzero(~np.isnan(recorded[0]))  # NaN may be of a genome that hangs or crashes
     if loaded.is_splittable:
         rows = rows[:: -(-len(rows) // _GENOMES) or 1]
-    elif len(rows) < len(recorded):
+    elif len(rows) < len(recorded[0]):
         return None
     if not len(rows):
         return None
-    request, was = request._replace(indices=request.indices[rows]), recorded[rows].tolist()
+    request, was = request._replace(indices=request.indices[rows]), recorded[:, rows]
     with (
         outside_executor(options) as outside,
         contextlib.nullcontext() if outside[0] else left_as_found(loaded),
         contextlib.closing(Workers(loaded, options | {"workers": None}, *outside)) as workers,
     ):
-        now = workers.judge(request).fitness.tolist()
-        differing = [at for at in range(len(was)) if not is_close(was[at], now[at])]
+        now = _columns(workers.judge(request))
+        are_close = np.reshape([*map(is_close, was.flat, now.flat)], was.shape)
+        differs = ~(are_close | np.isnan(was))
         if loaded.time_limit:  # whether one is in time depends on the machine
-            differing = [at for at in differing if not np.isnan(now[at])]
-        if not differing:
+            differs &= ~np.isnan(now)
+        if not differs.any():
             return None
-        for _ in range(_REPEATS - 1):
-            again = workers.judge(request).fitness
-            if not np.array_equal(again, now, equal_nan=True):
-                return None
+        repeats = [now, *(_columns(workers.judge(request)) for _ in range(_REPEATS - 1))]
+    with np.errstate(all="ignore"):  # of infinities
+        gaps, noise = np.abs(now - was), np.fmax.reduce(np.ptp(repeats, axis=0), None, initial=0.0)
+    is_steady = all(np.array_equal(each, now, equal_nan=True) for each in repeats)
     # Rare noise may not have shown in those repeats, nor may state that moves slowly, such as a
     # curriculum. Either shows on the tape, in genomes that were scored in several generations.
-    if 2 * len(differing) <= len(was) or has_state(loaded):
+    if not (is_steady and _is_most(differs)) or has_state(loaded):
         states = (each.after for each in tape.history(min(start.generation, generation)))
-        scored = itertools.takewhile(lambda state: state.generation <= last, states)
-        agreed = repeats_agree(scores_by_genes(scored))
-        if not all(agreed) or (2 * len(differing) <= len(was) and len(agreed) < REPEATS_ENOUGH):
+        scores = scores_by_genes(itertools.takewhile(lambda s: s.generation <= last, states))
+        agreed = repeats_agree(scores)
+        if not (is_steady and all(agreed)):
+            noise = max(noise, *(max(each) - min(each) for each in scores.values()))
+            differs &= gaps > _NOISE_MARGIN * noise
+            if not (noise and _is_most(differs)):
+                return None
+        elif not _is_most(differs) and len(agreed) < REPEATS_ENOUGH:
             return None
-    at = differing[0]
+    column, at = np.argwhere(differs)[0]
     return (
-        f"genome {request.genome_ids[at]} scored {was[at]:.8g}, and {loaded.code.name} "
-        f"now gives it {now[at]:.8g}"
+        f"genome {request.genome_ids[at]} had a {('fitness', 'validation')[column]} of "
+        f"{was[column, at]:.8g}, and {loaded.code.name} now gives it {now[column, at]:.8g}"
     )
+
+
+def _columns(scores: Scores | GenomeEvaluated) -> Array:
+    return np.array([scores.fitness, scores.validation])
+
+
+def _is_most(differs: Array) -> bool:
+    """Whether over half of the genomes differ."""
+    return bool(2 * differs.any(axis=0).sum() > differs.shape[1])
 
 
 def _first_round(tape: Tape, generation: int, loaded: LoadedTask) -> _Recorded:
@@ -137,4 +153,4 @@ def _first_round(tape: Tape, generation: int, loaded: LoadedTask) -> _Recorded:
         output_defaults=loaded.task.facts.output_defaults,
         formulas=born.formulas,
     )
-    return _Recorded(request, scored.fitness)
+    return _Recorded(request, _columns(scored))

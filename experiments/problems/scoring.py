@@ -34,6 +34,8 @@ def timed_scores(
             scores.put(np.array([at]), scores_of(task, network.alone(), is_test, int(seed[at])))
     else:
         scores = scores_of(task, networks, is_test, seed)
+    if networks.watched:
+        scores = attrs.evolve(scores, inputs=dict(networks.watched))
     return scores, (time.monotonic() - started) / len(scores.fitness)
 
 

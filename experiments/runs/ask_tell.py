@@ -10,6 +10,7 @@ import numpy as np
 
 from ...kernel.decide.algorithm import Algorithm
 from ...kernel.errors import SettingError
+from ...kernel.genes.moments import Moments
 from ...kernel.networks.network import Network, Networks
 from ...kernel.numeric.arrays import Array
 from ...kernel.settings.schema import Settings
@@ -57,6 +58,7 @@ class Evolution:
         )
         self._observe = options.get("on_generation")
         self._asked: tuple[EvaluationRequest, Array] | None = None
+        self._watched: dict[int, Moments] = {}  # by genome, as one may be asked for twice
         self._is_closed = False
         if self._live.path:
             _open[self._live.path.resolve()] = self
@@ -114,7 +116,12 @@ class Evolution:
         """The networks that still need a score, with empty memories. Asking changes nothing."""
         self._check_open()
         request, rows = self._asked = self._live.ask()
-        return request.networks(rows)
+        networks = request.networks(rows)
+        networks.watched = {
+            at: self._watched.setdefault(int(request.genome_ids[rows[at]]), moments)
+            for at, moments in networks.watched.items()
+        }
+        return networks
 
     def tell(self, scores: Any, score: Any = _NOT_GIVEN, /) -> None:
         """`tell(scores)` for all that the last `ask` gave, in order; `tell(network, score)` for
@@ -157,6 +164,9 @@ class Evolution:
         live, finished = self._live, self.generation
         if live.ask()[0] is not request:  # a tell was interrupted after its work was done
             raise SettingError("these networks all have their scores; ask for the next")
+        for at, genome_id in enumerate(request.genome_ids[rows].tolist() if self._watched else ()):
+            if genome_id in self._watched:
+                scores.inputs[at] = self._watched.pop(genome_id)
         if len(rows):
             live.save([(request, rows, scores)])
         live.tell(rows, scores)

@@ -44,14 +44,18 @@ def fitness_on(
 def held_out_report(judge: Judge, state: State, facts: Facts) -> dict[str, Any]:
     """Nothing, unless the task is noisy and can score a network again."""
     champion = state.champion
-    if not (champion and state.part(Judging).needs_repeats):
+    if not (champion and state.part(Judging).is_noisy and facts.repeatable):
         return {}
     if facts.tested and champion.genome_id == state.progress.solver_id:
         words = f"{champion.score:.6g} in the test that it passed"
         return {"held out": words, "held_out_score": champion.score}
     seeds = fresh_seeds(state, SEEDS)
     (scores,) = fitness_on(judge, state, facts, champion.genome_id, champion.genes, seeds)
+    scores = scores[~np.isnan(scores)]
+    if len(scores) < 2:
+        return {"held out": f"NaN on {SEEDS - len(scores)} of {SEEDS} fresh seeds"}
     with np.errstate(all="ignore"):  # of infinities
-        mean, error = float(scores.mean()), float(scores.std(ddof=1) / np.sqrt(SEEDS))
-    words = f"mean fitness {mean:.6g} on {SEEDS} fresh seeds, with a standard error of {error:.2g}"
+        mean, error = float(scores.mean()), float(scores.std(ddof=1) / np.sqrt(len(scores)))
+    words = f"mean fitness {mean:.6g} on {len(scores)} fresh seeds, with a standard error of "
+    words += f"{error:.2g}" + f"; NaN on {SEEDS - len(scores)} more" * (len(scores) < SEEDS)
     return {"held out": words, "held_out_score": mean, "held_out_error": error}

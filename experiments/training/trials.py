@@ -14,7 +14,7 @@ from ...kernel.fold.control import Control
 from ...kernel.numeric.arrays import Array
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Scores
-from ..problems.scoring import scores_of
+from ..problems.scoring import timed_scores
 from .families import Trial
 
 _WASTE = (Role.INPUT, "waste")
@@ -33,7 +33,7 @@ def attempt(trial: Trial, algorithm: Algorithm, seed: int) -> Attempt:
     state, waste = State(), 0.0
 
     def judge(request: EvaluationRequest) -> Scores:
-        return scores_of(trial.task, request.networks(), request.is_test, request.seed)
+        return timed_scores(trial.task, request.networks(), request.is_test, request.seed)[0]
 
     given = given_events(state, algorithm, seed, {})
     while state.progress.solver_id is None and state.progress.evaluations < trial.cap:

@@ -31,6 +31,7 @@ from .selection.parents import select_by_truncation
 from .selection.ranking import by_fitness
 from .species.assignment import speciate_by_distance
 from .stages import Stages, Steerer
+from .strategy.stage import Sampling
 
 Kind = TypeVar("Kind", bound=Plugin)
 #: For each key under `stages.`, the values that need no plugin.
@@ -62,12 +63,14 @@ class Algorithm:
         self.installed = installation(settings.controller, weights or {})
         operators, mutation = self._own(Operator), self._mutation()
         held_out, is_tuned = settings.champion.held_out, settings.exoself.enabled
+        may_sample = settings.strategy_share or settings.controller in self._own(Controller)
         self.stages = Stages(
             ranking=self._stage("ranking", OwnRanking),
             allotment=allot,
             selection=self._stage("selection", OwnSelection),
             crossover=self._stage("crossover", functools.partial(OwnCrossover, mutation=mutation)),
             mutation=WithOwnOperators(mutation, operators) if operators else mutation,
+            sampling=Sampling(self.rules, mutation) if may_sample else None,
             evaluation=[evaluate_once, *[notice_noise] * held_out, *[climb] * is_tuned],
             speciation=self._stage("speciation", OwnSpeciation),
             champion=choose_by_held_out_score if held_out else choose_by_single_score,

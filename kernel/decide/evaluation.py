@@ -1,15 +1,20 @@
 """Asking for scores, and recording them."""
 
+import functools
+
 import numpy as np
 
 from ..fold.evaluation import GenomeEvaluated
+from ..fold.inputs import InputsObserved
 from ..genes import Genes
+from ..genes.moments import Moments
 from ..numeric.arrays import Array, filled
 from ..numeric.jit import unchecked
 from ..numeric.rng import Purpose, task_seed
 from ..task import EvaluationRequest, Scores
 from .stages import Asking, Turn
 
+_WATCHED = 2  # networks in a generation; more would slow it, and tell little more
 _NAN_BITS = 0x7FF8000000000000
 
 
@@ -17,8 +22,13 @@ def evaluate_once(turn: Turn) -> Asking:
     """The built-in evaluation stage: every genome, on the generation's common seed."""
     population = turn.state.population
     request = request_for(turn, population.genes, np.arange(len(population)), Purpose.EPISODE)
+    if turn.rules.settings.strategy.scale_inputs:
+        request = request._replace(watched=_WATCHED)
     scores = yield request
     turn.emit(evaluated(request, scores, filled(len(population), True, np.bool_)))
+    if scores.inputs:
+        seen = functools.reduce(Moments.pooled, (each for _, each in sorted(scores.inputs.items())))
+        turn.emit(InputsObserved(*seen) if seen.count.any() else None)
 
 
 def request_for(

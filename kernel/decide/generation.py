@@ -35,8 +35,13 @@ class Generation:
         else:
             ranking = rank(self.state, self.rules, stages.ranking(self))
             ranking = stages.allotment(self, ranking)
-            stages.crossover(self, stages.selection(self, ranking))
+            parents = stages.selection(self, ranking)
+            if stages.sampling:
+                parents = stages.sampling.claim(self, ranking, parents)
+            stages.crossover(self, parents)
             stages.mutation(self, ranking)
+            if stages.sampling:
+                stages.sampling(self, ranking)
         for evaluate in stages.evaluation:
             yield from evaluate(self)
         yield from stages.champion(self, stages.speciation(self))

@@ -1,5 +1,7 @@
 """What every stage may read besides the state: the settings, and the facts of the task."""
 
+import math
+
 import numpy as np
 
 from ..codes import Parameter, Recurrence
@@ -43,6 +45,13 @@ class Rules:
         if self.settings.controller != "none":
             _override(rates, self.is_free, state.parameters, state.species)
         return rates
+
+    def population(self, state: State) -> int:
+        """The size of the next generation: the setting, unless a controller has set another."""
+        if self.settings.controller == "none" or not self.is_free[Parameter.POPULATION]:
+            return self.settings.population
+        chosen = state.parameters.item(Parameter.POPULATION)
+        return self.settings.population if math.isnan(chosen) else max(round(chosen), 1)
 
     def _recurrence(self) -> Recurrence:
         choice = self.settings.constraints.recurrence

@@ -91,6 +91,14 @@ class Mutator(Protocol):
         """Mutate the newborn children. The ranking is that of their parents."""
 
 
+class Sampler(Protocol):
+    def claim(self, turn: Turn, ranking: Ranking, parents: Parents, /) -> Parents:
+        """Take some of the children, which no other operator will then change."""
+
+    def __call__(self, turn: Turn, ranking: Ranking, /) -> None:
+        """Draw the weights of those children."""
+
+
 class Evaluator(Protocol):
     def __call__(self, turn: Turn, /) -> Asking:
         """Get genomes scored. A tuner is one of these too, and follows the first evaluation."""
@@ -119,6 +127,7 @@ class Stages(NamedTuple):
     selection: Selector
     crossover: Breeder
     mutation: Mutator
+    sampling: Sampler | None
     evaluation: Sequence[Evaluator]
     speciation: Speciator
     champion: ChampionChooser

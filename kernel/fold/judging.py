@@ -78,7 +78,7 @@ class NoiseNoticed(Event):
     later: Array = column("float64")
     needs_repeats: Array = column("bool")
 
-    follows = (Phase.EVALUATED,)
+    follows = (Phase.EVALUATED, Phase.REVIEWED)
 
     def changes(self, state: State) -> Changes:
         genome_id, _, _, needs_repeats = self.only_row()

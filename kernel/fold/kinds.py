@@ -8,11 +8,13 @@ from . import (
     champion,
     control,
     evaluation,
+    inputs,
     judging,
     mutations,
     run,
     shifts,
     species,
+    strategies,
 )
 from .event import Event
 
@@ -31,6 +33,8 @@ STAGES = tuple(
         control,
         arrays,
         judging,
+        inputs,
+        strategies,
     )
 )
 KINDS: dict[str, type[Event]] = {kind.kind: kind for stage in STAGES for kind in stage.events}

@@ -5,16 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..batch import batch_class, column
-from ..codes import Edit
 from ..errors import require
 from ..genes import Genes, connection_span, node_span
-from ..genes.edits import Edits
 from ..genes.shifts import Relatives, Shift, shift_genes
 from ..numeric.arrays import Array, copy_of, freeze_all, within
-from ..numeric.jit import compiled, on_stack, unchecked
+from ..numeric.jit import on_stack, unchecked
 from ..state import Phase, State
-from .event import Changes, Event, StageRecord, check_genome_ids, evolved
-from .mutations import GenomeMutated
+from .event import Changes, StageRecord, check_genome_ids, evolved
+from .reweighing import Reweighing
 
 _LIMIT_MAX = 1e30  # so that every weight stays finite in float32
 _SHIFT = Shift.dtype
@@ -30,7 +28,7 @@ class _Shifts(NamedTuple):
 
 
 @batch_class
-class WeightsShifted(Event):
+class WeightsShifted(Reweighing):
     """A mutation that adds `scale` times the gap between two genomes of the generation before."""
 
     kind = "weights_shifted"
@@ -63,22 +61,6 @@ class WeightsShifted(Event):
         freeze_all(genes)
         return {"population": evolved(population, {"genes": genes})}
 
-    def as_edits(self, before: State, after: State) -> GenomeMutated:
-        """The same mutations weight by weight, given the states around this batch."""
-        old, new = before.population.genes, after.population.genes
-        lengths, room = np.empty(len(self), np.int32), len(new.nodes) + len(new.connections)
-        rows = before.population.rows_of(self.genome_id)
-        edits = Edits(
-            rows,
-            lengths,
-            np.empty(room, np.uint8),
-            np.empty(room, np.int32),
-            np.empty(room, np.float32),
-        )
-        made = slice(_list_changes(old, new, edits))
-        edit, gene, value = edits.edit[made], edits.gene[made], edits.value[made]
-        return GenomeMutated(self.genome_id, self.operator, lengths, edit, gene, value)
-
 
 @unchecked
 def _shift_each(genes: Genes, first_id: int, shifts: _Shifts, relatives: Relatives) -> None:
@@ -89,28 +71,6 @@ def _shift_each(genes: Genes, first_id: int, shifts: _Shifts, relatives: Relativ
         row = shifts.genome_id[at] - first_id
         nodes = genes.nodes[node_span(genes, row)]
         shift_genes(nodes, genes.connections[connection_span(genes, row)], shift, relatives, _ALL)
-
-
-@compiled
-def _list_changes(old: Genes, new: Genes, edits: Edits) -> int:
-    """List the values that differ in the genomes whose rows `edits` has. Returns how many do."""
-    count = 0
-    for at in range(len(edits.genome_id)):
-        row, first = edits.genome_id[at], count
-        for position in range(new.node_offsets[row], new.node_offsets[row + 1]):
-            node = new.nodes[position]
-            if node.bias != old.nodes[position].bias:
-                edits.edit[count], edits.gene[count] = Edit.SET_BIAS, node.id
-                edits.value[count] = node.bias
-                count += 1
-        for position in range(new.connection_offsets[row], new.connection_offsets[row + 1]):
-            link = new.connections[position]
-            if link.weight != old.connections[position].weight:
-                edits.edit[count], edits.gene[count] = Edit.SET_WEIGHT, link.innovation
-                edits.value[count] = link.weight
-                count += 1
-        edits.length[at] = count - first
-    return count
 
 
 RECORD = StageRecord((WeightsShifted,))

@@ -12,6 +12,7 @@ from ..errors import SettingError
 from ..formats.svg import draw_genome
 from ..genes import Genes, Genome
 from ..genes.formulas import Formulas
+from ..genes.moments import Moments, add_rows
 from ..numeric.arrays import Array, offsets_of
 from ..numeric.jit import compiled, inlined, unchecked
 from ..state import Setup
@@ -128,8 +129,20 @@ class Network:
         return outputs if np.ndim(inputs) == 2 else outputs[0]
 
 
+class _WatchedNetwork(Network):
+    """It takes note of its inputs."""
+
+    def activate(self, inputs: ArrayLike) -> Array:
+        outputs = super().activate(inputs)
+        add_rows(self._networks.watched[self._index], _as_rows(inputs, self.inputs))
+        return outputs
+
+
 class Networks(Sequence[Network]):
     """Many networks, laid out together so that compiled code can run them all."""
+
+    #: For some positions, the moments of all that the network there has been given.
+    watched: Mapping[int, Moments] = MappingProxyType({})
 
     def __init__(self, programs: Programs, genomes: GenomeSelection) -> None:
         self.programs = programs
@@ -168,6 +181,8 @@ class Networks(Sequence[Network]):
             )
         outputs = np.empty((len(which), len(self.programs.output_defaults)))
         _step_each(self.programs, which, self.memory, inputs, outputs)
+        for position, moments in self.watched.items():
+            add_rows(moments, inputs[which == position])
         return outputs
 
     def reset(self, which: ArrayLike | None = None) -> None:
@@ -191,7 +206,10 @@ class Networks(Sequence[Network]):
         return len(self.genomes.indices)
 
     def __iter__(self) -> Iterator[Network]:
-        return (Network(self, index) for index in range(len(self)))
+        return map(self._at, range(len(self)))
+
+    def _at(self, index: int) -> Network:
+        return (_WatchedNetwork if index in self.watched else Network)(self, index)
 
     @overload
     def __getitem__(self, index: int) -> Network: ...
@@ -199,10 +217,10 @@ class Networks(Sequence[Network]):
     def __getitem__(self, index: slice) -> list[Network]: ...
     def __getitem__(self, index: int | slice) -> Network | list[Network]:
         chosen = range(len(self))[index]
-        return [self[at] for at in chosen] if isinstance(chosen, range) else Network(self, chosen)
+        return [self[at] for at in chosen] if isinstance(chosen, range) else self._at(chosen)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.programs, self.genomes)
+        return _unpickle, (self.programs, self.genomes), {"watched": dict(self.watched)}
 
     def __repr__(self) -> str:
         return f"<{len(self)} networks>"

@@ -43,6 +43,8 @@ class Purpose:
     OWN_SPECIATION = 10
     REPEAT = 11
     HELD_OUT = 12
+    SAMPLING = 13
+    GROWTH = 14
 
 
 def derive_key(*parts: int) -> int:

@@ -106,6 +106,17 @@ _DXNN2: dict[str, Any] = {
     "exoself": {"enabled": True},
 }
 
+# One evolution strategy from the zero network, whose structure grows by grafts.
+_STRATEGY: dict[str, Any] = {
+    "population": 34,
+    "strategy_share": 1.0,
+    "start": {"bias": True},
+    "weights": {"fresh_range": 0.0},
+    "species": {"limit": 1, "target": 0},
+    "strategy": {"scale_inputs": True},
+    "constraints": {"hidden_activations": ["tanh"]},
+}
+
 # A run that goes on keeps its start, its stages and its controller.
 _DEFAULT = {
     key: value
@@ -113,7 +124,7 @@ _DEFAULT = {
     if not key.startswith(("start.", "stages.", "controller", "pinned"))
 }
 
-PRESETS = {"default": _DEFAULT, "neat2002": _NEAT_2002, "dxnn2": _DXNN2}
+PRESETS = {"default": _DEFAULT, "neat2002": _NEAT_2002, "dxnn2": _DXNN2, "strategy": _STRATEGY}
 
 
 def with_preset(settings: Settings, preset: str, task: str) -> Settings:

@@ -85,6 +85,7 @@ class TopologySettings:
     redraw: bool = setting(True, flag, "Draw again when an operator cannot apply.")
     exclusive: bool = setting(False, flag, "A child whose structure changed keeps its weights.")
     neuron_bias: bool = setting(True, flag, "Whether a new neuron has a bias, of 0.")
+    graft_fan_in: int = setting(16, whole(1, 1_000_000), "The most inputs of a grafted neuron.")
     ltc_share: float = setting(0.0, probability, "Chance that a new hidden neuron is an LTC one.")
 
 
@@ -142,8 +143,10 @@ class SpeciesSettings:
 _OPERATOR_WEIGHTS = {
     "add_neuron": 1.0,
     "outsplice": 0.0,
+    "graft_neuron": 0.0,
     "add_actuator": 0.2,
     "add_inlink": 1.0,
+    "graft_link": 0.0,
     "add_outlink": 0.1,
     "add_sensorlink": 0.0,
     "add_actuatorlink": 0.0,
@@ -208,6 +211,28 @@ class Exoself:
 
 
 @attrs.frozen(kw_only=True)
+class StrategySettings:
+    """The evolution strategy of each species, which breeds `strategy_share` of its children."""
+
+    prefix: ClassVar[str] = "strategy."
+    scale_inputs: bool = setting(
+        False, flag, "Watch the inputs, and take steps as if each had mean 0 and deviation 1."
+    )
+    step: float = setting(
+        0.5, number(1e-9, 1e6), "A new gene's step, times the root of its neuron's fan-in."
+    )
+    step_min: float = setting(0.0, probability, "No step falls below this share of a new gene's.")
+    centre_rate: float = setting(1.0, number(0, 10), "How far the centre follows the best samples.")
+    scale_rate: float = setting(1.4, number(0, 10), "How fast all steps grow and shrink together.")
+    gene_rate: float = setting(2.0, number(0, 10), "How fast each gene's own step adapts.")
+    decay: float = setting(0.0, probability, "The share by which the centre shrinks each time.")
+    link_share: float = setting(0.3, probability, "Chance that growth is a link, and no neuron.")
+    restart_after: int = setting(
+        0, _count, "After this many generations without a record, it starts afresh. 0 is never."
+    )
+
+
+@attrs.frozen(kw_only=True)
 class ChampionSettings:
     """How the genome that a user takes away is chosen."""
 
@@ -256,12 +281,19 @@ class Settings:
     pinned: tuple[str, ...] = setting(
         (), list_of(one_of(Parameter.labels())), "Rates that no controller may override."
     )
+    strategy_share: float = _rate(
+        Parameter.STRATEGY_SHARE, 0.0, "The share of a species' children that its strategy samples."
+    )
+    growth_rate: float = _rate(
+        Parameter.GROWTH_RATE, 0.05, "Chance in each generation that a strategy gets a graft."
+    )
     stages: StageSettings = StageSettings()
     start: StartSettings = StartSettings()
     weights: WeightSettings = WeightSettings()
     topology: TopologySettings = TopologySettings()
     breeding: BreedingSettings = BreedingSettings()
     species: SpeciesSettings = SpeciesSettings()
+    strategy: StrategySettings = StrategySettings()
     champion: ChampionSettings = ChampionSettings()
     constraints: Constraints = Constraints()
     exoself: Exoself = Exoself()

@@ -16,8 +16,10 @@ from ...kernel.fold.champion import GenomeTested
 from ...kernel.fold.control import Control, ControllerInstalled
 from ...kernel.fold.evaluation import GenomeEvaluated
 from ...kernel.fold.event import Event
+from ...kernel.fold.inputs import InputsObserved
 from ...kernel.fold.judging import GenomeRepeated, JudgedAnew
 from ...kernel.fold.run import Seeded, SettingChanged
+from ...kernel.genes.moments import Moments
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Scores
 from ..format.notes import Source, current_versions
@@ -30,6 +32,7 @@ Judge = Callable[[EvaluationRequest], Scores]
 _SCORE_FIELDS = {
     GenomeEvaluated.kind: ("fitness", "solved", "validation"),
     GenomeRepeated.kind: ("fitness", "solved", "validation"),
+    InputsObserved.kind: Moments._fields,
     GenomeTested.kind: ("score", "solved"),
 }
 
@@ -166,4 +169,6 @@ class _Script:
         columns = (scores.fitness, scores.solved, scores.validation)
         for name, column in zip(_SCORE_FIELDS.get(recorded.kind, ()), columns, strict=False):
             column[shared] = getattr(recorded, name)[shared]
+        if request.watched and isinstance(seen := self._left[1], InputsObserved):
+            scores.inputs[0] = Moments(*seen.arrays())
         return scores

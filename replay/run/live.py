@@ -236,6 +236,7 @@ class LiveRun:
         opened = _Round(request)
         if self._saved:
             for row, key in enumerate(score_keys(request, np.arange(len(request.indices)))):
-                if key in self._saved:
+                # A watched network is scored again, as its inputs were not saved.
+                if key in self._saved and row < len(request.indices) - request.watched:
                     opened.take(np.array([row]), self._saved[key])
         self._rounds.append(opened)

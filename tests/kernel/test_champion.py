@@ -139,3 +139,50 @@ def test_luck_is_not_credited_to_mutations():
     assert line.rows
     assert all(0 < row["gain"] < 1 for row in line.rows)
     assert not evotape.explain("a.tape").sections[2].rows
+
+
+@pytest.mark.parametrize("changes", [{}, {"exoself.enabled": True, "exoself.max_attempts": 5}])
+def test_rare_luck_solves_nothing(changes):
+    draws = random.Random(0)
+
+    def fitness(network):
+        return output(network) + 5 * (draws.random() < 0.01)
+
+    result = evotape.run(fitness, **ONE, goal=3, generations=25, set=changes, record=False)
+    assert result.best_fitness > 3
+    assert not result.solved
+
+
+def test_noise_is_noticed_without_elites():
+    draws = random.Random(0)
+    options = {"generations": 3, "set": {"breeding.elites": 0}, "record": False}
+    assert evotape.run(lambda _: draws.random(), **ONE, **options).is_noisy
+
+
+def test_a_seed_on_which_every_genome_fails_does_not_freeze_the_champion():
+    def fitness(network, seed):
+        return np.nan if seed % 5 == 0 else -abs(output(network) - 0.99)
+
+    result = evotape.run(fitness, **ONE, generations=20, record=False)
+    assert -0.02 < result.held_out_score <= 0
+    assert "NaN on" in result.report["held out"]
+
+
+@pytest.mark.parametrize(("goal", "is_solved"), [(0.9, True), (1.3, False)])
+def test_a_task_that_takes_whole_rounds_is_not_solved_by_luck_either(goal, is_solved):
+    class Whole:
+        facts = evotape.Facts(
+            "w", (evotape.Sensor("x"),), (evotape.Actuator("y"),), goal=goal, noisy=True
+        )
+
+        def evaluate(self, networks, seed):
+            scores = evotape.Scores.blank(len(networks))
+            luck = np.random.default_rng(seed).normal(0, 0.3, len(networks))
+            scores.fitness[:] = [output(network) for network in networks] + luck
+            return scores
+
+    result = evotape.run(Whole(), seed=1, population=30, generations=40, out="a.tape")
+    assert result.best_fitness > 1.3
+    assert result.solved == is_solved
+    assert result.generations >= 8
+    assert evotape.verify("a.tape")

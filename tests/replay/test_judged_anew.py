@@ -102,3 +102,31 @@ def test_a_table_stops_once_validation_has_long_stopped_improving():
     assert "solved" not in evotape.report("a.tape", out="a.html").read_text().split("<script")[0]
     longer = result.generations + 5
     assert evotape.resume("a.tape", generations=longer).generations == longer
+
+
+def test_a_lower_goal_keeps_a_champion_that_meets_it():
+    def fitness(network):
+        return {"fitness": output(network), "validation": -abs(output(network) - 0.7)}
+
+    first = evotape.run(fitness, **ONE, goal=5, generations=25, out="a.tape")
+    second = evotape.resume("a.tape", task=fitness, goal=0.2)
+    assert second.solved
+    assert second.champion.genome_id == first.champion.genome_id
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["y - read() + random.gauss(0, 0.01)", "{'fitness': y, 'validation': y - read()}"],
+    ids=["under noise", "in validation alone"],
+)
+def test_a_changed_file_is_a_new_objective(answer):
+    task = write_task(answer)
+    with Path("task.py").open("a") as file:
+        file.write("import random\ndef read(): return float(open('target.txt').read())\n")
+    Path("target.txt").write_text("0")
+    evotape.run(task, **ONE, generations=5, out="a.tape")
+    evotape.resume("a.tape", task=task, generations=7)
+    Path("target.txt").write_text("2")
+    result = evotape.resume("a.tape", task=task, generations=9)
+    assert evotape.sql("select generation from rejudgings", "a.tape") == [{"generation": 7}]
+    assert result.held_out_score < 0

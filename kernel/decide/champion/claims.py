@@ -1,5 +1,6 @@
 """A genome's claim to be champion, and the task's own test of one."""
 
+import math
 from collections.abc import Generator
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from ...numeric import maths
 from ...numeric.arrays import Array
 from ...numeric.jit import unchecked
 from ...numeric.rng import Purpose
-from ...state import State
+from ...state import Champion, State
 from ...task import EvaluationRequest, Scores
 from ..evaluation import request_for
+from ..rules import Rules
 from ..stages import Review, Turn
 
 #: A champion of a higher precedence beats any of a lower, whatever their scores.
@@ -34,18 +36,37 @@ class Claim(NamedTuple):
 
 
 def crown_if_better(turn: Turn, claim: Claim | None) -> None:
-    if claim and _beats_champion(turn.state, claim):
+    if claim and _beats_champion(turn, claim):
         turn.emit(ChampionCrowned.of_rows([claim]))
 
 
-def _beats_champion(state: State, claim: Claim) -> bool:
-    champion = state.champion
+def _beats_champion(turn: Turn, claim: Claim) -> bool:
+    state, champion = turn.state, turn.state.champion
     if champion is None:
         return True
     own, rival = _PRECEDENCE[claim.merit], _PRECEDENCE[champion.merit]
+    if claim.merit == Merit.SOLVED and _meets_goal(champion, turn.rules):
+        rival = own
     if own != rival:
         return own > rival
     return claim.merit == Merit.RECENT or state.setup.beats(claim.score, champion.score)
+
+
+def _meets_goal(champion: Champion, rules: Rules) -> bool:
+    """As one may that was crowned under a higher goal."""
+    if not rules.settings.champion.held_out:
+        return False
+    if rules.facts.tested:
+        return champion.merit != Merit.EVALUATED and bool(rules.facts.reaches_goal(champion.score))
+    return bool(rules.facts.reaches_goal(champion.fitness))
+
+
+def mean_of(scores: Array) -> float:
+    """With the same bits on every CPU."""
+    mean = 0.0
+    for score in scores.tolist():
+        mean += score / len(scores)
+    return mean if len(scores) else math.nan
 
 
 def fittest_leader(state: State, review: Review) -> Claim | None:

@@ -20,11 +20,13 @@ from ...numeric.arrays import Array
 from ...state import State
 from ...task import EvaluationRequest, Scores
 from ..stages import Asking, Turn
+from .claims import mean_of
 from .repeats import common_seed, repeat
 
 _FIRST_LAP = 4  # seeds
 _SEEDS_MIN, _SEEDS_MAX = 8, 128  # on which a challenger must win; more as the run can afford them
 _SEEDS_TO_SOLVE = 32
+_SCORED_TO_SOLVE = 0.9  # of those
 _CHALLENGERS_MAX = 8
 _REPEATS_EACH = 8  # what a challenger costs on average
 
@@ -33,7 +35,8 @@ class _Standing(NamedTuple):
     """A genome on some seeds. The greater one is better."""
 
     seems_solved: bool
-    signed_mean: float  # minus infinity in place of NaN
+    scored: int  # seeds on which it got neither NaN nor the worst infinity
+    signed_mean: float  # on those
 
 
 def race(turn: Turn) -> Asking:
@@ -44,13 +47,14 @@ def race(turn: Turn) -> Asking:
     state = turn.state
     repeats = state.part(Judging).repeats
     rows = np.flatnonzero(repeats.genome_id == winner)
+    scored = _scored(state, rows)
     is_proven = len(rows) >= _SEEDS_TO_SOLVE and _standing(turn, rows).seems_solved
     if is_proven and state.progress.solver_id is None:
-        verdict = winner, repeats.seed[rows[0]], _mean(repeats.fitness[rows]), True
+        verdict = winner, repeats.seed[rows[0]], mean_of(repeats.fitness[scored]), True
         turn.emit(GenomeTested.of_rows([verdict]))
     if not champion or winner != champion.genome_id:
         merit = Merit.REPEATED if turn.state.progress.solver_id is None else Merit.SOLVED
-        turn.emit(ChampionCrowned.of_rows([(winner, merit, _mean(_scores(state, rows)))]))
+        turn.emit(ChampionCrowned.of_rows([(winner, merit, mean_of(_scores(state, scored)))]))
 
 
 def _challengers(turn: Turn) -> list[int]:
@@ -118,24 +122,23 @@ def _rows_of(state: State, genome_id: int, seeds: Sequence[int]) -> Array:
 def _standing(turn: Turn, rows: Array) -> _Standing:
     """A goal must be reached on average. The task's own `solved` must hold on half of the seeds."""
     facts, repeats = turn.rules.facts, turn.state.part(Judging).repeats
-    solved = np.count_nonzero(repeats.solved[rows])
+    solved, scored = np.count_nonzero(repeats.solved[rows]), _scored(turn.state, rows)
     if facts.goal is None:
         seems_solved = 2 * solved >= len(rows)
     else:
-        seems_solved = facts.reaches_goal(_mean(repeats.fitness[rows])) or solved == len(rows)
-    mean = turn.state.setup.sign * _mean(_scores(turn.state, rows))
-    return _Standing(bool(seems_solved) and not facts.tested, -math.inf if mean != mean else mean)
+        is_reliable = len(scored) >= int(_SCORED_TO_SOLVE * len(rows))
+        is_reached = is_reliable and facts.reaches_goal(mean_of(repeats.fitness[scored]))
+        seems_solved = is_reached or solved == len(rows)
+    mean = turn.state.setup.sign * mean_of(_scores(turn.state, scored)) if len(scored) else 0.0
+    return _Standing(bool(seems_solved) and not facts.tested, len(scored), mean)
+
+
+def _scored(state: State, rows: Array) -> Array:
+    """Those that were no failure. A seed on which every genome fails must not hide the others."""
+    return rows[state.setup.sign * _scores(state, rows) > -np.inf]
 
 
 def _scores(state: State, rows: Array) -> Array:
     repeats = state.part(Judging).repeats
     validation = repeats.validation[rows]
     return np.where(np.isnan(validation), repeats.fitness[rows], validation)
-
-
-def _mean(scores: Array) -> float:
-    """With the same bits on every CPU, also those of NaN."""
-    mean = 0.0
-    for score in scores.tolist():
-        mean += score / len(scores)
-    return mean if mean == mean else math.nan

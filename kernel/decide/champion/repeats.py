@@ -5,13 +5,14 @@ from typing import cast
 
 import numpy as np
 
-from ...codes import NOBODY, Origin
+from ...codes import NOBODY, Merit, Origin
+from ...fold.champion import ChampionCrowned
 from ...fold.judging import GenomeRepeated, Judging, NoiseNoticed, former_champion
 from ...numeric.arrays import Array
 from ...numeric.jit import inlined, unchecked
 from ...numeric.rng import Purpose, task_seed
 from ...state import Champion, State
-from ...task import EvaluationRequest, Scores
+from ...task import EvaluationRequest, Facts, Scores
 from ..evaluation import request_for, settled
 from ..stages import Asking, Turn
 
@@ -45,31 +46,58 @@ def notice_noise(turn: Turn) -> Asking:
     """After the first scores of a generation: whether an unchanged copy has scored otherwise."""
     state, facts = turn.state, turn.rules.facts
     judging, population, parents = state.part(Judging), state.population, state.parents
-    if judging.is_noisy:
+    if judging.is_noisy or facts.noisy:
+        if not judging.is_noisy or judging.needs_repeats != _needs_repeats(facts):
+            known = NOBODY if facts.noisy else population.first_id
+            _noticed(turn, known, np.nan, np.nan)
         return
-    if facts.noisy:
-        turn.emit(NoiseNoticed.of_rows([(NOBODY, np.nan, np.nan, facts.repeatable)]))
+    if (age := state.generation - judging.since) < 1:
         return
-    row, compared = NOBODY, 0
-    if state.generation > judging.since:
-        children = population.origin, population.parent_id, population.fitness
-        row, compared = _first_moved(children, parents.first_id, parents.fitness)
+    children = population.origin, population.parent_id, population.fitness
+    row, compared = _first_moved(children, parents.first_id, parents.fitness)
     if row != NOBODY:
         earlier = parents.fitness[population.parent_id[row] - parents.first_id]
-        found = population.first_id + row, earlier, population.fitness[row]
-        turn.emit(NoiseNoticed.of_rows([(*found, facts.repeatable)]))
-    elif not compared and facts.repeatable:
-        yield from _confirm_solver(turn)
+        _noticed(turn, population.first_id + row, earlier, population.fitness[row])
+    elif not compared and facts.repeatable and age.bit_count() == 1:  # ever more seldom
+        yield from _score_twice(turn, population.first_id)
 
 
-def _confirm_solver(turn: Turn) -> Asking:
-    """Where no copy could have shown noise, a lucky score must not end the run."""
-    population, solver_id = turn.state.population, turn.state.progress.solver_id
-    if solver_id is not None and solver_id >= population.first_id:
-        repeated = yield from repeat(turn, [(solver_id, common_seed(turn.state, 0))])
-        earlier, later = population.fitness[solver_id - population.first_id], repeated.fitness[0]
-        if _differ(float(earlier), float(later)):
-            turn.emit(NoiseNoticed.of_rows([(solver_id, earlier, later, True)]))
+def confirm_solver(turn: Turn) -> Asking:
+    """Noise may be rare, or show only in good genomes. So no single score may end a run."""
+    solver_id = turn.state.progress.solver_id
+    if solver_id is not None and solver_id >= turn.state.population.first_id:
+        yield from _score_twice(turn, solver_id)
+
+
+def judge_former_champion(turn: Turn) -> Asking:
+    """An edit to a task may have changed nothing, and then its champion must not be lost."""
+    state, rules = turn.state, turn.rules
+    if not (rules.facts.repeatable and (former := former_champion(state))):
+        return
+    seed = task_seed((state.seed, state.generation, Purpose.EPISODE))
+    _, _, fitness, _, validation = (yield from repeat(turn, [(former.genome_id, seed)])).only_row()
+    if not np.isnan(fitness):
+        may_validate = rules.settings.champion.held_out and not rules.facts.tested
+        is_validated = may_validate and not np.isnan(validation)
+        merit, score = (Merit.VALIDATED, validation) if is_validated else (Merit.EVALUATED, fitness)
+        turn.emit(ChampionCrowned.of_rows([(former.genome_id, merit, score)]))
+
+
+def _needs_repeats(facts: Facts) -> bool:
+    """Whether, under noise, a single score solves nothing. A task may have a rule of its own."""
+    return facts.repeatable or (facts.goal is not None and not facts.tested)
+
+
+def _noticed(turn: Turn, genome_id: int, earlier: float, later: float) -> None:
+    turn.emit(NoiseNoticed.of_rows([(genome_id, earlier, later, _needs_repeats(turn.rules.facts))]))
+
+
+def _score_twice(turn: Turn, genome_id: int) -> Asking:
+    population = turn.state.population
+    repeated = yield from repeat(turn, [(genome_id, common_seed(turn.state, 0))])
+    earlier = population.fitness.item(genome_id - population.first_id)
+    if _differ(earlier, later := repeated.fitness.item()):
+        _noticed(turn, genome_id, earlier, later)
 
 
 @inlined

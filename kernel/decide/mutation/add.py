@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...codes import Aggregation, Edit, NodeKind
+from ...codes import NOBODY, Aggregation, Edit, NodeKind
 from ...genes.edits import ABSENT, Draft, find_node
-from ...numeric.jit import as_int, inlined
-from ...numeric.rng import Stream, below, chance
+from ...numeric.jit import as_int, compiled, inlined
+from ...numeric.rng import Stream, around_zero, below, chance
 from .constraints import MutationSettings, activations_for, draw_choice, fresh_weight, has_room
-from .edit_log import EditLog, add_candidate, change, draw_candidate
+from .edit_log import EditLog, add_candidate, change, close_draw, draw_candidate
 from .reachability import bar_partners, survey_sensors
 from .workspace import Workspace, add_node_gene, bridge, connect, set_enabled, unused_node_id
 
@@ -104,8 +104,8 @@ def _free_source(workspace: Workspace, target: int) -> int:
 
 
 @inlined
-def add_inlink(workspace: Workspace) -> None:
-    """A neuron gains a source."""
+def add_inlink(workspace: Workspace, is_neutral: bool) -> None:
+    """A neuron gains a source. For graft_link its weight is 0, so the network acts as before."""
     draft = workspace.draft
     survey_sensors(draft, workspace.log.counts, workspace.marks, workspace.sensors)
     first = below(workspace.stream, draft.extent.nodes)
@@ -115,8 +115,44 @@ def add_inlink(workspace: Workspace) -> None:
         target = _neuron_from(workspace, first, nth)
         source = _free_source(workspace, target)
         if source != ABSENT:
-            connect(workspace, source, target, fresh_weight(workspace.stream, workspace.settings))
+            weight = 0.0 if is_neutral else fresh_weight(workspace.stream, workspace.settings)
+            connect(workspace, source, target, weight)
             return
+
+
+@compiled
+def graft_neuron(workspace: Workspace) -> None:
+    """A new neuron listens to some inputs, and feeds each output with a weight of 0.
+
+    So the network acts as before, and a search on its weights can find a use for the neuron.
+    """
+    draft, log, stream = workspace.draft, workspace.log, workspace.stream
+    settings, outputs = workspace.settings, 0
+    survey_sensors(draft, log.counts, workspace.marks, workspace.sensors)
+    for sensor in workspace.sensors:
+        for source in range(sensor.start, sensor.stop):
+            add_candidate(log, source, sensor.used)
+    offered = close_draw(log)
+    wanted = min(offered, settings.topology.graft_fan_in)
+    for at in range(draft.extent.nodes):
+        outputs += draft.nodes[at].kind == NodeKind.OUTPUT
+    if not has_room(draft, settings, 1, wanted + outputs + settings.recurrent):
+        return
+    node_id, reach = unused_node_id(workspace, NOBODY, NOBODY), np.sqrt(3.0 / max(wanted, 1))
+    add_drawn_neuron(draft, log, stream, settings, node_id)
+    change(draft, log, Edit.SET_BIAS, node_id, _within_limit(stream, 1.0, settings))
+    for nth in range(offered):
+        if below(stream, offered - nth) < wanted:  # so each set of inputs is equally likely
+            wanted -= 1
+            weight = _within_limit(stream, reach, settings)
+            connect(workspace, as_int(log.candidates[nth]), node_id, weight)
+    for at in range(outputs + settings.recurrent):  # outputs come first, and then its own loop
+        connect(workspace, node_id, as_int(draft.nodes[at].id) if at < outputs else node_id, 0.0)
+
+
+@inlined
+def _within_limit(stream: Stream, reach: float, settings: MutationSettings) -> float:
+    return around_zero(stream, min(reach, settings.weights.limit))
 
 
 @inlined

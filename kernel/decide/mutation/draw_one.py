@@ -148,8 +148,10 @@ def _apply(workspace: Workspace, operator: int) -> None:
         add.outsplice(workspace)
     elif operator == Op.ADD_ACTUATOR:
         add.add_actuator(workspace)
-    elif operator == Op.ADD_INLINK:
-        add.add_inlink(workspace)
+    elif operator == Op.GRAFT_NEURON:
+        add.graft_neuron(workspace)
+    elif operator == Op.ADD_INLINK or operator == Op.GRAFT_LINK:
+        add.add_inlink(workspace, operator == Op.GRAFT_LINK)
     elif operator == Op.ADD_OUTLINK or operator == Op.ADD_ACTUATORLINK:
         add.add_outlink(workspace, operator == Op.ADD_ACTUATORLINK)
     elif operator == Op.ADD_SENSORLINK or operator == Op.ADD_SENSOR:

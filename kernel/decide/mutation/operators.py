@@ -18,7 +18,10 @@ class Op(Code):
     INITIALISE = 0
     MUTATE_WEIGHTS = auto()
     SHIFT_WEIGHTS = auto()
+    SAMPLE_WEIGHTS = auto()
     ADD_NEURON = auto()
+    GRAFT_NEURON = auto()
+    GRAFT_LINK = auto()
     OUTSPLICE = auto()
     ADD_ACTUATOR = auto()
     ADD_INLINK = auto()
@@ -43,10 +46,10 @@ FIRST_OWN_OPERATOR = len(BUILT_IN)  # users' operators are numbered on from the 
 
 #: An operator's chance is its weight times the rate of its group.
 GROUPS = {
-    "add_neuron": ("add_neuron", "outsplice", "add_actuator"),
+    "add_neuron": ("add_neuron", "outsplice", "add_actuator", "graft_neuron"),
     "add_connection": (
         *("add_inlink", "add_outlink", "add_sensorlink", "add_actuatorlink"),
-        *("add_bias", "add_sensor", "enable_connection"),
+        *("add_bias", "add_sensor", "enable_connection", "graft_link"),
     ),
     "remove_connection": ("remove_connection", "remove_neuron", "prune", "disable_connection"),
     "change_neuron": (

@@ -72,6 +72,10 @@ class Mutation:
         else:
             turn.emit(mutated, shifted)
 
+    def number_of(self, turn: Turn, operator: Op) -> int:
+        """The tape's number for an operator that is about to be used."""
+        return int(self._numbers(turn, np.array([operator], np.int32), False)[operator])
+
     def _numbers(self, turn: Turn, logged: Array, has_shifts: bool) -> Array:
         """The tape's number for each operator, after naming those in use that it lacks."""
         numbers = _numbers_on_tape(self.operators, turn.state.operators)

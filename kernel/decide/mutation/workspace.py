@@ -164,7 +164,8 @@ def begin_founder(workspace: Workspace, genome_id: int) -> None:
 @inlined
 def begin_child(workspace: Workspace, children: Children, child: int) -> int:
     """Start on a child, and return the row of its parent's species. ABSENT says to leave it be."""
-    if children.origin[child] == Origin.ELITE or workspace.log.counts.is_full:
+    origin = children.origin[child]
+    if origin == Origin.ELITE or origin == Origin.SAMPLE or workspace.log.counts.is_full:
         return ABSENT
     workspace.log.counts.genome_id = children.first_id + child
     seek(workspace.stream, child)

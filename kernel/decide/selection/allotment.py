@@ -36,7 +36,7 @@ class _Shares(NamedTuple):
 def allot(turn: Turn, ranking: Ranking) -> Ranking:
     state, rules = turn.state, turn.rules
     run = _Run(
-        state.generation, state.generation - state.progress.improved, rules.settings.population
+        state.generation, state.generation - state.progress.improved, rules.population(state)
     )
     count = len(state.species)
     shares = _Shares(

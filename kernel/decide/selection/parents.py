@@ -12,7 +12,7 @@ from ..stages import Parents, Ranking, Turn
 
 def select_by_truncation(turn: Turn, ranking: Ranking) -> Parents:
     """The built-in selection stage."""
-    state, size = turn.state, turn.rules.settings.population
+    state, size = turn.state, turn.rules.population(turn.state)
     key = state.seed, state.generation + 1, Purpose.BIRTH
     parents = Parents(np.empty(size, np.uint8), np.empty(size, np.int64), np.empty(size, np.int64))
     _pair(key, turn.rules.breeding, state.species, ranking, state.population.first_id, parents)

@@ -1,0 +1,1 @@
+"""An evolution strategy inside each species."""

@@ -1,0 +1,74 @@
+"""How a strategy learns from its samples: its centre, all of its steps, and each gene's own.
+
+Samples come in mirrored pairs and count by rank. The centre follows the difference within each
+pair. The steps grow together while successive moves agree, by Hansen and Ostermeier's cumulative
+adaptation, and each gene's step follows the natural gradient, as in Schaul et al.'s separable NES.
+Time and memory grow with the number of genes, and not with its square.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...fold.strategies import NOISE_GRID
+from ...numeric import maths
+from ...numeric.arrays import Array
+from ...numeric.jit import compiled
+
+_FLAT_GROWTH = 1.3  # of the steps, when all samples scored alike
+_VALUE_MAX = 1e12
+_STEP_MIN = 1e-12
+
+
+class Strategy(NamedTuple):
+    """A value for each gene, in units of standardised inputs."""
+
+    gene: Array
+    centre: Array
+    step: Array
+    path: Array
+
+
+def adapt(strategy: Strategy, noise: Array, standing: Array, settings: Array) -> None:
+    """In place. `noise` has a row for each pair, and `standing` a value for each of its two."""
+    order, count = np.sort(standing), len(standing)
+    beaten = order.searchsorted(standing, "left") + order.searchsorted(standing, "right") - count
+    utility = beaten * (2.0 / (count * count))  # those of the better half add up to a half
+    _adapt(strategy, noise, utility, settings, np.zeros((2, len(strategy.gene))))
+
+
+@compiled
+def _adapt(strategy: Strategy, noise: Array, utility: Array, settings: Array, sums: Array) -> None:
+    own, (pairs, genes), move, stretch = settings[0], noise.shape, sums[0], sums[1]
+    length = better = 0.0
+    for at in range(2 * pairs):
+        better += max(utility[at], 0.0)
+    for pair in range(pairs):
+        plus, minus = utility[2 * pair], utility[2 * pair + 1]
+        merit = 2.0 * (max(plus, 0.0) + max(minus, 0.0) - better / pairs)
+        length += (plus - minus) * (plus - minus)
+        for at in range(genes):
+            drawn = noise[pair, at] / NOISE_GRID
+            move[at] += (plus - minus) * drawn
+            stretch[at] += merit * (drawn * drawn - 1.0)
+    scale = _FLAT_GROWTH if better == 0.0 else 1.0
+    if length > 0.0:
+        scale = _follow_path(strategy.path, move, np.sqrt(length), pairs, own.scale_rate)
+    gene_rate = own.gene_rate * (3.0 + maths.log(genes + 0.0)) / (10.0 * np.sqrt(genes))
+    for at in range(genes):
+        centre = strategy.centre[at] + own.centre_rate * strategy.step[at] * move[at]
+        strategy.centre[at] = maths.clip((1.0 - own.decay) * centre, -_VALUE_MAX, _VALUE_MAX)
+        step = strategy.step[at] * scale * maths.exp(maths.clip(gene_rate * stretch[at], -1.0, 1.0))
+        strategy.step[at] = maths.clip(step, _STEP_MIN, _VALUE_MAX)
+
+
+@compiled
+def _follow_path(path: Array, move: Array, length: float, pairs: int, rate: float) -> float:
+    """Add the move to the path. Returns the factor on the steps, which is 1 for random moves."""
+    selected = 0.6 * pairs  # about how many samples the ranks let count
+    share = (selected + 2.0) / (len(path) + selected + 5.0)
+    gain, squares = np.sqrt(share * (2.0 - share)) / length, 0.0
+    for at in range(len(path)):
+        path[at] = (1.0 - share) * path[at] + gain * move[at]
+        squares += path[at] * path[at]
+    return maths.exp(min(1.0, rate * share / 2.0 * (squares / len(path) - 1.0)))

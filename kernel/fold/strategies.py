@@ -1,0 +1,204 @@
+"""Evolution strategies, and their samples, which take a small whole number for each weight.
+
+A strategy's values are for standardised inputs. The fold turns them into weights for the raw ones,
+so that a network needs no scaling beside it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..batch import batch_class, column
+from ..codes import Aggregation, Origin
+from ..errors import require
+from ..genes import Genes, connection_span, node_span
+from ..genes.shifts import clipped_weight
+from ..numeric.arrays import Array, copy_of, freeze_all, offsets_of, within
+from ..numeric.jit import compiled, inlined
+from ..state import Phase, State
+from .event import Changes, Event, StageRecord, Tables, check_genome_ids, evolved, with_part
+from .inputs import moments_of
+from .reweighing import Reweighing
+
+NOISE_GRID = 4.0  # a unit of noise is a step divided by this
+VALUE_MAX = 1e30  # so that every weight stays finite in float32
+
+
+@batch_class
+class StrategySet(Event):
+    """A row for each species that samples. Its lists have each bias, then each enabled weight."""
+
+    kind = "strategy_set"
+    species_id: Array = column("int32")
+    length: Array = column("int32")
+    gene: Array = column("int32", listed=True)
+    centre: Array = column("float32", listed=True)
+    step: Array = column("float32", listed=True)
+    path: Array = column("float32", listed=True)  # the recent moves of the centre, in steps
+
+    follows = (Phase.BORN,)
+
+    def check_against(self, state: State) -> None:
+        lists = self.centre, self.step, self.path
+        require(
+            (np.diff(self.species_id) > 0).all() and all(np.isfinite(each).all() for each in lists),
+            "a strategy is impossible",
+        )
+
+    def changes(self, state: State) -> Changes:
+        return with_part(state, Strategies(self))
+
+
+@batch_class
+class WeightsSampled(Reweighing):
+    """A genome's values become its strategy's centre, plus `sign` times steps times noise."""
+
+    kind = "weights_sampled"
+    genome_id: Array = column("int64")
+    operator: Array = column("int32")
+    species_id: Array = column("int32")
+    sign: Array = column("int8")  # only 1 has noise; -1 mirrors the row before, and 0 is the centre
+    length: Array = column("int32")
+    noise: Array = column("int8", listed=True)
+
+    follows = (Phase.BORN,)
+
+    def check_against(self, state: State) -> None:
+        check_genome_ids(self.genome_id, state.population)
+        origins = state.population.origin[state.population.rows_of(self.genome_id)]
+        require((origins == Origin.SAMPLE.value).all(), "a genome was not born to be sampled")
+        require(within(self.operator, 0, len(state.operators)), "no such operator")
+        self.check_fits(state.part(Strategies).latest)
+
+    def check_fits(self, strategies: StrategySet) -> None:
+        """Each strategy must have its centre, and then pairs of a sample and its mirror image."""
+        require((np.diff(self.genome_id) > 0).all(), "a genome is sampled twice at once")
+        species_ids, counts = np.unique(self.species_id, return_counts=True)
+        is_in_order = (np.diff(self.species_id) >= 0).all()
+        require(
+            is_in_order and np.array_equal(species_ids, strategies.species_id), "no such strategy"
+        )
+        signs = np.concatenate([sample_signs(count) for count in counts.tolist()] or [[]])
+        lengths = strategies.length.repeat(counts) * (signs == 1)
+        require(
+            np.array_equal(self.sign, signs) and np.array_equal(self.length, lengths),
+            "the samples do not fit their strategy",
+        )
+
+    def changes(self, state: State) -> Changes:
+        population, old = state.population, state.population.genes
+        genes = old._replace(nodes=copy_of(old.nodes), connections=copy_of(old.connections))
+        latest, moments = state.part(Strategies).latest, moments_of(state)
+        starts = offsets_of(latest.length)[latest.species_id.searchsorted(self.species_id)]
+        stops = starts + latest.length[latest.species_id.searchsorted(self.species_id)]
+        noise_stops = self.length.cumsum(dtype=np.int64)
+        samples = _Samples(
+            population.rows_of(self.genome_id), self.sign, starts, stops, noise_stops, self.noise
+        )
+        values = _Values(latest.gene, latest.centre, latest.step)
+        scales = _Scales(np.array(moments.mean), moments.spread, np.empty(state.registry.stop))
+        require(_give_values(genes, samples, values, scales), "a sample lacks its strategy's genes")
+        freeze_all(genes)
+        changes = with_part(state, Strategies(latest, self))
+        return changes | {"population": evolved(population, {"genes": genes})}
+
+
+def sample_signs(count: int) -> Array:
+    """Those of a strategy's children, of which there is an odd number."""
+    return np.array([0, *[1, -1] * (count // 2)], np.int8)
+
+
+class Strategies(NamedTuple):
+    """This stage's own state."""
+
+    latest: StrategySet = StrategySet.of_rows([])
+    samples: WeightsSampled = WeightsSampled.of_rows([])  # those that were drawn from it
+
+
+class _Samples(NamedTuple):
+    """A row for each sample, and all of their noise."""
+
+    row: Array
+    sign: Array
+    start: Array  # of its strategy's values
+    stop: Array
+    noise_stop: Array
+    noise: Array
+
+
+class _Values(NamedTuple):
+    gene: Array
+    centre: Array
+    step: Array
+
+
+class _Scales(NamedTuple):
+    mean: Array  # for each input
+    spread: Array
+    offset: Array  # scratch, by node id: what the inputs' means add to that neuron's sum
+
+
+@inlined
+def _value(samples: _Samples, sample: int, values: _Values, at: int) -> float:
+    """For standardised inputs."""
+    if samples.sign[sample] == 0:
+        return np.float64(values.centre[at])
+    noise = samples.noise[samples.noise_stop[sample] - (samples.stop[sample] - at)]
+    steps = np.float64(samples.sign[sample]) * noise / NOISE_GRID
+    return values.centre[at] + values.step[at] * steps  # type: ignore[no-any-return]
+
+
+@compiled
+def _give_values(genes: Genes, samples: _Samples, values: _Values, scales: _Scales) -> bool:
+    """False if a genome's biases and enabled connections are not those of its strategy."""
+    for sample in range(len(samples.row)):
+        nodes = genes.nodes[node_span(genes, samples.row[sample])]
+        at = first = samples.start[sample]
+        for node in nodes:
+            scales.offset[node.id] = 0.0
+            at += node.has_bias
+        for link in genes.connections[connection_span(genes, samples.row[sample])]:
+            if link.enabled:
+                if at >= samples.stop[sample] or values.gene[at] != link.innovation:
+                    return False
+                is_input = link.source < len(scales.mean)
+                spread = scales.spread[link.source] if is_input else 1.0
+                link.weight = clipped_weight(
+                    _value(samples, sample, values, at) / spread, VALUE_MAX
+                )
+                if is_input:
+                    scales.offset[link.target] += link.weight * scales.mean[link.source]
+                at += 1
+        if at != samples.stop[sample]:
+            return False
+        for node in nodes:
+            if node.has_bias:
+                if values.gene[first] != node.id:
+                    return False
+                bias = _value(samples, sample, values, first)
+                if node.aggregation == Aggregation.SUM:
+                    bias -= node.response * scales.offset[node.id]
+                node.bias = clipped_weight(bias, VALUE_MAX)
+                first += 1
+    return True
+
+
+def _tabulate(state: State) -> Tables:
+    latest, samples = state.part(Strategies)
+    return {"strategy_set": latest, "weights_sampled": samples}
+
+
+def _restore(state: State, tables: Tables) -> Changes:
+    strategies = Strategies(tables["strategy_set"], tables["weights_sampled"])
+    strategies.latest.check_against(state)
+    if strategies.samples:
+        strategies.samples.check_fits(strategies.latest)
+    return with_part(state, strategies) if strategies.latest else {}
+
+
+RECORD = StageRecord(
+    (StrategySet, WeightsSampled),
+    {"strategy_set": StrategySet, "weights_sampled": WeightsSampled},
+    _tabulate,
+    _restore,
+)

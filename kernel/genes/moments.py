@@ -1,0 +1,55 @@
+"""The mean and variance of a network's inputs, pooled as more rows are seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numeric.arrays import Array
+from ..numeric.jit import compiled
+
+#: An input that varies by less than this share of its mean is taken for a constant.
+_LEAST_VARIATION = 1e-6
+
+
+class Moments(NamedTuple):
+    """A value for each input."""
+
+    count: Array  # of its finite values, as a double
+    mean: Array
+    variance: Array
+
+    @classmethod
+    def blank(cls, inputs: int) -> "Moments":
+        return cls(*(np.zeros(inputs) for _ in cls._fields))
+
+    def pooled(self, other: "Moments") -> "Moments":
+        """Those of the rows of both. With a blank, they are the other's to the last bit."""
+        count, gap = self.count + other.count, other.mean - self.mean
+        share = other.count / np.maximum(count, 1.0)
+        within = (1.0 - share) * self.variance + share * other.variance
+        return Moments(count, self.mean + share * gap, within + share * (1.0 - share) * gap * gap)
+
+    @property
+    def spread(self) -> Array:
+        """The standard deviation. For a constant it is the value's size, and at least 1."""
+        deviation, size = np.sqrt(self.variance), np.abs(self.mean)
+        varies = deviation > _LEAST_VARIATION * size + 1e-12
+        return np.where(varies, deviation, np.maximum(size, 1.0))
+
+
+#: Larger inputs are left out, as their squares could pass the largest double.
+INPUT_MAX = 1e30
+
+
+@compiled
+def add_rows(moments: Moments, rows: Array) -> None:
+    """Welford's update, in place. Its order of summing is the same on every CPU."""
+    for row in range(len(rows)):
+        for at in range(len(moments.count)):
+            value = rows[row, at]
+            if abs(value) < INPUT_MAX:
+                moments.count[at] += 1.0
+                gap = value - moments.mean[at]
+                moments.mean[at] += gap / moments.count[at]
+                moved = gap * (value - moments.mean[at]) - moments.variance[at]
+                moments.variance[at] += moved / moments.count[at]
