@@ -161,12 +161,14 @@ class Parameter(Code):
     STRATEGY_SHARE = 9
     GROWTH_RATE = 10
     POPULATION = 11
+    DESCENT_STEPS = 12
 
 
 #: The most that each parameter may be. The least is 0.
 PARAMETER_MAX = dict.fromkeys(Parameter, 1.0) | {
     Parameter.MUTATION_STRENGTH: 1e6,
     Parameter.FAVOUR: 1e6,
+    Parameter.DESCENT_STEPS: 100_000,
     Parameter.POPULATION: POPULATION_MAX,
 }
 #: The eight parameters that are settings too, in the order of a learned controller's outputs.

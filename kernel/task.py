@@ -12,7 +12,7 @@ from .genes import Genes
 from .genes.formulas import Formulas
 from .genes.moments import Moments
 from .limits import PORTS_MAX
-from .networks.network import GenomeSelection, Networks
+from .networks.network import GenomeSelection, Network, Networks
 from .numeric.arrays import Array, filled
 from .settings.checks import flag, list_of, name, number, whole
 from .state import Setup
@@ -70,6 +70,8 @@ class Facts:
     noisy: bool = _checked("noisy", flag, default=False, kw_only=True)
     #: It says itself when it is solved, so it needs no goal.
     has_criterion: bool = _checked("has_criterion", flag, default=False, kw_only=True)
+    #: It is a `DescendingTask`.
+    has_gradient: bool = attrs.field(default=False, kw_only=True, repr=False)
     #: A few networks may be scored again, apart from their generation. A run works this out.
     repeatable: bool = attrs.field(default=False, kw_only=True, repr=False)
 
@@ -121,11 +123,26 @@ def as_json(value: Any) -> Any:
     return json.loads(json.dumps(value, default=attrs.asdict))
 
 
+class Descent(NamedTuple):
+    """A request for better weights, in place of scores."""
+
+    steps: int
+    decay: float
+
+
+class Order(NamedTuple):
+    """What a task is to do with some networks."""
+
+    is_test: bool
+    seed: int | Array  # or one for each network
+    descent: Descent | None
+
+
 class EvaluationRequest(NamedTuple):
     """Genomes that need scores from outside."""
 
     generation: int
-    attempt: int  # 0, or that of a tuner. Each request for repeats has a negative one
+    attempt: int  # 0, or that of a tuner. A request for repeats or descent has a negative one
     is_test: bool
     seed: int
     genes: Genes
@@ -136,9 +153,11 @@ class EvaluationRequest(NamedTuple):
     formulas: Formulas = ()
     seeds: Array | None = None  # for repeats: one for each row, in place of `seed`
     watched: int = 0  # the inputs of so many of the last rows are wanted too
+    descent: Descent | None = None
 
-    def seed_of(self, rows: Array) -> int | Array:
-        return self.seed if self.seeds is None else self.seeds[rows]
+    def order(self, rows: Array | slice = slice(None)) -> Order:
+        seed = self.seed if self.seeds is None else self.seeds[rows]
+        return Order(self.is_test, seed, self.descent)
 
     @property
     def genome_ids(self) -> Array:
@@ -167,6 +186,8 @@ class Scores:
     metrics: dict[int, dict[str, float]] = attrs.Factory(dict)
     #: By row, the moments of what a watched network was given. Evotape fills them in.
     inputs: dict[int, Moments] = attrs.field(factory=dict, repr=False)
+    #: By row, what a descent gave: each bias, and then each enabled weight.
+    values: dict[int, Array] = attrs.field(factory=dict, repr=False)
 
     @classmethod
     def blank(cls, count: int) -> "Scores":
@@ -178,6 +199,7 @@ class Scores:
         self.validation[rows] = scores.validation
         self.metrics |= {int(rows[at]): named for at, named in scores.metrics.items()}
         self.inputs |= {int(rows[at]): moments for at, moments in scores.inputs.items()}
+        self.values |= {int(rows[at]): values for at, values in scores.values.items()}
 
 
 class Task(Protocol):
@@ -188,6 +210,13 @@ class Task(Protocol):
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
         """Score the networks. A whole generation shares `seed`, for its episodes."""
+
+
+class DescendingTask(Task, Protocol):
+    """A task whose facts say that it `has_gradient`."""
+
+    def descend(self, network: Network, descent: Descent) -> Array | None:
+        """The network's biases and enabled weights after descent, if it can be differentiated."""
 
 
 class TestedTask(Task, Protocol):

@@ -14,7 +14,7 @@ import numpy as np
 from ...kernel.errors import SettingError
 from ...kernel.networks.network import Networks
 from ...kernel.numeric.arrays import Array
-from ...kernel.task import EvaluationRequest, Scores
+from ...kernel.task import EvaluationRequest, Order, Scores
 from ..problems.resolve import LoadedTask
 from ..problems.scoring import timed_scores
 from ..problems.traits import check_arrival
@@ -31,14 +31,14 @@ _checked: set[str] = set()  # the tasks that this worker of an executor has seen
 
 
 def _score(
-    parcel: Parcel[LoadedTask] | None, networks: Networks, is_test: bool, seed: int | Array
+    parcel: Parcel[LoadedTask] | None, networks: Networks, order: Order
 ) -> tuple[Scores, float]:
     """Without a task, use this process's own."""
     loaded = parcel.content if parcel else cast(LoadedTask, _own_task)
     if parcel and parcel.has_travelled and (key := repr(loaded.options)) not in _checked:
         check_arrival(loaded, is_fresh=False)
         _checked.add(key)
-    return timed_scores(loaded.task, networks, is_test, seed)
+    return timed_scores(loaded.task, networks, order)
 
 
 def _adopt(parcel: Parcel[LoadedTask], networks: Networks) -> None:
@@ -90,7 +90,7 @@ class Remote:
             processes.shutdown()
 
     def _submit(self, request: EvaluationRequest, rows: Array) -> Answer:
-        work = request.networks(rows), request.is_test, request.seed_of(rows)
+        work = request.networks(rows), request.order(rows)
         if self._executor:
             return self._executor.submit(_score, self._parcel, *work)
         if self._processes is None:

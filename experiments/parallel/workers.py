@@ -126,9 +126,7 @@ class Workers:
         if watch:
             networks = watch.begin(request, networks, self._loaded.is_one_by_one)
         try:
-            scores, seconds = timed_scores(
-                self._loaded.task, networks, request.is_test, request.seed_of(rows)
-            )
+            scores, seconds = timed_scores(self._loaded.task, networks, request.order(rows))
         finally:
             if watch:
                 watch.end()

@@ -9,7 +9,7 @@ import numpy as np
 from ...kernel.errors import SettingError
 from ...kernel.networks.network import Networks
 from ...kernel.numeric.arrays import Array
-from ...kernel.task import Facts, Scores, Task, TestedTask
+from ...kernel.task import DescendingTask, Facts, Order, Scores, Task, TestedTask
 
 
 def scores_of(task: Task, networks: Networks, is_test: bool, seed: int) -> Scores:
@@ -23,12 +23,15 @@ def scores_of(task: Task, networks: Networks, is_test: bool, seed: int) -> Score
     return with_goal(scores, task.facts) if is_test == task.facts.tested else scores
 
 
-def timed_scores(
-    task: Task, networks: Networks, is_test: bool, seed: int | Array
-) -> tuple[Scores, float]:
-    """The scores, and the seconds that each took. There may be a seed for each network."""
-    started = time.monotonic()
-    if isinstance(seed, np.ndarray):
+def timed_scores(task: Task, networks: Networks, order: Order) -> tuple[Scores, float]:
+    """The scores, and the seconds that each took."""
+    started, (is_test, seed, descent) = time.monotonic(), order
+    if descent:
+        scores = Scores.blank(len(networks))
+        for at, network in enumerate(networks):
+            if (values := cast(DescendingTask, task).descend(network, descent)) is not None:
+                scores.values[at] = values
+    elif isinstance(seed, np.ndarray):
         scores = Scores.blank(len(networks))
         for at, network in enumerate(networks):
             scores.put(np.array([at]), scores_of(task, network.alone(), is_test, int(seed[at])))

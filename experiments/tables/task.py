@@ -9,10 +9,11 @@ from ...kernel.networks.network import Network, Networks
 from ...kernel.networks.programs import UNUSED, Programs
 from ...kernel.networks.stepping import lanes_for, step_rows
 from ...kernel.networks.table import rows_apart
-from ...kernel.numeric import maths
 from ...kernel.numeric.arrays import Array, frozen
 from ...kernel.numeric.jit import compiled, inlined
-from ...kernel.task import Actuator, Facts, Scores, Sensor
+from ...kernel.task import Actuator, Descent, Facts, Scores, Sensor
+from . import gradient
+from .chances import to_chances
 from .dataset import TEST, TRAINING, VALIDATION, Dataset
 from .fitting import LOGIT_GAIN, REGRESSION_GAIN, mean_and_deviation
 
@@ -38,7 +39,13 @@ class TableTask:
         classes = (encoding.classes or ())[-encoding.outputs :]
         actuators = (Actuator(encoding.target, encoding.outputs, labels=classes),)
         self.facts = Facts(
-            name, sensors, actuators, linear_outputs=True, goal=goal, context=context
+            name,
+            sensors,
+            actuators,
+            linear_outputs=True,
+            goal=goal,
+            context=context,
+            has_gradient=True,
         )
         if encoding.classes is None:
             wanted = (dataset.targets[None] - encoding.offset) * (REGRESSION_GAIN / encoding.gain)
@@ -53,6 +60,12 @@ class TableTask:
         is_classes = self.dataset.encoding.classes is not None
         fitness, validation = (part.skill(networks.programs, is_classes) for part in self._parts)
         return Scores(fitness, np.zeros(len(networks), np.bool_), validation)
+
+    def descend(self, network: Network, descent: Descent) -> Array | None:
+        is_classes, training = self.dataset.encoding.classes is not None, self._parts[0]
+        gain = LOGIT_GAIN if is_classes else REGRESSION_GAIN
+        rows = gradient.Rows(frozen(training.inputs), frozen(training.wanted), gain, is_classes)
+        return gradient.descend(network, rows, descent)
 
     def report(self, champion: Network) -> dict[str, Any]:
         """The champion beside the trivial answer on each part, in words and in numbers."""
@@ -84,15 +97,15 @@ class TableTask:
 class _Part:
     def __init__(self, dataset: Dataset, wanted: Array, usual: Array, part: int) -> None:
         rows = dataset.parts == part
-        self._inputs = np.ascontiguousarray(dataset.inputs[:, rows])
-        self._wanted = np.ascontiguousarray(wanted[:, rows])
-        self._trivial_error = math.fsum(np.square(self._wanted - usual).ravel()) or 1.0
+        self.inputs = np.ascontiguousarray(dataset.inputs[:, rows])
+        self.wanted = np.ascontiguousarray(wanted[:, rows])
+        self._trivial_error = math.fsum(np.square(self.wanted - usual).ravel()) or 1.0
 
     def skill(self, programs: Programs, is_classes: bool) -> Array:
         errors = np.zeros(len(programs.output_slots))
-        values, sums = lanes_for(programs, self._inputs[:, :ROWS_IN_A_SUM])
-        lanes = _Lanes(values, sums, np.empty((len(self._wanted), len(sums))))
-        _sum_errors(programs, lanes, frozen(self._inputs), frozen(self._wanted), is_classes, errors)
+        values, sums = lanes_for(programs, self.inputs[:, :ROWS_IN_A_SUM])
+        lanes = _Lanes(values, sums, np.empty((len(self.wanted), len(sums))))
+        _sum_errors(programs, lanes, frozen(self.inputs), frozen(self.wanted), is_classes, errors)
         return 1.0 - errors / self._trivial_error
 
 
@@ -120,7 +133,7 @@ def _sum_errors(
             for which in range(len(wanted)):
                 _scale_output(programs, network, which, gain, lanes)
             if is_classes:
-                _to_chances(lanes.answers, lanes.sums[:rows])
+                to_chances(lanes.answers, lanes.sums[:rows])
             total = 0.0
             for which in range(len(wanted)):
                 for lane in range(rows):
@@ -135,19 +148,3 @@ def _scale_output(programs: Programs, network: int, which: int, gain: float, lan
     default, outputs = programs.output_defaults[which], lanes.values[max(slot, 0)]
     for lane in range(len(answers)):
         answers[lane] = gain * (default if slot == UNUSED else outputs[lane])
-
-
-@inlined
-def _to_chances(logits: Array, totals: Array) -> None:
-    """Softmax in place. A lone logit is set against one of 0."""
-    for lane in range(len(totals)):
-        totals[lane] = 1.0 if len(logits) == 1 else 0.0
-    for which in range(len(logits)):
-        row = logits[which]
-        for lane in range(len(totals)):
-            row[lane] = maths.exp(maths.clip(row[lane], -700.0, 700.0))  # so that sums are finite
-            totals[lane] += row[lane]
-    for which in range(len(logits)):
-        row = logits[which]
-        for lane in range(len(totals)):
-            row[lane] /= totals[lane]

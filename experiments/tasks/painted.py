@@ -29,6 +29,7 @@ class Painted:
             sensors=substrate.sensors,
             actuators=substrate.actuators,
             linear_outputs=False,
+            has_gradient=False,
             context=facts.context | {"substrate": as_json(substrate)},
         )
 

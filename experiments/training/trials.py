@@ -33,7 +33,7 @@ def attempt(trial: Trial, algorithm: Algorithm, seed: int) -> Attempt:
     state, waste = State(), 0.0
 
     def judge(request: EvaluationRequest) -> Scores:
-        return timed_scores(trial.task, request.networks(), request.is_test, request.seed)[0]
+        return timed_scores(trial.task, request.networks(), request.order())[0]
 
     given = given_events(state, algorithm, seed, {})
     while state.progress.solver_id is None and state.progress.evaluations < trial.cap:

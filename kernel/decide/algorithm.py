@@ -16,6 +16,7 @@ from .control.learned import LEARNED, Learned
 from .control.user import Controller, OwnControl
 from .control.weights import Weights, installation
 from .crossover import cross_aligned
+from .descent import Descend
 from .evaluation import evaluate_once
 from .hill_climbing import climb
 from .mutation.draw_one import DrawOne
@@ -30,7 +31,7 @@ from .selection.allotment import allot
 from .selection.parents import select_by_truncation
 from .selection.ranking import by_fitness
 from .species.assignment import speciate_by_distance
-from .stages import Stages, Steerer
+from .stages import Evaluator, Stages, Steerer
 from .strategy.stage import Sampling
 
 Kind = TypeVar("Kind", bound=Plugin)
@@ -62,7 +63,7 @@ class Algorithm:
         self.rules = Rules(settings, facts, founder, self._formulas(formulas))
         self.installed = installation(settings.controller, weights or {})
         operators, mutation = self._own(Operator), self._mutation()
-        held_out, is_tuned = settings.champion.held_out, settings.exoself.enabled
+        held_out = settings.champion.held_out
         may_sample = settings.strategy_share or settings.controller in self._own(Controller)
         self.stages = Stages(
             ranking=self._stage("ranking", OwnRanking),
@@ -71,7 +72,7 @@ class Algorithm:
             crossover=self._stage("crossover", functools.partial(OwnCrossover, mutation=mutation)),
             mutation=WithOwnOperators(mutation, operators) if operators else mutation,
             sampling=Sampling(self.rules, mutation) if may_sample else None,
-            evaluation=[evaluate_once, *[notice_noise] * held_out, *[climb] * is_tuned],
+            evaluation=self._evaluation(mutation),
             speciation=self._stage("speciation", OwnSpeciation),
             champion=choose_by_held_out_score if held_out else choose_by_single_score,
             control=self._controller(),
@@ -114,6 +115,21 @@ class Algorithm:
         # The edits of a user's crossover are logged under its name, as an operator's are.
         names = (*BUILT_IN, *own, *self._own(OwnStage))
         return Mutation(self.rules, scheme(self.rules, table), names)
+
+    def _evaluation(self, mutation: Mutation) -> list[Evaluator]:
+        settings = self.settings
+        if settings.descent_steps and not self.facts.has_gradient:
+            raise SettingError(
+                f"descent_steps needs a table, and {self.facts.name} has no gradient"
+            )
+        may_descend = settings.descent_steps or settings.controller in self._own(Controller)
+        stages: list[tuple[Evaluator, object]] = [
+            (Descend(mutation), may_descend and self.facts.has_gradient),
+            (evaluate_once, True),
+            (notice_noise, settings.champion.held_out),
+            (climb, settings.exoself.enabled),
+        ]
+        return [stage for stage, is_wanted in stages if is_wanted]
 
     def _controller(self) -> Steerer | None:
         name, own = self.settings.controller, self._own(Controller)

@@ -47,11 +47,16 @@ class Rules:
         return rates
 
     def population(self, state: State) -> int:
-        """The size of the next generation: the setting, unless a controller has set another."""
-        if self.settings.controller == "none" or not self.is_free[Parameter.POPULATION]:
+        """The size of the next generation."""
+        if self.settings.controller == "none":
             return self.settings.population
-        chosen = state.parameters.item(Parameter.POPULATION)
-        return self.settings.population if math.isnan(chosen) else max(round(chosen), 1)
+        return max(round(self.for_all(state, Parameter.POPULATION)), 1)
+
+    def for_all(self, state: State, parameter: Parameter) -> float:
+        """A parameter that no species has for itself: a controller's value, or else the setting."""
+        chosen = state.parameters.item(parameter)
+        is_chosen = self.is_free[parameter] and not math.isnan(chosen)
+        return float(chosen if is_chosen else self._given_rates[0, parameter])
 
     def _recurrence(self) -> Recurrence:
         choice = self.settings.constraints.recurrence

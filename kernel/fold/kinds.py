@@ -7,6 +7,7 @@ from . import (
     births,
     champion,
     control,
+    descent,
     evaluation,
     inputs,
     judging,
@@ -35,6 +36,7 @@ STAGES = tuple(
         judging,
         inputs,
         strategies,
+        descent,
     )
 )
 KINDS: dict[str, type[Event]] = {kind.kind: kind for stage in STAGES for kind in stage.events}

@@ -117,6 +117,24 @@ _STRATEGY: dict[str, Any] = {
     "constraints": {"hidden_activations": ["tanh"]},
 }
 
+# For tables: a few networks grow by grafts, and gradient descent finds their weights.
+_DESCENT: dict[str, Any] = {
+    "population": 5,
+    "descent_steps": 40,
+    "mutation_rate": 0.0,
+    "selection_ratio": 0.0,
+    "topology_mutation_rate": 1.0,
+    "start": {"bias": True},
+    "weights": {"fresh_range": 0.0},
+    "breeding": {"crossover_rate": 0.0},
+    "species": {"limit": 1, "target": 0},
+    "constraints": {
+        "operators": {**_NO_OPERATORS, "graft_neuron": 1.0},
+        "hidden_activations": ["tanh"],
+        "max_hidden": 32,
+    },
+}
+
 # A run that goes on keeps its start, its stages and its controller.
 _DEFAULT = {
     key: value
@@ -124,7 +142,13 @@ _DEFAULT = {
     if not key.startswith(("start.", "stages.", "controller", "pinned"))
 }
 
-PRESETS = {"default": _DEFAULT, "neat2002": _NEAT_2002, "dxnn2": _DXNN2, "strategy": _STRATEGY}
+PRESETS = {
+    "default": _DEFAULT,
+    "neat2002": _NEAT_2002,
+    "dxnn2": _DXNN2,
+    "strategy": _STRATEGY,
+    "descent": _DESCENT,
+}
 
 
 def with_preset(settings: Settings, preset: str, task: str) -> Settings:

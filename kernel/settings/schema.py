@@ -287,6 +287,12 @@ class Settings:
     growth_rate: float = _rate(
         Parameter.GROWTH_RATE, 0.05, "Chance in each generation that a strategy gets a graft."
     )
+    descent_steps: int = setting(
+        0, whole(0, 100_000), "On a table, steps of gradient descent that each new child takes."
+    )
+    descent_decay: float = setting(
+        3.0, _size, "What descent adds to the rows' summed loss, for half of each squared weight."
+    )
     stages: StageSettings = StageSettings()
     start: StartSettings = StartSettings()
     weights: WeightSettings = WeightSettings()

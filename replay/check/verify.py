@@ -14,6 +14,7 @@ from ...kernel.decide.plugins.declaring import OwnActivation, Plugin
 from ...kernel.fold.activations import ActivationDefined
 from ...kernel.fold.champion import GenomeTested
 from ...kernel.fold.control import Control, ControllerInstalled
+from ...kernel.fold.descent import WeightsDescended
 from ...kernel.fold.evaluation import GenomeEvaluated
 from ...kernel.fold.event import Event
 from ...kernel.fold.inputs import InputsObserved
@@ -33,6 +34,7 @@ _SCORE_FIELDS = {
     GenomeEvaluated.kind: ("fitness", "solved", "validation"),
     GenomeRepeated.kind: ("fitness", "solved", "validation"),
     InputsObserved.kind: Moments._fields,
+    WeightsDescended.kind: ("value",),
     GenomeTested.kind: ("score", "solved"),
 }
 
@@ -165,6 +167,11 @@ class _Script:
     def scores(self, request: EvaluationRequest) -> Scores:
         """The recorded ones. A genome that has none is a mismatch, which `watch` then sees."""
         recorded, scores = self._left[0], Scores.blank(len(request.indices))
+        if request.descent:
+            descended = next((b for b in self._left if isinstance(b, WeightsDescended)), None)
+            by_id = descended.values_by_id() if descended else {}
+            ids = enumerate(request.genome_ids.tolist())
+            return attrs.evolve(scores, values={at: by_id[i] for at, i in ids if i in by_id})
         shared = slice(min(len(recorded), len(request.indices)))
         columns = (scores.fitness, scores.solved, scores.validation)
         for name, column in zip(_SCORE_FIELDS.get(recorded.kind, ()), columns, strict=False):

@@ -149,7 +149,7 @@ def score_keys(request: EvaluationRequest, rows: Array) -> list[int]:
     """A hash, for each of these rows, of all that its score may depend on."""
     nodes, node_offsets, connections, offsets = request.genes
     keys = []
-    seeds = np.broadcast_to(request.seed_of(rows), len(rows)).tolist()
+    seeds = np.broadcast_to(request.order(rows).seed, len(rows)).tolist()
     for index, seed in zip(request.indices[rows].tolist(), seeds, strict=True):
         occasion = (request.first_id + index, request.attempt, request.is_test, seed)
         hasher = hashlib.sha256(repr(occasion).encode())

@@ -144,7 +144,7 @@ class LiveRun:
     def save(self, told: Sequence[tuple[EvaluationRequest, Array, Scores]]) -> None:
         """Put scores on the tape before their commit, so that a crash does not lose them."""
         if self.recorder.writer:
-            self.recorder.note(*(SavedScores.of(*each) for each in told))
+            self.recorder.note(*(SavedScores.of(*each) for each in told if not each[0].descent))
 
     def advance(self) -> bool:
         """Go on to the next request that lacks a score, or else to the commit.
@@ -234,7 +234,7 @@ class LiveRun:
 
     def _open(self, request: EvaluationRequest) -> None:
         opened = _Round(request)
-        if self._saved:
+        if self._saved and not request.descent:
             for row, key in enumerate(score_keys(request, np.arange(len(request.indices)))):
                 # A watched network is scored again, as its inputs were not saved.
                 if key in self._saved and row < len(request.indices) - request.watched:

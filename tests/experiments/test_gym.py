@@ -104,7 +104,7 @@ def test_cart_pole_is_solved_over_a_hundred_fresh_episodes_and_resumes_by_name()
     evotape.run("gym:CartPole-v1", seed=2, population=8, generations=1, episodes=2, out="a.tape")
     result = evotape.resume("a.tape", population=60, generations=100)
     tests = evotape.sql("from tests where seed not in (select seed from evaluations)", "a.tape")
-    assert result.solved and tests[-1]["score"] >= 475 and len(tests) == result.generations
+    assert result.solved and tests[-1]["score"] >= 475 and len(tests) < result.generations
     assert evotape.verify("a.tape", evaluate=True)
 
 

@@ -188,7 +188,7 @@ def test_a_sweep_refuses_a_folder_of_another_objective_and_compare_its_arms():
     task = write_job("job", reads)
     evotape.sweep(task, seeds="0..4", **SIZES | SWEEP)
     Path("bonus").write_text("1")
-    with pytest.raises(evotape.SettingError, match=r"another objective: genome \d+ scored"):
+    with pytest.raises(evotape.SettingError, match=r"another objective: genome \d+ had"):
         evotape.sweep(task, seeds="0..5", **SIZES | SWEEP)
     write_job("job", SIM)
     with pytest.raises(evotape.SettingError, match=r"another objective: sim\.reward has changed"):

@@ -19,6 +19,7 @@ class Op(Code):
     MUTATE_WEIGHTS = auto()
     SHIFT_WEIGHTS = auto()
     SAMPLE_WEIGHTS = auto()
+    DESCEND = auto()
     ADD_NEURON = auto()
     GRAFT_NEURON = auto()
     GRAFT_LINK = auto()
