@@ -12,6 +12,7 @@ from ...kernel.fold.champion import ChampionCrowned, GenomeTested
 from ...kernel.fold.control import Control, ControllerStepped, ParameterSet
 from ...kernel.fold.evaluation import GenomeEvaluated
 from ...kernel.fold.event import Event
+from ...kernel.fold.inputs import InputsObserved
 from ...kernel.fold.judging import GenomeRepeated, JudgedAnew, Judging, NoiseNoticed
 from ...kernel.fold.kinds import KINDS
 from ...kernel.fold.mutations import GenomeMutated, InnovationAssigned
@@ -24,6 +25,7 @@ from ...kernel.fold.species import (
     SpeciesFounded,
     SpeciesReviewed,
 )
+from ...kernel.fold.strategies import StrategySet
 from ...kernel.numeric.arrays import Array
 from ...kernel.state import State
 from ...replay.read.reader import Transition
@@ -104,6 +106,11 @@ def generation_rows(
             yield "controller_steps", _steps(seq, batch, transition.after)
         elif isinstance(batch, ArrayWritten) and "array_values" in wanted:
             yield "array_values", _array_values(seq, batch)
+        elif isinstance(batch, StrategySet) and "strategies" in wanted:
+            yield "strategies", _strategy_genes(seq, batch)
+        elif isinstance(batch, InputsObserved) and "input_moments" in wanted:
+            inputs = {"seq": folded.seqs, "node_id": np.arange(len(batch))}
+            yield "input_moments", inputs | _columns(batch)
     for table, rows_of in _WHOLE.items():
         if table in wanted and (rows := rows_of(transition)):
             yield table, rows
@@ -153,6 +160,12 @@ def _array_values(seq: int, batch: ArrayWritten) -> Columns:
     rows = np.arange(len(batch)).repeat(batch.length)
     names = Coded(rows, tuple(batch.name))
     return {"seq": seq + rows, "name": names, "position": batch.position, "value": batch.value}
+
+
+def _strategy_genes(seq: int, batch: StrategySet) -> Columns:
+    rows = np.arange(len(batch)).repeat(batch.length)
+    own = {"gene": batch.gene, "centre": batch.centre, "step": batch.step}
+    return {"seq": seq + rows, "species_id": batch.species_id[rows], **own}
 
 
 def _batches(transition: Transition) -> Columns:

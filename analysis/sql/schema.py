@@ -79,7 +79,7 @@ TABLES = {
         GENOME
         + GENERATION
         + """
-        origin VARCHAR founder, elite, clone or crossover.
+        origin VARCHAR founder, elite, clone, crossover or sample.
         parent_id BIGINT The parent whose structure it has. NULL for a founder.
         mate_id BIGINT The other parent of a crossover.
         species_id INTEGER The species that it joined.
@@ -236,7 +236,7 @@ TABLES = {
         WHEN
         + """
         species_id INTEGER NULL for the global value.
-        parameter VARCHAR One of the eight rates, favour, or offspring for an allotment.
+        parameter VARCHAR Its name, or offspring for an allotment.
         value DOUBLE A rate or favour holds from the next generation, and NULL unsets it.
         """,
     ),
@@ -249,6 +249,26 @@ TABLES = {
         name VARCHAR That of the input or output, or the neuron's number.
         value DOUBLE An output is as the controller chose it, even if the rate is pinned.
         reward DOUBLE The step's: progress for each 100 evaluations, less the price of waste.
+        """,
+    ),
+    "strategies": table(
+        "A row for each gene of each evolution strategy in each generation.",
+        WHEN
+        + """
+        species_id INTEGER The species that samples from it.
+        gene INTEGER A connection's innovation, or for a bias the node_id.
+        centre FLOAT The mean of the samples, for standardised inputs.
+        step FLOAT Their standard deviation, in the same units.
+        """,
+    ),
+    "input_moments": table(
+        "A row for each input in each generation, if the run scales its inputs.",
+        WHEN
+        + """
+        node_id INTEGER The input.
+        count DOUBLE How many of its values the watched networks were given.
+        mean DOUBLE Their mean.
+        variance DOUBLE Their variance.
         """,
     ),
     "carriers": table(

@@ -19,7 +19,7 @@ _BIRTH = (
     GENERATION
     + GENOME
     + """
-    origin VARCHAR founder, elite, clone or crossover.
+    origin VARCHAR founder, elite, clone, crossover or sample.
     parent_id BIGINT The ancestor before it.
     mate_id BIGINT The other parent of a crossover.
     species_id INTEGER The species that it joined.

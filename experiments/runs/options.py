@@ -79,7 +79,9 @@ class Options(TypedDict, total=False):
     ]
     population: Annotated[int | None, _for(Use.SETTING, int, "N", "Genomes in a generation.")]
     settings: Annotated["Settings | None", _for(Use.SETTING)]
-    preset: Annotated[str | None, _for(Use.SETTING, str, "NAME", "default, neat2002 or dxnn2.")]
+    preset: Annotated[
+        str | None, _for(Use.SETTING, str, "NAME", "default, strategy, descent, neat2002 or dxnn2.")
+    ]
     config: Annotated[
         "StrPath | Ini | None",
         _for(

@@ -221,9 +221,10 @@ class StrategySettings:
     step: float = setting(
         0.5, number(1e-9, 1e6), "A new gene's step, times the root of its neuron's fan-in."
     )
-    step_min: float = setting(0.0, probability, "No step falls below this share of a new gene's.")
+    step_min: float = setting(0.1, probability, "No step falls below this share of a new gene's.")
     centre_rate: float = setting(1.0, number(0, 10), "How far the centre follows the best samples.")
-    scale_rate: float = setting(1.4, number(0, 10), "How fast all steps grow and shrink together.")
+    rank_power: int = setting(1, whole(1, 64), "A sample counts by its rank, from 0 to 1, to this.")
+    scale_rate: float = setting(0.2, number(0, 10), "How fast all steps grow and shrink together.")
     gene_rate: float = setting(2.0, number(0, 10), "How fast each gene's own step adapts.")
     decay: float = setting(0.0, probability, "The share by which the centre shrinks each time.")
     link_share: float = setting(0.3, probability, "Chance that growth is a link, and no neuron.")

@@ -26,7 +26,7 @@ NEAT = ROOT / "fixtures" / "xor-neat2002.tape"
 @pytest.mark.parametrize("path", GOLDENS, ids=lambda path: path.stem)
 def test_a_golden_is_decided_and_scored_again_the_same(path, monkeypatch):
     monkeypatch.chdir(path.parent)  # where its table is
-    task = "noisy.py:fitness" if path.stem == "noisy" else None
+    task = {"noisy": "noisy.py:fitness", "strategy": "noisy.py:unscaled"}.get(path.stem)
     verdict = evotape.verify(path, evaluate=True, plugin=PLUGINS, task=task)
     assert verdict, str(verdict)
 
@@ -35,7 +35,8 @@ def test_the_goldens_cover_every_kind_of_event_edit_and_operator():
     events = [event for path in GOLDENS for event in evotape.open(path).events()]
     mutations = [event.fields for event in events if event.kind == "genome_mutated"]
     assert {event.kind for event in events} == KINDS.keys()
-    assert {fields["operator"] for fields in mutations} == {*BUILT_IN, "unbias", "with_new_neurons"}
+    operators = {event.fields["operator"] for event in events if "operator" in event.fields}
+    assert operators == {*BUILT_IN, "unbias", "with_new_neurons"}
     assert {edit for fields in mutations for edit in fields["edit"]} == set(Edit.labels())
 
 

@@ -122,9 +122,8 @@ def test_a_lower_goal_keeps_a_champion_that_meets_it():
 def test_a_changed_file_is_a_new_objective(answer):
     task = write_task(answer)
     with Path("task.py").open("a") as file:
-        file.write(
-            "import pathlib, random\ndef read(): return float(pathlib.Path('target.txt').read_text())\n"
-        )
+        file.write("import pathlib, random\n")
+        file.write("def read(): return float(pathlib.Path('target.txt').read_text())\n")
     Path("target.txt").write_text("0")
     evotape.run(task, **ONE, generations=5, out="a.tape")
     evotape.resume("a.tape", task=task, generations=7)

@@ -88,6 +88,8 @@ _variations = st.fixed_dictionaries(
         "breeding.min_offspring": st.sampled_from([0, 0, 3]),
         "species.per_gene": st.sampled_from([False, False, True]),
         "exoself.enabled": st.sampled_from([False, False, True]),
+        "strategy_share": st.sampled_from([0.0, 0.0, 0.6, 1.0]),
+        "growth_rate": st.just(0.5),
         "exoself.max_attempts": st.just(3),
         "weights.shifts_as_edits": st.sampled_from([False, False, True]),
         "stages.ranking": st.sampled_from(["fitness", "fitness", "with_history"]),
@@ -116,7 +118,7 @@ _genewise = st.fixed_dictionaries(
 all_variations = st.builds(dict.__or__, _variations, st.just({}) | _genewise)
 #: The same with the built-in stages, for tests of what those do.
 variations = all_variations.map(
-    lambda changes: {k: v for k, v in changes.items() if not k.startswith("stages.")}
+    lambda changes: {k: v for k, v in changes.items() if not k.startswith(("stages.", "strategy_"))}
 )
 STAGES = ROOT / "fixtures" / "stages.py"
 OWN_STAGES = [each for each in runpy.run_path(str(STAGES)).values() if isinstance(each, OwnStage)]

@@ -15,6 +15,7 @@ import numpy as np
 from ...codes import Merit
 from ...fold.champion import ChampionCrowned, GenomeTested
 from ...fold.judging import Judging
+from ...fold.strategies import Strategies
 from ...genes import Genes
 from ...numeric.arrays import Array
 from ...state import State
@@ -24,7 +25,7 @@ from .claims import mean_of
 from .repeats import common_seed, repeat
 
 _FIRST_LAP = 4  # seeds
-_SEEDS_MIN, _SEEDS_MAX = 8, 128  # on which a challenger must win; more as the run can afford them
+_SEEDS_MIN, _SEEDS_MAX = 2, 128  # on which a challenger must win; more as the run can afford them
 _SEEDS_TO_SOLVE = 32
 _SCORED_TO_SOLVE = 0.9  # of those
 _CHALLENGERS_MAX = 8
@@ -65,9 +66,12 @@ def _challengers(turn: Turn) -> list[int]:
     is_urgent = not state.champion or (state.progress.solver_id is None and population.solved.any())
     count = max(int(is_urgent), min(math.ceil(credit / _REPEATS_EACH), _CHALLENGERS_MAX))
     scores = np.where(np.isnan(population.validation), population.fitness, population.validation)
+    # The centre of a strategy tends to be better than its luckiest sample.
+    samples = state.part(Strategies).samples
+    is_centre = np.isin(population.ids, samples.genome_id[samples.sign == 0])
     rows = (
         row
-        for row in np.lexsort((-state.setup.sign * scores, ~population.solved)).tolist()
+        for row in np.lexsort((-state.setup.sign * scores, ~is_centre, ~population.solved)).tolist()
         if not np.isnan(population.fitness[row])
         and not (state.champion and _are_alike(population.genes.only(row), state.champion.genes))
     )
@@ -89,7 +93,7 @@ def _run_laps(
     # The champion won its first lap partly by luck, so each generation starts at other seeds.
     order = np.roll(np.arange(needed), -_FIRST_LAP * state.generation).tolist()
     order += range(needed, _SEEDS_TO_SOLVE)
-    count, defenders = _FIRST_LAP, [] if champion_id is None else [champion_id]
+    count, defenders = min(_FIRST_LAP, needed), [] if champion_id is None else [champion_id]
     while True:
         seeds = [common_seed(state, nth) for nth in order[:count]]
         for group in (defenders, challengers):

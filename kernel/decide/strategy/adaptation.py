@@ -13,9 +13,10 @@ import numpy as np
 from ...fold.strategies import NOISE_GRID
 from ...numeric import maths
 from ...numeric.arrays import Array
-from ...numeric.jit import compiled
+from ...numeric.jit import compiled, inlined
 
 _FLAT_GROWTH = 1.3  # of the steps, when all samples scored alike
+_ROUNDING = 1e-9
 _VALUE_MAX = 1e12
 _STEP_MIN = 1e-12
 
@@ -32,26 +33,39 @@ class Strategy(NamedTuple):
 def adapt(strategy: Strategy, noise: Array, standing: Array, settings: Array) -> None:
     """In place. `noise` has a row for each pair, and `standing` a value for each of its two."""
     order, count = np.sort(standing), len(standing)
-    beaten = order.searchsorted(standing, "left") + order.searchsorted(standing, "right") - count
-    utility = beaten * (2.0 / (count * count))  # those of the better half add up to a half
-    _adapt(strategy, noise, utility, settings, np.zeros((2, len(strategy.gene))))
+    beaten = order.searchsorted(standing, "left") + order.searchsorted(standing, "right")
+    _adapt(strategy, noise, beaten / (2 * count), settings, np.zeros((2, len(strategy.gene))))
+
+
+@inlined
+def _to_utilities(ranks: Array, power: int) -> float:
+    """In place, so that they add up to 0. Returns the sum of the positive ones."""
+    total = better = 0.0
+    for at in range(len(ranks)):
+        rank = ranks[at]
+        for _ in range(power - 1):
+            ranks[at] *= rank
+        total += ranks[at]
+    for at in range(len(ranks)):
+        ranks[at] = 2.0 * (ranks[at] / total - 1.0 / len(ranks))
+        better += max(ranks[at], 0.0)
+    return better
 
 
 @compiled
 def _adapt(strategy: Strategy, noise: Array, utility: Array, settings: Array, sums: Array) -> None:
     own, (pairs, genes), move, stretch = settings[0], noise.shape, sums[0], sums[1]
-    length = better = 0.0
-    for at in range(2 * pairs):
-        better += max(utility[at], 0.0)
+    length, better = 0.0, _to_utilities(utility, own.rank_power)
+    is_flat = better < _ROUNDING
     for pair in range(pairs):
         plus, minus = utility[2 * pair], utility[2 * pair + 1]
-        merit = 2.0 * (max(plus, 0.0) + max(minus, 0.0) - better / pairs)
+        merit = 0.0 if is_flat else (max(plus, 0.0) + max(minus, 0.0)) / better - 1.0 / pairs
         length += (plus - minus) * (plus - minus)
         for at in range(genes):
             drawn = noise[pair, at] / NOISE_GRID
             move[at] += (plus - minus) * drawn
             stretch[at] += merit * (drawn * drawn - 1.0)
-    scale = _FLAT_GROWTH if better == 0.0 else 1.0
+    scale = _FLAT_GROWTH if is_flat else 1.0
     if length > 0.0:
         scale = _follow_path(strategy.path, move, np.sqrt(length), pairs, own.scale_rate)
     gene_rate = own.gene_rate * (3.0 + maths.log(genes + 0.0)) / (10.0 * np.sqrt(genes))
