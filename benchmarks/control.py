@@ -2,11 +2,13 @@
 
     uv run --all-extras --group benchmarks python benchmarks/control.py ENVIRONMENT METHOD [SEEDS]
 
+A method is default, strategy, pycma, neat-python, or the name of a file in examples/settings.
 Every step counts, those of champions' tests and repeats too. The result is the champion's mean
 return on fresh episodes. Each run is a line of control.jsonl, and is not made twice.
 """
 
 import contextlib
+import functools
 import json
 import statistics
 import sys
@@ -30,7 +32,7 @@ ENVIRONMENTS = {
     "LunarLander-v3": (500_000, 0),
     "BipedalWalker-v3": (1_000_000, 0),
 }
-STRATEGY = {"preset": "strategy", "episodes": 1}
+SETTINGS = Path(__file__).parents[1] / "examples" / "settings"
 
 
 class OutOfSteps(BaseException):
@@ -159,7 +161,8 @@ def neat_python(name, seed):
 
 METHODS = {
     "default": ours,
-    "strategy": lambda name, seed: ours(name, seed, **STRATEGY),
+    "strategy": functools.partial(ours, preset="strategy", episodes=1),
+    **{p.stem: functools.partial(ours, config=p, episodes=1) for p in SETTINGS.glob("*.toml")},
     "pycma": pycma,
     "neat-python": neat_python,
 }
