@@ -178,7 +178,7 @@ class State:
 
     def part(self, kind: type[Part]) -> Part:
         """A stage's own state. Until an event has changed it, it is the class's default."""
-        return self.parts.get(kind) or _default_part(kind)  # type: ignore[no-any-return]
+        return self.parts.get(kind) or _default_part(kind)  # type: ignore[no-any-return, arg-type]
 
     def __repr__(self) -> str:
         return (

@@ -27,8 +27,10 @@ def evaluate_once(turn: Turn) -> Asking:
     scores = yield request
     turn.emit(evaluated(request, scores, filled(len(population), True, np.bool_)))
     if scores.inputs:
-        seen = functools.reduce(Moments.pooled, (each for _, each in sorted(scores.inputs.items())))
-        turn.emit(InputsObserved(*seen) if seen.count.any() else None)
+        pooled = functools.reduce(
+            Moments.pooled, (each for _, each in sorted(scores.inputs.items()))
+        )
+        turn.emit(InputsObserved(*pooled) if pooled.seen.any() else None)
 
 
 def request_for(

@@ -78,7 +78,7 @@ class WeightsSampled(Reweighing):
         require(
             is_in_order and np.array_equal(species_ids, strategies.species_id), "no such strategy"
         )
-        signs = np.concatenate([sample_signs(count) for count in counts.tolist()] or [[]])
+        signs = np.concatenate([self.sign[:0], *map(sample_signs, counts.tolist())])
         lengths = strategies.length.repeat(counts) * (signs == 1)
         require(
             np.array_equal(self.sign, signs) and np.array_equal(self.length, lengths),

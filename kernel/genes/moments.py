@@ -14,7 +14,7 @@ _LEAST_VARIATION = 1e-6
 class Moments(NamedTuple):
     """A value for each input."""
 
-    count: Array  # of its finite values, as a double
+    seen: Array  # how many finite values, as a double
     mean: Array
     variance: Array
 
@@ -24,8 +24,8 @@ class Moments(NamedTuple):
 
     def pooled(self, other: "Moments") -> "Moments":
         """Those of the rows of both. With a blank, they are the other's to the last bit."""
-        count, gap = self.count + other.count, other.mean - self.mean
-        share = other.count / np.maximum(count, 1.0)
+        count, gap = self.seen + other.seen, other.mean - self.mean
+        share = other.seen / np.maximum(count, 1.0)
         within = (1.0 - share) * self.variance + share * other.variance
         return Moments(count, self.mean + share * gap, within + share * (1.0 - share) * gap * gap)
 
@@ -45,11 +45,11 @@ INPUT_MAX = 1e30
 def add_rows(moments: Moments, rows: Array) -> None:
     """Welford's update, in place. Its order of summing is the same on every CPU."""
     for row in range(len(rows)):
-        for at in range(len(moments.count)):
+        for at in range(len(moments.seen)):
             value = rows[row, at]
             if abs(value) < INPUT_MAX:
-                moments.count[at] += 1.0
+                moments.seen[at] += 1.0
                 gap = value - moments.mean[at]
-                moments.mean[at] += gap / moments.count[at]
+                moments.mean[at] += gap / moments.seen[at]
                 moved = gap * (value - moments.mean[at]) - moments.variance[at]
-                moments.variance[at] += moved / moments.count[at]
+                moments.variance[at] += moved / moments.seen[at]

@@ -33,7 +33,7 @@ Judge = Callable[[EvaluationRequest], Scores]
 _SCORE_FIELDS = {
     GenomeEvaluated.kind: ("fitness", "solved", "validation"),
     GenomeRepeated.kind: ("fitness", "solved", "validation"),
-    InputsObserved.kind: Moments._fields,
+    InputsObserved.kind: ("count", "mean", "variance"),
     WeightsDescended.kind: ("value",),
     GenomeTested.kind: ("score", "solved"),
 }
