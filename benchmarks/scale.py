@@ -63,13 +63,7 @@ def genes(tape):
         ("genomes of 1,000 genes against 100", layer(25), layer(250)),
     ):
         (a,), (b,) = in_turns({0: per_gene(tape, **small), 1: per_gene(tape, **large)}, 3).values()
-        row(
-            f"Cost per gene, {what} ({b:.0f} and {a:.0f} ns)",
-            b / a,
-            "at most 1.5",
-            1,
-            "misses of the caches",
-        )
+        row(f"Cost per gene, {what} ({b:.0f} and {a:.0f} ns)", b / a)
 
 
 def memory(tape):
@@ -84,20 +78,14 @@ def memory(tape):
     (few, small), (many, large) = found
     what = "Memory beyond the registry, 10,000 generations against 1,000 "
     what += f"({many / 1e6:.0f} and {few / 1e6:.0f} MB)"
-    row(what, many / few, "at most 1.2", 1, "the registry's index")
-    row(
-        f"Genes in a genome, the same ({large:.1f} and {small:.1f})",
-        large / small,
-        "no bloat",
-        1,
-        "",
-    )
+    row(what, many / few)
+    row(f"Genes in a genome, the same ({large:.1f} and {small:.1f})", large / small)
 
     whole = timed(lambda: sum(1 for _ in evotape.open(tape).states()))[1]
     # These are the furthest that a generation can be from its snapshot.
     worst = max(timed(evotape.replay, tape, at)[1] for at in (126, 5054, 9982))
     what = f"Opening one of those generations, % of a replay ({1000 * worst:.0f} ms)"
-    row(what, 100 * worst / whole, "at most 2", 100 * 63 / 10_000, "folding from the snapshot")
+    row(what, 100 * worst / whole)
 
 
 def start(tape):
@@ -106,10 +94,10 @@ def start(tape):
     found = in_turns({name: lambda _, w=w: process(*w)[:1] for name, w in contestants.items()}, 9)
     (ours,), (numba,) = found.values()
     what = f"A small run, against importing numba ({ours:.2f} and {numba:.2f} s)"
-    row(what, ours / numba, "at most 3", 1, "imports, and loading compiled code")
+    row(what, ours / numba)
     words = ["run", "double-pole", "--seed=1", "--overwrite", f"--out={tape}"]
     first = process(*COMMAND, *words, NUMBA_CACHE_DIR=str(tape.with_name("empty")))[0]
-    row("A first run of `double-pole`, in seconds", first, "about 30", None, "compiling")
+    row("A first run of `double-pole`, in seconds", first)
 
 
 def sql(tape):
@@ -117,24 +105,24 @@ def sql(tape):
     recording = process(*COMMAND, *words, "--generations=10000")[0]
     cache = {"EVOTAPE_CACHE": str(tape.with_name("cache"))}
 
-    def measure(what, target, *words):
+    def measure(what, *words):
         seconds, peak, _ = process(*COMMAND, *words, **cache)
         what += f" ({seconds:.1f} s, {peak / 1e9:.2f} GB), over the recording ({recording:.1f} s)"
-        row(what, seconds / recording, f"at most {target}" if target else "", None, "")
+        row(what, seconds / recording)
 
-    for what, query, target in (
-        ("First query on 10,000,000 genomes", "select count(*), max(fitness) from genomes", 1),
-        ("A later aggregate", "select generation, avg(fitness) from genomes group by 1", 0.1),
-        ("The champion's lineage", "from lineage", 0.1),
-        ("One generation's connections", "from connections where generation = 5054", None),
-        ("First query on the mutations", "from operator_yield()", None),
+    for what, query in (
+        ("First query on 10,000,000 genomes", "select count(*), max(fitness) from genomes"),
+        ("A later aggregate", "select generation, avg(fitness) from genomes group by 1"),
+        ("The champion's lineage", "from lineage"),
+        ("One generation's connections", "from connections where generation = 5054"),
+        ("First query on the mutations", "from operator_yield()"),
     ):
-        measure(what, target, "sql", query, tape, "--format=json")
+        measure(what, "sql", query, tape, "--format=json")
     page = tape.with_suffix(".html")
-    measure("A report", None, "report", tape, f"--out={page}")
-    row("That report, in MB", page.stat().st_size / 1e6, "under 15", 4.8, "Plotly's code")
+    measure("A report", "report", tape, f"--out={page}")
+    row("That report, in MB", page.stat().st_size / 1e6)
     many = evotape.sweep("xor", seeds="1..100", out=tape.with_name("sweep")).folder
-    measure("Operators' yield over 100 solved runs", None, "sql", "from operator_yield()", many)
+    measure("Operators' yield over 100 solved runs", "sql", "from operator_yield()", many)
 
 
 if __name__ == "__main__":

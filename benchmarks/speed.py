@@ -15,7 +15,7 @@ import gymnasium
 import neat
 import numpy as np
 import peers
-from timing import in_turns, main, on_one_core, row, shares, timed
+from timing import in_turns, main, on_one_core, row, timed
 
 import evotape
 from evotape.experiments.problems.resolve import load_task
@@ -23,9 +23,9 @@ from evotape.experiments.tasks.double_pole import DoublePole
 from evotape.kernel.codes import Parameter
 from evotape.kernel.networks.network import GenomeSelection, Networks
 
-#: For each population: the target, the seeds, and the chance of a new node that makes
+#: For each population: the seeds, and the chance of a new node that makes
 #: neat-python's genomes nearly as large as ours.
-XOR_SIZES = {150: (25, 20, 0.8), 1000: (70, 6, 0.4), 10_000: (150, 1, 0.33)}
+XOR_SIZES = {150: (20, 0.8), 1000: (6, 0.4), 10_000: (1, 0.33)}
 XOR_GENERATIONS = 50
 
 
@@ -50,15 +50,15 @@ def xor_seconds(tape, population, seed, **options):
 
 
 def ours_on_xor(tape, population, seed):
-    """Seconds, genes in all genomes, and bytes of tape."""
+    """Seconds, and genes in all genomes."""
     xor_seconds(tape, population, seed)  # the peer's turn has left the caches cold
     (seconds,) = xor_seconds(tape, population, seed)
     genes = total("select sum(node_count + connection_count) from genomes", tape)
-    return seconds, genes, tape.stat().st_size
+    return seconds, genes
 
 
 def neat_python_on_xor(population, seed):
-    rates = {"conn_add_prob": 0.9, "node_add_prob": XOR_SIZES[population][2]}
+    rates = {"conn_add_prob": 0.9, "node_add_prob": XOR_SIZES[population][1]}
     rates |= {"conn_delete_prob": 0.15, "node_delete_prob": 0.08}
     config = peers.neat_config(2, 1, population, **rates)
     generations = XOR_GENERATIONS if seed else 1  # seed 0 only warms up
@@ -82,18 +82,16 @@ def race_on_xor(tape, population, **others):
         "neat-python": functools.partial(neat_python_on_xor, population),
         "ours": functools.partial(ours_on_xor, tape, population),
     }
-    found = in_turns(contestants | others, XOR_SIZES[population][1], statistics.fmean)
-    xor_row(found, tape, population, "neat-python", XOR_SIZES[population][0])
+    found = in_turns(contestants | others, XOR_SIZES[population][0], statistics.fmean)
+    xor_row(found, population, "neat-python")
     return found
 
 
-def xor_row(found, tape, population, peer, target):
+def xor_row(found, population, peer):
     count, sides = population * XOR_GENERATIONS, (found["ours"], found[peer])
     words = (f"{count / each[0]:,.0f}/s of {each[1] / count:.1f} genes" for each in sides)
     what = f"XOR at {population:,}, times {peer} ({' and '.join(words)})"
-    goes = shares(lambda: xor_seconds(tape, population, 1))
-    row(what, found[peer][0] / found["ours"][0], target, None, goes)
-    return goes
+    row(what, found[peer][0] / found["ours"][0])
 
 
 @on_one_core()
@@ -103,11 +101,10 @@ def xor(tape, population=1000):
 
     genoxide = functools.partial(genoxide_on_xor, population)
     found = race_on_xor(tape, population, replay=lambda _: timed(replay)[1:], genoxide=genoxide)
-    goes = xor_row(found, tape, population, "genoxide", 8)
-    (seconds,), (_, genes, size) = found["replay"], found["ours"]
+    xor_row(found, population, "genoxide")
+    (seconds,) = found["replay"]
     what = f"Replay, times neat-python ({population * XOR_GENERATIONS / seconds:,.0f}/s)"
-    row(what, found["neat-python"][0] / seconds, 200, None, shares(replay))
-    row("Bytes of tape per gene", size / genes, "at most 8", 4, "new weights, as float32")
+    row(what, found["neat-python"][0] / seconds)
 
     # With its outputs pinned, the controller does all its work on the very same genomes.
     steering = {"controller": "conglomerate", "set": {"pinned": list(Parameter.labels())}}
@@ -117,10 +114,9 @@ def xor(tape, population=1000):
         "steered": functools.partial(xor_seconds, tape, population, **steering),
     }
     (plain,), (unrecorded,), (steered,) = in_turns(variants, 40).values()
-    limit, cause = 100 * goes["file"], "encoding; the limit is the writes"
-    row("Time added by recording, %", 100 * (plain / unrecorded - 1), "at most 20", limit, cause)
+    row("Time added by recording, %", 100 * (plain / unrecorded - 1))
     lost = 100 * (1 - plain / steered)
-    row("Throughput lost to `conglomerate`, %", lost, "at most 15", 0, "its two events")
+    row("Throughput lost to `conglomerate`, %", lost)
 
 
 @on_one_core()
@@ -140,7 +136,7 @@ def poles(tape, steps=1000):
     theirs = lambda _: [np.divide(*timed(lambda: sum(balance(steps) for _ in range(200))))]  # noqa: E731
     (a,), (b,) = in_turns({"evotape": ours, "genoxide": theirs}).values()
     what = f"Double-pole steps a second, times genoxide ({a:,.0f} and {b:,.0f})"
-    row(what, a / b, 4, None, shares(lambda: ours(0)))
+    row(what, a / b)
 
     def solve():
         for seed in range(1000, 1030):
@@ -151,7 +147,7 @@ def poles(tape, steps=1000):
         timed(lambda: [peers.solve_double_pole(s) for s in range(1000, 1030)])[1],
     )
     what = f"Time to solve double-pole on 30 seeds, genoxide's over ours ({b:.2f} and {a:.2f} s)"
-    row(what, b / a, "over 1", None, shares(solve))
+    row(what, b / a)
 
 
 def write_table(path, rows=10_000):
@@ -179,7 +175,7 @@ def table(tape):
     what = (
         f"A table of 10,000 rows, times neat-python ({ours:,.0f} and {theirs:,.0f} evaluations/s)"
     )
-    row(what, ours / theirs, 200, None, shares(evolve))
+    row(what, ours / theirs)
 
 
 def cores(tape):
@@ -202,9 +198,7 @@ def cores(tape):
 
         (one,), (two,) = in_turns({n: lambda _, n=n: seconds(n) for n in (1, 2)}, 9).values()
         assert len(digests) == 1
-        scoring = {"evaluation": ("double_pole.py:evaluate", "task.py:evaluate")}
-        goes = shares(evolve, scoring, "serial")
-        row(f"Two cores against one, on {name}", one / two, 1.6, 2 / (2 - goes["evaluation"]), goes)
+        row(f"Two cores against one, on {name}", one / two)
 
 
 @on_one_core()
@@ -225,7 +219,7 @@ def activate(_):
         (a,), (b,) = in_turns({"evotape": microseconds(ours), "": microseconds(theirs)}).values()
         genes = len(ours.genome.nodes) + len(ours.genome.connections)
         what = f"One `activate` of {genes} genes, times neat-python ({a:.2f} and {b:.2f} µs)"
-        row(what, b / a, 1 if genes < 100 else 10, None, "the call from Python")
+        row(what, b / a)
 
 
 @on_one_core()
@@ -250,12 +244,12 @@ def cart_pole(tape, population=150, generations=10):
     def ours(seed):
         sizes = {"population": population, "generations": generations}
         seconds = timed(run, "gym:CartPole-v1", tape, seed, **sizes)[1]
-        # Testing champions takes its time, but those steps are not counted.
+        # Testing and racing champions takes its time, but those steps are not counted.
         return [total("select sum(value) from metrics where name = 'steps'", tape) / seconds]
 
     (a,), (b,) = in_turns({"evotape": ours, "neat-python": neat_python}, 3).values()
     what = f"CartPole-v1 steps a second, times neat-python ({a:,.0f} and {b:,.0f})"
-    row(what, a / b, 5, None, "Gymnasium's own steps")
+    row(what, a / b)
 
 
 if __name__ == "__main__":

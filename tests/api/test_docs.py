@@ -38,6 +38,7 @@ def test_python_runs_and_leaves_a_tape(code, tmp_path):
 def solved_runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     evotape.sweep("parity-3", seeds="1..2", controller="conglomerate", workers=1, out=folder)
+    evotape.run("parity-3", preset="strategy", seed=1, generations=3, out=folder / "sampled.tape")
     with evotape.connect(folder) as connection:
         yield connection
 

@@ -222,12 +222,23 @@ def shifted(genome, toward, away, scale, limit):
     return Genome(genome.id, tuple(nodes), tuple(links))
 
 
+def sampled(genome, strategy, noise):
+    """In a run that does not scale its inputs. The centre has no noise."""
+    noise = noise or [0] * len(strategy["gene"])
+    drawn = zip(strategy["gene"], strategy["centre"], strategy["step"], noise, strict=True)
+    values = {gene: float(np.float32(centre + step * (n / 4))) for gene, centre, step, n in drawn}
+    nodes = (attrs.evolve(n, bias=values.get(n.id)) for n in genome.nodes)
+    links = (attrs.evolve(c, weight=values.get(c.innovation, c.weight)) for c in genome.connections)
+    return Genome(genome.id, tuple(nodes), tuple(links))
+
+
 class SlowFold:
     """Follows the genomes of a run through its events, one row at a time."""
 
     def __init__(self):
         self.genomes, self.trials, self.ends, self.operators = {}, {}, {}, []
         self.generation, self.first_hidden = 0, 0
+        self.strategies, self.noise = {}, []
         self.activations = dict(enumerate(Activation.labels()))
         self.mutations = []  # the operator, and the genome before and after
 
@@ -251,6 +262,13 @@ class SlowFold:
                 self.ends[row["innovation"]] = row["source"], row["target"]
             case "operator_named":
                 self.operators.append(row["name"])
+            case "strategy_set":
+                self.strategies[row["species_id"]] = row
+            case "weights_sampled":
+                self.noise = row["noise"] if row["sign"] == 1 else self.noise
+                strategy = self.strategies[row["species_id"]]
+                noise = [row["sign"] * each for each in self.noise] if row["sign"] else None
+                self.genomes[genome_id] = sampled(self.genomes[genome_id], strategy, noise)
             case "genome_mutated":
                 before = self.genomes[genome_id]
                 self.genomes[genome_id] = after = edited(before, row, *context)
