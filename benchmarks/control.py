@@ -2,7 +2,7 @@
 
     uv run --all-extras --group benchmarks python benchmarks/control.py ENVIRONMENT METHOD [SEEDS]
 
-A method is default, strategy, pycma, neat-python, or the name of a file in examples/settings.
+The methods are at the end of this file, and include each file in examples/settings by its name.
 Every step counts, those of champions' tests and repeats too. The result is the champion's mean
 return on fresh episodes. Each run is a line of control.jsonl, and is not made twice.
 """
@@ -161,6 +161,7 @@ def neat_python(name, seed):
 
 METHODS = {
     "default": ours,
+    "population-40": functools.partial(ours, population=40, episodes=1),
     "strategy": functools.partial(ours, preset="strategy", episodes=1),
     **{p.stem: functools.partial(ours, config=p, episodes=1) for p in SETTINGS.glob("*.toml")},
     "pycma": pycma,

@@ -22,7 +22,7 @@ from evotape.experiments.tables.dataset import TEST, TRAINING
 
 TABLES = {"breast_cancer": "classification", "digits": "classification", "diabetes": "regression"}
 SPLITS = range(5)
-METHODS = {"default": {}, "descent": {"preset": "descent", "patience": 10}}
+METHODS = {"descent": {"preset": "descent"}}
 
 
 def write_table(name, folder):

@@ -70,6 +70,8 @@ class Facts:
     noisy: bool = _checked("noisy", flag, default=False, kw_only=True)
     #: It says itself when it is solved, so it needs no goal.
     has_criterion: bool = _checked("has_criterion", flag, default=False, kw_only=True)
+    #: Its validation is of a sample, on which one of very many genomes would do well by chance.
+    validates_on_sample: bool = _checked("validates_on_sample", flag, default=False, kw_only=True)
     #: It is a `DescendingTask`.
     has_gradient: bool = attrs.field(default=False, kw_only=True, repr=False)
     #: A few networks may be scored again, apart from their generation. A run works this out.

@@ -46,6 +46,7 @@ class TableTask:
             goal=goal,
             context=context,
             has_gradient=True,
+            validates_on_sample=True,
         )
         if encoding.classes is None:
             wanted = (dataset.targets[None] - encoding.offset) * (REGRESSION_GAIN / encoding.gain)

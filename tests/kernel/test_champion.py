@@ -186,3 +186,13 @@ def test_a_task_that_takes_whole_rounds_is_not_solved_by_luck_either(goal, is_so
     assert result.solved == is_solved
     assert result.generations >= 8
     assert evotape.verify("a.tape")
+
+
+def test_on_a_table_validation_chooses_among_the_fittest_of_each_generation():
+    rows = np.random.default_rng(0).normal(size=(100, 6))
+    rows[:, 5] += rows[:, 0]
+    np.savetxt("t.csv", rows, delimiter=",", header="a,b,c,d,e,y", comments="")
+    result = evotape.run("t.csv", target="y", seed=1, generations=60, out="a.tape")
+    fittest = "select arg_max(validation, fitness) from evaluations group by generation"
+    (luckiest,) = column("select max(validation) from evaluations", "a.tape")
+    assert result.held_out_score == max(column(fittest, "a.tape")) < luckiest

@@ -7,9 +7,8 @@ from ...fold.judging import Judging
 from ...numeric import maths
 from ...numeric.arrays import Array
 from ...numeric.jit import unchecked
-from ...state import State
 from ..stages import Asking, Review, Turn
-from .claims import Claim, crown_if_better, first_solver, fittest_leader, try_candidate
+from .claims import Claim, crown_if_better, first_solver, fittest, fittest_leader, try_candidate
 from .elites import follow_leaders, surest
 from .race import race
 from .repeats import confirm_solver, judge_former_champion
@@ -41,7 +40,7 @@ def choose_by_held_out_score(turn: Turn, review: Review) -> Asking:
     elif judging.needs_repeats:
         follow_leaders(turn, review)
     else:
-        crown_if_better(turn, _best_claim(turn.state, review, judging.is_noisy))
+        crown_if_better(turn, _best_claim(turn, review, judging.is_noisy))
 
 
 def _may_pass(turn: Turn) -> bool:
@@ -51,10 +50,15 @@ def _may_pass(turn: Turn) -> bool:
     return state.progress.solver_id is None and bool(is_near)
 
 
-def _best_claim(state: State, review: Review, is_noisy: bool) -> Claim | None:
-    population = state.population
+def _best_claim(turn: Turn, review: Review, is_noisy: bool) -> Claim | None:
+    state, population = turn.state, turn.state.population
     scores = population.fitness, population.solved, population.validation
     solver, validated = _best_rows(*scores, state.setup.sign)
+    if validated != NOBODY and turn.rules.facts.validates_on_sample:
+        # As in early stopping, validation only says which generation's fittest to take.
+        row = fittest(population.fitness, state.setup.sign, review.leaders)
+        row = row if solver == NOBODY else solver
+        validated = validated if np.isnan(population.validation[row]) else row
     if validated != NOBODY:
         merit = Merit.VALIDATED if solver == NOBODY else Merit.SOLVED
         return Claim(population.first_id + validated, merit, population.validation.item(validated))
