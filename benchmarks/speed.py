@@ -25,7 +25,7 @@ from evotape.kernel.networks.network import GenomeSelection, Networks
 
 #: For each population: the seeds, and the chance of a new node that makes
 #: neat-python's genomes nearly as large as ours.
-XOR_SIZES = {150: (20, 0.8), 1000: (6, 0.4), 10_000: (1, 0.33)}
+XOR_SIZES = {150: (20, 0.8), 1000: (6, 0.4)}
 XOR_GENERATIONS = 50
 
 
@@ -253,7 +253,6 @@ def cart_pole(tape, population=150, generations=10):
 
 
 if __name__ == "__main__":
-    race = on_one_core()(race_on_xor)
-    sizes = {f"xor-{size}": functools.partial(race, population=size) for size in (150, 10_000)}
+    sizes = {"xor-150": functools.partial(on_one_core()(race_on_xor), population=150)}
     others = {"poles": poles, "table": table, "cores": cores}
     main({"xor": xor} | sizes | others | {"activate": activate, "cart-pole": cart_pole})

@@ -113,6 +113,15 @@ class GymTask:
         }
         return scores
 
+    def evaluate_each(self, networks: Networks, seeds: list[int]) -> Scores | None:
+        """Each network on a seed of its own. None unless playing them together is faster."""
+        if not self._is_cart_pole or len(networks) * self._episodes < _TOGETHER_FROM:
+            return None
+        starts = np.transpose([episode_seeds(seed, self._episodes) for seed in seeds])
+        scores = Scores.blank(len(networks))
+        scores.fitness[:] = _means(self._play_together(networks, starts)[0])
+        return scores
+
     def test(self, networks: Networks, seed: int) -> Scores:
         """The mean return of fresh episodes. Solved is the threshold, over 100 of them."""
         seeds, goal = episode_seeds(seed, TEST_EPISODES), self.facts.goal
@@ -130,7 +139,9 @@ class GymTask:
         """Returns and step counts, with a row for each seed and a column for each network."""
         if self._is_cart_pole:
             if len(networks) * len(seeds) >= _TOGETHER_FROM:
-                return self._play_together(networks, seeds)
+                return self._play_together(
+                    networks, np.array(seeds)[:, None].repeat(len(networks), 1)
+                )
             # Together they show no inputs, and how a round is split must change nothing.
             networks = Networks(networks.programs, networks.genomes)
         returns, steps = np.array([self._play_alone(each, seeds) for each in networks], float).T
@@ -142,18 +153,21 @@ class GymTask:
             policy = Policy(network, environment)
             return [_episode(environment, policy, seed) for seed in seeds]
 
-    def _play_together(self, networks: Networks, seeds: list[int]) -> tuple[Array, Array]:
-        """The vector form draws its starts by position in the batch, so they are set by hand."""
-        starts = []
+    def _play_together(self, networks: Networks, seeds: Array) -> tuple[Array, Array]:
+        """`seeds` has a row for each episode, and a column for each network.
+
+        The vector form draws its starts by position in the batch, so they are set by hand.
+        """
+        starts = {}
         with contextlib.closing(make_environment(self._id)) as single:
-            for seed in seeds:
+            for seed in np.unique(seeds).tolist():
                 single.reset(seed=seed)
-                starts.append(single.unwrapped.state)
+                starts[seed] = single.unwrapped.state
         agents = networks.repeated(len(seeds))
         make = import_extra("gymnasium", "gym").make_vec
         with contextlib.closing(make(self._id, len(agents), "vector_entry_point")) as carts:
             carts.reset(seed=0)
-            carts.unwrapped.state = np.repeat(starts, len(networks), axis=0).T.copy()
+            carts.unwrapped.state = np.array([starts[seed] for seed in seeds.flat]).T.copy()
             seen = carts.unwrapped.state.T.astype(np.float32)
             (returns, steps), alive = np.zeros((2, len(agents))), np.ones(len(agents), np.bool_)
             while alive.any():

@@ -32,14 +32,22 @@ def timed_scores(task: Task, networks: Networks, order: Order) -> tuple[Scores, 
             if (values := cast(DescendingTask, task).descend(network, descent)) is not None:
                 scores.values[at] = values
     elif isinstance(seed, np.ndarray):
-        scores = Scores.blank(len(networks))
-        for at, network in enumerate(networks):
-            scores.put(np.array([at]), scores_of(task, network.alone(), is_test, int(seed[at])))
+        scores = _each_on_its_seed(task, networks, seed.tolist())
     else:
         scores = scores_of(task, networks, is_test, seed)
     if networks.watched:
         scores = attrs.evolve(scores, inputs=dict(networks.watched))
     return scores, (time.monotonic() - started) / len(scores.fitness)
+
+
+def _each_on_its_seed(task: Task, networks: Networks, seeds: list[int]) -> Scores:
+    """A task may offer `evaluate_each`, to give the same scores sooner."""
+    if hasattr(task, "evaluate_each") and (scores := task.evaluate_each(networks, seeds)):
+        return cast(Scores, scores)
+    scores = Scores.blank(len(networks))
+    for at, network in enumerate(networks):
+        scores.put(np.array([at]), scores_of(task, network.alone(), False, seeds[at]))
+    return scores
 
 
 def _as_arrays(scores: Scores, name: str, count: int) -> Scores:

@@ -189,3 +189,11 @@ def test_an_environment_of_the_script_reaches_workers_and_is_known_by_its_kwargs
     register(2)
     with pytest.raises(evotape.SettingError, match="kwargs has changed"):
         evotape.sweep("gym:Own-v0", seeds="0..2", **options)
+
+
+def test_repeats_that_are_played_together_score_as_they_would_alone(monkeypatch):
+    options = {"seed": 1, "population": 12, "generations": 4, "keep_going": True, "record": False}
+    together = evotape.run("gym:CartPole-v1", **options)
+    monkeypatch.delattr(GymTask, "evaluate_each")
+    alone = evotape.run("gym:CartPole-v1", **options)
+    assert (together.digest, together.report) == (alone.digest, alone.report)
