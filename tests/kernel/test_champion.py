@@ -196,3 +196,14 @@ def test_on_a_table_validation_chooses_among_the_fittest_of_each_generation():
     fittest = "select arg_max(validation, fitness) from evaluations group by generation"
     (luckiest,) = column("select max(validation) from evaluations", "a.tape")
     assert result.held_out_score == max(column(fittest, "a.tape")) < luckiest
+
+
+def test_validation_chooses_in_a_told_run_that_has_noise_and_a_goal():
+    draws = random.Random(0)
+    with evotape.Evolution(**ONE, goal=5, generations=10, out="a.tape") as evolution:
+        for networks in evolution:
+            outputs = map(output, networks)
+            evolution.tell([{"fitness": y + draws.random(), "validation": -y} for y in outputs])
+    best = column("select max(validation) from evaluations", "a.tape")
+    assert evolution.result.is_noisy
+    assert [-output(evolution.champion)] == best

@@ -14,7 +14,7 @@ from ...fold.judging import Judging
 from ...state import State
 from ..plugins.view import RESERVED
 from ..stages import Review, Turn
-from .claims import Claim, fittest, fittest_leader, mean_of
+from .claims import Claim, crown_if_better, fittest, fittest_leader, mean_of
 
 #: A newborn must beat the best elite by this many times the most that an elite's score moved.
 _MARGIN = 2.0
@@ -56,7 +56,11 @@ def follow_leaders(turn: Turn, review: Review) -> None:
             row = int(vouched[0]) if len(vouched) else row
             claim = Claim(population.first_id + row, Merit.SOLVED, population.fitness.item(row))
             turn.emit(GenomeTested.of_rows([(claim.genome_id, 0, mean, True)]))
-    if not math.isnan(claim.score):
+    scored = np.flatnonzero(~np.isnan(population.fitness))
+    if (row := fittest(population.validation, state.setup.sign, scored)) != NOBODY:
+        validation = population.validation.item(row)
+        crown_if_better(turn, Claim(population.first_id + row, Merit.VALIDATED, validation))
+    elif not math.isnan(claim.score):
         turn.emit(ChampionCrowned.of_rows([claim]))
 
 
