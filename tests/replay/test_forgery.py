@@ -20,6 +20,10 @@ from support.runs import ROOT, NoiseTask, wild
 pytestmark = pytest.mark.filterwarnings("ignore::evotape.UnfinishedTapeWarning")
 NUMBERS = [0, 1, -1, 2, 3, 5, 7, 8, 12, 30, 255, -2, 2**20, 2**31 - 1, -(2**31), 2**62, -(2**63)]
 PLUGINS = [ROOT / "fixtures" / "plugin.py", ROOT / "fixtures" / "stages.py"]
+OF_STRATEGIES_AND_NOISE = {
+    *("strategy_set", "weights_sampled", "inputs_observed"),
+    *("genome_repeated", "noise_noticed", "judged_anew", "judging"),
+}
 junk = st.recursive(
     st.sampled_from([*NUMBERS, None, True, 1.5, float("nan"), "", "text", b"", b"\1\2\3\4"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab"), inner),
@@ -108,12 +112,42 @@ def test_any_byte_among_packed_batches(genuine, data):
     assert use_every_way(frames)
 
 
+@pytest.fixture(scope="module")
+def sampled(tmp_path_factory):
+    """A noisy run of an evolution strategy, which is judged anew."""
+    path = tmp_path_factory.mktemp("sampled") / "a.tape"
+
+    def fitness(network, seed):
+        return network.activate([seed % 7, 300.0])[0]
+
+    own = {"preset": "strategy", "population": 6, "set": {"growth_rate": 0.5}, "seed": 1}
+    evotape.run(fitness, inputs=2, outputs=1, generations=3, out=path, **own)
+    evotape.resume(path, task=fitness, goal=5, generations=5)
+    frames = raw_tape.read(path.read_bytes())
+    assert {kind for kind, _ in batches_of(frames)} >= OF_STRATEGIES_AND_NOISE
+    return frames
+
+
+def test_the_control_of_a_noisy_strategy_is_accepted_too(sampled):
+    assert use_every_way(sampled) == []
+
+
 @many
 @given(st.data())
 def test_any_value_in_any_column(genuine, data):
-    frames = copy.deepcopy(genuine)
+    forge_values(copy.deepcopy(genuine), data)
+
+
+@given(st.data())
+@settings(max_examples=300)
+def test_any_value_in_a_column_of_strategies_and_noise(sampled, data):
+    forge_values(copy.deepcopy(sampled), data, OF_STRATEGIES_AND_NOISE)
+
+
+def forge_values(frames, data, kinds=None):
+    batches = [batch for batch in batches_of(frames) if kinds is None or batch[0] in kinds]
     for _ in range(data.draw(st.integers(1, 2))):
-        _, columns = data.draw(st.sampled_from(batches_of(frames)))
+        _, columns = data.draw(st.sampled_from(batches))
         name = data.draw(st.sampled_from(list(columns)))
         type_name, values = columns[name][0], list(raw_tape.column_values(columns[name]))
         choices = ["", "x", "[" * 5000, "add_neuron"] if type_name == "text" else NUMBERS
