@@ -2,7 +2,8 @@
 
 import functools
 import json
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import attrs
 import numpy as np
@@ -88,6 +89,11 @@ class Facts:
     @property
     def can_be_solved(self) -> bool:
         return self.has_criterion or self.goal is not None
+
+    @property
+    def races_under_noise(self) -> bool:
+        """Whether repeats would choose the champion. A test does, unless it is noisy itself."""
+        return self.repeatable and (self.noisy or not self.tested)
 
     def reaches_goal(self, fitness: Any) -> Any:
         """For one fitness, or for an array of them."""
@@ -202,6 +208,9 @@ class Scores:
         self.metrics |= {int(rows[at]): named for at, named in scores.metrics.items()}
         self.inputs |= {int(rows[at]): moments for at, moments in scores.inputs.items()}
         self.values |= {int(rows[at]): values for at, values in scores.values.items()}
+
+
+Judge: TypeAlias = Callable[[EvaluationRequest], Scores]
 
 
 class Task(Protocol):

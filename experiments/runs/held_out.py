@@ -1,7 +1,7 @@
 """What the champion of a noisy task earns on seeds that had no part in choosing it."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,8 @@ from ...kernel.genes import Genes
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.rng import Purpose, task_seed
 from ...kernel.state import State
-from ...kernel.task import EvaluationRequest, Facts, Scores
+from ...kernel.task import EvaluationRequest, Facts, Judge
 
-Judge: TypeAlias = Callable[[EvaluationRequest], Scores]
 SEEDS = 20
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..fold.event import Event, fold, fold_trusted
 from ..fold.run import GenerationCommitted
 from ..state import State
-from ..task import EvaluationRequest, Scores
+from ..task import Judge
 from .algorithm import Algorithm
 from .selection.ranking import rank
 from .stages import Asking
@@ -49,9 +49,7 @@ class Generation:
             stages.control(self)
         self.emit(GenerationCommitted.made(np.array([self.state.generation], np.int32)))
 
-    def finish(
-        self, judge: Callable[[EvaluationRequest], Scores], given: Iterable[Event] = ()
-    ) -> State:
+    def finish(self, judge: Judge, given: Iterable[Event] = ()) -> State:
         """Play it through, with `judge` giving the scores."""
         requests = self.play(given)
         request = next(requests)

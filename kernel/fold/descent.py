@@ -5,7 +5,7 @@ import numpy as np
 from ..batch import batch_class, column
 from ..errors import require
 from ..genes import Genes, connection_span, node_span
-from ..numeric.arrays import Array, copy_of, freeze_all, within
+from ..numeric.arrays import Array, freeze_all, within
 from ..numeric.jit import compiled
 from ..state import Phase, State
 from .event import Changes, StageRecord, check_genome_ids, evolved
@@ -31,8 +31,7 @@ class WeightsDescended(Reweighing):
         require(np.isfinite(self.value).all(), "a value is out of range")
 
     def changes(self, state: State) -> Changes:
-        population, old = state.population, state.population.genes
-        genes = old._replace(nodes=copy_of(old.nodes), connections=copy_of(old.connections))
+        population, genes = state.population, state.population.genes.writable()
         fits = _give_values(genes, population.rows_of(self.genome_id), self.length, self.value)
         require(fits, "a genome has not as many values as its descent")
         freeze_all(genes)

@@ -8,7 +8,7 @@ from ..batch import batch_class, column
 from ..errors import require
 from ..genes import Genes, connection_span, node_span
 from ..genes.shifts import Relatives, Shift, shift_genes
-from ..numeric.arrays import Array, copy_of, freeze_all, within
+from ..numeric.arrays import Array, freeze_all, within
 from ..numeric.jit import on_stack, unchecked
 from ..state import Phase, State
 from .event import Changes, StageRecord, check_genome_ids, evolved
@@ -51,10 +51,7 @@ class WeightsShifted(Reweighing):
         require(is_finite, "a shift is out of range")
 
     def changes(self, state: State) -> Changes:
-        population, old = state.population, state.population.genes
-        genes = Genes(
-            copy_of(old.nodes), old.node_offsets, copy_of(old.connections), old.connection_offsets
-        )
+        population, genes = state.population, state.population.genes.writable()
         shifts = _Shifts(self.genome_id, self.toward_id, self.away_id, self.scale, self.limit)
         relatives = Relatives(state.parents.genes, state.parents.first_id)
         _shift_each(genes, population.first_id, shifts, relatives)

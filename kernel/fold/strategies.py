@@ -13,7 +13,7 @@ from ..codes import Aggregation, Origin
 from ..errors import require
 from ..genes import Genes, connection_span, node_span
 from ..genes.shifts import clipped_weight
-from ..numeric.arrays import Array, copy_of, freeze_all, offsets_of, within
+from ..numeric.arrays import Array, freeze_all, offsets_of, within
 from ..numeric.jit import compiled, inlined
 from ..state import Phase, State
 from .event import Changes, Event, StageRecord, Tables, check_genome_ids, evolved, with_part
@@ -86,11 +86,10 @@ class WeightsSampled(Reweighing):
         )
 
     def changes(self, state: State) -> Changes:
-        population, old = state.population, state.population.genes
-        genes = old._replace(nodes=copy_of(old.nodes), connections=copy_of(old.connections))
+        population, genes = state.population, state.population.genes.writable()
         latest, moments = state.part(Strategies).latest, moments_of(state)
-        starts = offsets_of(latest.length)[latest.species_id.searchsorted(self.species_id)]
-        stops = starts + latest.length[latest.species_id.searchsorted(self.species_id)]
+        own, offsets = latest.species_id.searchsorted(self.species_id), offsets_of(latest.length)
+        starts, stops = offsets[own], offsets[own + 1]
         noise_stops = self.length.cumsum(dtype=np.int64)
         samples = _Samples(
             population.rows_of(self.genome_id), self.sign, starts, stops, noise_stops, self.noise

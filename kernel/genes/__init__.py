@@ -64,6 +64,11 @@ class Genes(NamedTuple):
         freeze_all(genes)
         return genes
 
+    def writable(self) -> "Genes":
+        """A copy whose values can be changed. It shares the offsets, so its structure cannot."""
+        nodes, node_offsets, connections, connection_offsets = self
+        return Genes(copy_of(nodes), node_offsets, copy_of(connections), connection_offsets)
+
     @property
     def node_counts(self) -> Array:
         return self.node_offsets[1:] - self.node_offsets[:-1]

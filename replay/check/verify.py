@@ -1,7 +1,7 @@
 """Deciding a recorded run again with today's code, and comparing."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -22,14 +22,13 @@ from ...kernel.fold.judging import GenomeRepeated, JudgedAnew
 from ...kernel.fold.run import Seeded, SettingChanged
 from ...kernel.genes.moments import Moments
 from ...kernel.state import State
-from ...kernel.task import EvaluationRequest, Scores
+from ...kernel.task import EvaluationRequest, Judge, Scores
 from ..format.notes import Source, current_versions
 from ..read.reader import RecordedGeneration, locating_damage
 from ..read.tape import Tape, read_changes
 from ..run.lifecycle import recorded_founder, recorded_settings
 from .diff import Difference, first_difference
 
-Judge = Callable[[EvaluationRequest], Scores]
 _SCORE_FIELDS = {
     GenomeEvaluated.kind: ("fitness", "solved", "validation"),
     GenomeRepeated.kind: ("fitness", "solved", "validation"),

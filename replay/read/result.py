@@ -113,8 +113,7 @@ class Result:
         """In words, the score by which the champion was chosen."""
         if (champion := self.state.champion) is None:
             return "none"
-        is_raced = self.facts.repeatable and (self.facts.noisy or not self.facts.tested)
-        if self.is_noisy and is_raced:
+        if self.is_noisy and self.facts.races_under_noise:
             return "the best on common seeds"
         other = "test" if self.facts.tested else "validation"
         chosen_by = f", {other} {champion.score:.7g}" * (champion.score != champion.fitness)

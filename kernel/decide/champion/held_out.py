@@ -26,7 +26,7 @@ def choose_by_held_out_score(turn: Turn, review: Review) -> Asking:
             yield from confirm_solver(turn)
             judging = turn.state.part(Judging)
     # A test that is noisy itself says what solves the task, but is too short to rank by.
-    if judging.is_noisy and facts.repeatable and (facts.noisy or not facts.tested):
+    if judging.is_noisy and facts.races_under_noise:
         if facts.tested and _may_pass(turn):
             tested = yield from try_candidate(turn, review)
             if tested and tested.merit == Merit.SOLVED:
