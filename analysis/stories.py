@@ -1,5 +1,6 @@
 """The story of a genome, an innovation or a species: a few sentences, and tables to back them."""
 
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import attrs
 from ..kernel.errors import SettingError
 from ..kernel.genes import Genome
 from ..replay.read.tape import Tape
+from . import steering
 from .plain_text import table_lines
 from .sql.ancestry import line_of
 from .sql.database import connect, rows_of
@@ -35,6 +37,7 @@ _ENDINGS = {
     "outcompeted": "its members ranked so low that its share of the offspring came to none",
     "emptied": "none of that generation's genomes joined it",
     "refocused": "the whole population had stagnated, and it was not among the best two species",
+    "restarted": "the run started afresh, with new founders",
 }
 
 
@@ -86,7 +89,7 @@ def genome_story(
 
     `measured` has the fitness and gain of ancestors that were scored again on common seeds.
     """
-    tables = ["champion_gains", "placements", "innovations", "runs", "noise"]
+    tables = ["champion_gains", "placements", "innovations", "runs", *steering.TABLES]
     with connect(tape.path, tables=tables) as db:
         is_noisy = bool(rows_of(db, "FROM noise"))
         parents = db.sql("SELECT coalesce(parent_id, -1) AS id FROM genomes").fetchnumpy()["id"]
@@ -109,6 +112,7 @@ def genome_story(
             f"SELECT innovation, generation FROM innovations WHERE innovation IN {numbers}"
         )
         genes = _connections(tape, genome, dict(arose.fetchall()), worth)
+        steered = steering.steering(db, tape.start.facts.has_gradient)
     who = "The champion, genome" if genome_id == own["champion_id"] else "Genome"
     return Story(
         [
@@ -116,6 +120,7 @@ def genome_story(
             Section("Its species", _placement(place)),
             _line(line[0], births, is_noisy, measured or {}),
             Section("Its connections", remark, genes),
+            *([Section("What the controller chose", *steered)] if steered else []),
         ]
     )
 
@@ -123,6 +128,8 @@ def genome_story(
 def _placement(place: Row) -> str:
     if place["threshold"] is None:  # a user's speciation measures no distance
         return f"The run's own speciation put it in species {place['species_id']}."
+    if place["threshold"] == math.inf:
+        return f"As a sample, it stayed in the species of its strategy, {place['species_id']}."
     return _PLACEMENTS[place["reason"]].format(**place)
 
 

@@ -161,9 +161,8 @@ def neat_python(name, seed):
 
 METHODS = {
     "default": ours,
-    "population-40": functools.partial(ours, population=40, episodes=1),
-    "strategy": functools.partial(ours, preset="strategy", episodes=1),
-    **{p.stem: functools.partial(ours, config=p, episodes=1) for p in SETTINGS.glob("*.toml")},
+    "classic": functools.partial(ours, preset="classic"),
+    **{p.stem: functools.partial(ours, config=p) for p in SETTINGS.glob("*.toml")},
     "pycma": pycma,
     "neat-python": neat_python,
 }

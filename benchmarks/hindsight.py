@@ -18,7 +18,8 @@ import numpy as np
 
 from evotape.experiments.tasks import BUILT_IN
 from evotape.experiments.training import families
-from evotape.experiments.training.real_size import REAL_SIZE
+from evotape.experiments.training.curriculum import TRAINING
+from evotape.experiments.training.gaits import gait
 from evotape.experiments.training.trials import attempt
 from evotape.kernel.decide.algorithm import Algorithm
 from evotape.kernel.settings.presets import with_preset
@@ -26,18 +27,20 @@ from evotape.kernel.settings.schema import Settings
 
 FILES = sorted((Path(__file__).parents[1] / "examples" / "settings").glob("*.toml"))
 CANDIDATES = {
-    **{name: with_preset(Settings(), name, "") for name in ("default", "strategy")},
+    **{name: with_preset(Settings(), name, "") for name in ("classic", "strategy")},
     **{path.stem: Settings().changed(tomllib.loads(path.read_text())) for path in FILES},
+    "gentle": Settings(controller="none", population=20, output_gain=0.15, graft_rate=0.2),
+    "growing": Settings(
+        controller="none", population=20, output_gain=0.15, strategy_share=1.0, growth_rate=0.2
+    ),
 }
-SMALL = (families.parity, families.multiplexer, families.double_pole, families.no_velocity)
+FAMILIES = [each for each in dict.fromkeys(TRAINING) if each is not gait]  # which nothing solves
 CHOOSING, FRESH = range(500, 503), range(1000, 1010)
 #: For each task: its settings, its cap on evaluations, and its number of runs.
 TASKS = {
     "xor": ("few_bits", 10_000, 100),
     "double-pole": ("balance", 10_000, 100),
     "double-pole-no-velocity": ("balance_by_memory", 30_000, 50),
-    "multiplexer-11": ("many_bits", 200_000, 20),
-    "t-maze": ("plateau", 200_000, 20),
 }
 
 
@@ -74,15 +77,13 @@ def best_for(some_families):
 
 
 def hindsight():
-    everything, ratios = (*REAL_SIZE, *SMALL), []
+    everything, ratios = FAMILIES, []
     for_all = best_for(everything)
-    print(f"| Family | default | strategy | {for_all} | Its own best | Cost |")
-    print("| --- " * 6 + "|")
+    print(f"| Family | classic | {for_all} | Its own best | Cost |")
+    print("| --- " * 5 + "|")
     for family in everything:
         own = best_for([family])
-        *others, shared, best = (
-            runs(family, s, FRESH) for s in ("default", "strategy", for_all, own)
-        )
+        *others, shared, best = (runs(family, s, FRESH) for s in ("classic", for_all, own))
         ratios.append(cost(shared) / cost(best))
         cells = (family.__name__, *map(in_words, (*others, shared)), own, in_words(best))
         print("|", " | ".join(cells), "|", flush=True)

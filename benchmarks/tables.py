@@ -22,7 +22,7 @@ from evotape.experiments.tables.dataset import TEST, TRAINING
 
 TABLES = {"breast_cancer": "classification", "digits": "classification", "diabetes": "regression"}
 SPLITS = range(5)
-METHODS = {"descent": {"preset": "descent"}}
+METHODS = {"default": {}}
 
 
 def write_table(name, folder):

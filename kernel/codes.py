@@ -133,6 +133,7 @@ class Ending(Code):
     OUTCOMPETED = 1  # its share of the offspring rounded to none
     EMPTIED = 2  # no genome joined it
     REFOCUSED = 3  # the whole population stagnated, and it was not among the best two
+    RESTARTED = 4  # the run started afresh
 
 
 class Merit(Code):
@@ -162,6 +163,15 @@ class Parameter(Code):
     GROWTH_RATE = 10
     POPULATION = 11
     DESCENT_STEPS = 12
+    GRAFT_RATE = 13
+    STRATEGY_STEP = 14
+    STEP_FLOOR = 15
+    CENTRE_RATE = 16
+    ADAPTATION_RATE = 17
+    REPEATS = 18
+    RESTART_RATE = 19
+    LEXICASE_SHARE = 20
+    OUTPUT_GAIN = 21
 
 
 #: The most that each parameter may be. The least is 0.
@@ -170,8 +180,20 @@ PARAMETER_MAX = dict.fromkeys(Parameter, 1.0) | {
     Parameter.FAVOUR: 1e6,
     Parameter.DESCENT_STEPS: 100_000,
     Parameter.POPULATION: POPULATION_MAX,
+    Parameter.STRATEGY_STEP: 1e6,
+    Parameter.STEP_FLOOR: 1e6,
+    Parameter.CENTRE_RATE: 10.0,
+    Parameter.ADAPTATION_RATE: 10.0,
+    Parameter.REPEATS: 1000,
+    Parameter.OUTPUT_GAIN: 1000,
 }
-#: The eight parameters that are settings too, in the order of a learned controller's outputs.
+#: The parameters that hold for the whole run, and that no species has for itself.
+RUN_WIDE = ("population", "repeats", "restart_rate", "descent_steps", "output_gain")
+
+#: Those that are settings too. One that the user gives is pinned under a learned controller.
+STEERABLE = tuple(name for name in Parameter.labels() if name != "favour")
+
+#: The eight rates of NEAT's own operators, which every learned controller sets.
 RATES = (
     "mutation_rate",
     "mutation_strength",
@@ -207,3 +229,7 @@ class Element(Code):
 FROM_MATE = 1
 ENABLED = 2
 AVERAGED = 4  # its weight, or its bias, is the mean of both parents'
+
+
+#: Values of the `controller` setting that stand for weights. The last is for those from a file.
+LEARNED = ("liquid", "conglomerate", "trained")

@@ -15,3 +15,4 @@ ARRAY_VALUES_MAX = 20_000_000  # in all of those together
 ATTEMPTS_MAX = 10_000  # tuning attempts of one genome
 TEXT_MAX = 10_000  # characters in a name or a setting's value
 SEED_MAX = 2**63 - 1
+WEIGHT_MAX = 1e30  # so that every weight stays finite in float32

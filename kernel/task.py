@@ -162,6 +162,7 @@ class EvaluationRequest(NamedTuple):
     seeds: Array | None = None  # for repeats: one for each row, in place of `seed`
     watched: int = 0  # the inputs of so many of the last rows are wanted too
     descent: Descent | None = None
+    wants_cases: bool = False
 
     def order(self, rows: Array | slice = slice(None)) -> Order:
         seed = self.seed if self.seeds is None else self.seeds[rows]
@@ -176,6 +177,7 @@ class EvaluationRequest(NamedTuple):
             self.genes, self.indices[rows], self.first_id, False, self.formulas
         )
         networks = Networks.build(genomes, self.setup, self.output_defaults)
+        networks.wants_cases = self.wants_cases
         if self.watched:
             is_watched = np.arange(len(self.indices))[rows] >= len(self.indices) - self.watched
             positions = np.flatnonzero(is_watched).tolist()
@@ -194,6 +196,8 @@ class Scores:
     metrics: dict[int, dict[str, float]] = attrs.Factory(dict)
     #: By row, the moments of what a watched network was given. Evotape fills them in.
     inputs: dict[int, Moments] = attrs.field(factory=dict, repr=False)
+    #: By row, a score for each case of the task. Lexicase selection chooses by them.
+    cases: dict[int, Array] = attrs.field(factory=dict, repr=False, kw_only=True)
     #: By row, what a descent gave: each bias, and then each enabled weight.
     values: dict[int, Array] = attrs.field(factory=dict, repr=False)
 
@@ -205,9 +209,10 @@ class Scores:
     def put(self, rows: Array, scores: "Scores") -> None:
         self.fitness[rows], self.solved[rows] = scores.fitness, scores.solved
         self.validation[rows] = scores.validation
-        self.metrics |= {int(rows[at]): named for at, named in scores.metrics.items()}
-        self.inputs |= {int(rows[at]): moments for at, moments in scores.inputs.items()}
-        self.values |= {int(rows[at]): values for at, values in scores.values.items()}
+        for column in ("metrics", "inputs", "cases", "values"):
+            getattr(self, column).update(
+                (int(rows[at]), own) for at, own in getattr(scores, column).items()
+            )
 
 
 Judge: TypeAlias = Callable[[EvaluationRequest], Scores]

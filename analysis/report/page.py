@@ -12,6 +12,7 @@ from ...kernel.settings.schema import Settings, differences
 from ...replay.files.atomic import atomic_write
 from ...replay.files.discover import find_tapes
 from ...replay.read.tape import StrPath, Tape
+from .. import steering
 from ..sql.database import Tapes, connect
 from . import progress
 from .ancestors import packed_steps
@@ -25,7 +26,7 @@ _OF_ONE = [
     "species",
     "species_foundings",
     "controller_steps",
-    "meta_actions",
+    *steering.TABLES,
 ]
 
 
@@ -64,6 +65,7 @@ def _of_one(db: duckdb.DuckDBPyConnection, tape: Tape) -> dict[str, Any]:
         "Controller": tape.settings_at(tape.state())["controller"],
     }
     changed = differences(Settings().flat(), start.settings)
+    changed.pop("controller", None)  # which the facts name
     return {
         "title": start.facts.name,
         "subtitle": f"{tape.path} · seed {start.seed} · digest {digest[:16]}",
@@ -74,6 +76,7 @@ def _of_one(db: duckdb.DuckDBPyConnection, tape: Tape) -> dict[str, Any]:
             *progress.operators(db),
             *controller_charts(db, generations),
         ],
+        "steering": steering.steering(db, start.facts.has_gradient),
         "ancestors": None if neurons is None else packed_steps(db, tape),
         "table": {
             "title": "Settings that differ from the defaults",
@@ -114,6 +117,7 @@ def _of_many(db: duckdb.DuckDBPyConnection) -> dict[str, Any]:
         "subtitle": f"{sum(row[2] for row in rows):,} runs, by folder",
         "facts": {},
         "charts": [*progress.of_many_runs(db, [row[0] for row in rows]), *progress.operators(db)],
+        "steering": None,
         "ancestors": None,
         "table": {
             "title": "The runs",

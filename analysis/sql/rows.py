@@ -8,9 +8,10 @@ import numpy as np
 from ...kernel.batch import Batch
 from ...kernel.codes import NOBODY, Origin, Parameter, Role
 from ...kernel.fold.arrays import ArrayWritten
+from ...kernel.fold.cases import CasesScored
 from ...kernel.fold.champion import ChampionCrowned, GenomeTested
 from ...kernel.fold.control import Control, ControllerStepped, ParameterSet
-from ...kernel.fold.evaluation import GenomeEvaluated
+from ...kernel.fold.evaluation import GenomeEvaluated, GenomeRescored
 from ...kernel.fold.event import Event
 from ...kernel.fold.inputs import InputsObserved
 from ...kernel.fold.judging import GenomeRepeated, JudgedAnew, Judging, NoiseNoticed
@@ -43,6 +44,7 @@ Columns = dict[str, Any]
 #: For kinds of event that are a table as they stand: its name, and any columns renamed.
 _DIRECT: dict[type[Batch], tuple[str, dict[str, str]]] = {
     GenomeEvaluated: ("evaluations", {}),
+    GenomeRescored: ("rescorings", {}),
     GenomeTested: ("tests", {}),
     GenomeRepeated: ("repeats", {}),
     NoiseNoticed: ("noise", {}),
@@ -108,6 +110,8 @@ def generation_rows(
             yield "array_values", _array_values(seq, batch)
         elif isinstance(batch, StrategySet) and "strategies" in wanted:
             yield "strategies", _strategy_genes(seq, batch)
+        elif isinstance(batch, CasesScored) and "cases" in wanted:
+            yield "cases", _cases(batch)
         elif isinstance(batch, InputsObserved) and "input_moments" in wanted:
             inputs = {"seq": folded.seqs, "node_id": np.arange(len(batch))}
             yield "input_moments", inputs | _columns(batch)
@@ -168,6 +172,11 @@ def _strategy_genes(seq: int, batch: StrategySet) -> Columns:
     return {"seq": seq + rows, "species_id": batch.species_id[rows], **own}
 
 
+def _cases(batch: CasesScored) -> Columns:
+    numbers = np.tile(np.arange(batch.length[0]), len(batch))
+    return {"genome_id": batch.genome_id.repeat(batch.length), "nth": numbers, "score": batch.score}
+
+
 def _batches(transition: Transition) -> Columns:
     found = [
         (before.events, _KINDS.index(batch.kind), len(batch))
@@ -226,7 +235,7 @@ def _parent_fitness(transition: Transition) -> Array:
     """
     state, parents = transition.after, transition.before.population
     population, judging = state.population, state.part(Judging)
-    if not len(parents):
+    if population.origin[0] == Origin.FOUNDER:
         return np.full(len(population), np.nan)
     rows, is_elite = parents.rows_of(population.parent_id), population.origin == Origin.ELITE.value
     if not judging.is_noisy and judging.since != state.generation:

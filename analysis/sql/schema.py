@@ -104,6 +104,25 @@ TABLES = {
         kept BOOLEAN Whether the attempt became the genome.
         """,
     ),
+    "rescorings": table(
+        "A row for each evaluation on a further seed, under noise. They count as evaluations.",
+        WHEN
+        + GENOME
+        + """
+        nth INTEGER How many seeds the genome had had before.
+        seed INTEGER What the task was given for its episodes.
+        fitness DOUBLE On this seed. In genomes, fitness is the mean.
+        """,
+    ),
+    "cases": table(
+        "A row for each case of each genome, if the run selects by cases.",
+        GENERATION
+        + GENOME
+        + """
+        nth INTEGER The case's place in the list, from 0.
+        score FLOAT NULL stands for NaN.
+        """,
+    ),
     "metrics": table(
         "A row for each extra number that an evaluation returned.",
         GENERATION
@@ -191,7 +210,7 @@ TABLES = {
         species_id INTEGER The species that it joined or founded.
         representative_id BIGINT The genome that it was measured against.
         distance FLOAT At or above the threshold only if no more species were allowed.
-        threshold FLOAT The compatibility threshold in force. NULL under a user's speciation.
+        threshold FLOAT The one in force. NULL under a user's speciation, and inf for a sample.
         """,
     ),
     "species": table(
@@ -228,7 +247,7 @@ TABLES = {
         WHEN
         + """
         species_id INTEGER The species.
-        reason VARCHAR stagnant, outcompeted, emptied or refocused.
+        reason VARCHAR stagnant, outcompeted, emptied, refocused or restarted.
         """,
     ),
     "meta_actions": table(

@@ -321,7 +321,7 @@ def train(
         str,
         typer.Option(
             metavar="NAME",
-            help="liquid, conglomerate, or a baseline: fixed, schedule, rule or memoryless.",
+            help="liquid, conglomerate, or a baseline: fixed, memoryless or equal-times.",
         ),
     ] = "liquid",
     start_from: Annotated[
@@ -334,7 +334,11 @@ def train(
     evaluations: Annotated[
         int | None, typer.Option(metavar="N", help="The cap on each run of --task.")
     ] = None,
-    rounds: Annotated[int, typer.Option(metavar="N", help="Of the search, in all.")] = 100,
+    lessons: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="From forks. By default 36, or none with --task."),
+    ] = None,
+    rounds: Annotated[int, typer.Option(metavar="N", help="Of the search that follows.")] = 20,
     runs: Annotated[int, typer.Option(metavar="N", help="Of each candidate in a round.")] = 8,
     candidates: Annotated[int, typer.Option(metavar="N", help="In a round; even.")] = 32,
     seed: Annotated[int, typer.Option(metavar="N", help="Of the search and its tasks.")] = 1,
@@ -345,9 +349,17 @@ def train(
     **options: Any,
 ) -> None:
     """Train a controller on many short runs. Run again, it goes on where it stopped."""
-    search = {"rounds": rounds, "runs": runs, "candidates": candidates, "seed": seed}
+    from evotape.experiments.training.trainer import lesson_count
+
+    search = {
+        "lessons": lessons,
+        "rounds": rounds,
+        "runs": runs,
+        "candidates": candidates,
+        "seed": seed,
+    }
     options |= {"evaluations": evaluations, "workers": workers, "scheduler": scheduler, **search}
-    with rounds_bar(rounds) as options["on_round"]:
+    with rounds_bar(lesson_count(lessons, task) + rounds) as options["on_round"]:
         trained = evotape.train(
             out=out, design=design, start_from=start_from, task=task, overwrite=overwrite, **options
         )

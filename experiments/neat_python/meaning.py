@@ -9,6 +9,7 @@ from typing import Any
 from ...kernel.errors import SettingError
 from ...kernel.limits import SPECIES_MAX
 from ...kernel.settings.genewise import VALUE_MAX
+from ...kernel.settings.presets import CLASSIC
 from ...kernel.settings.schema import Settings
 from ...kernel.task import Facts
 from .ini import SECTION_OF, SECTIONS, Ini
@@ -42,6 +43,7 @@ _ALWAYS = {
     "breeding.elite_min_size": 0,
     "species.per_gene": True,
     "species.target": 0,
+    **CLASSIC,
     "champion.held_out": False,
     "species.limit": SPECIES_MAX // 2,
 }

@@ -98,7 +98,7 @@ def _mapped(closing: contextlib.ExitStack, path: Path | None) -> tuple[IO[bytes]
 class _Marking(Networks):
     def __init__(self, networks: Networks, cells: memoryview) -> None:
         super().__init__(networks.programs, networks.genomes)
-        self._cells, self.watched = cells, networks.watched
+        self._cells, self.watched, self.wants_cases = cells, networks.watched, networks.wants_cases
 
     def __iter__(self) -> Iterator[Network]:
         for index, genome_id in enumerate(self.genome_ids.tolist()):

@@ -10,7 +10,9 @@ import numpy as np
 from ...kernel.errors import SettingError
 from ...kernel.limits import TEXT_MAX
 from ...kernel.networks.network import Networks
+from ...kernel.numeric.arrays import Array
 from ...kernel.task import Facts, Scores
+from .scoring import unmasked
 from .user_code import SourceFile
 
 
@@ -50,10 +52,12 @@ def takes_seed(function: Callable[..., Any]) -> bool:
 
 
 def read_answer(answer: Any, genome_id: int, scores: Scores, at: int) -> None:
-    """A number, or a mapping of fitness, solved, validation and any other named numbers."""
+    """A number, or a mapping of fitness, solved, validation, cases and any other named numbers."""
     named = dict(answer) if isinstance(answer, Mapping) else {"fitness": answer}
     if "fitness" not in named:
         raise SettingError(f"genome {genome_id} has no 'fitness' among {list(named)}")
+    if _is_list(named.get("cases")):  # a single number of that name is a metric
+        scores.cases[at] = _numbers("cases", named.pop("cases"), genome_id)
     values = {name: _number(name, value, genome_id) for name, value in named.items()}
     scores.fitness[at] = values.pop("fitness")
     scores.solved[at] = values.pop("solved", 0.0) > 0
@@ -77,3 +81,13 @@ def _number(name: Any, value: Any, genome_id: int) -> float:
         except (TypeError, ValueError, OverflowError, RuntimeError):
             pass
     raise SettingError(f"the {name} of genome {genome_id} must be a number, not {value!r:.80}")
+
+
+def _numbers(name: str, values: Any, genome_id: int) -> Array:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        return np.array(unmasked(values, np.nan), np.float64).ravel()
+    return np.array([_number(name, value, genome_id) for value in values], np.float64)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0

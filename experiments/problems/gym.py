@@ -19,7 +19,7 @@ from .spaces import Policy, Spaces
 from .user_code import forget_stale_modules, importing_from, source_hash
 
 PREFIX = "gym:"
-EPISODES_BY_DEFAULT = 3
+EPISODES_BY_DEFAULT = 1
 TEST_EPISODES = 100
 _SCREENING_EPISODES = 10  # a candidate that misses the threshold on these is tested no further
 _STEPS_MAX = 10_000  # of an environment that sets no limit of its own

@@ -32,7 +32,6 @@ from .traits import with_fingerprint
 from .user_code import SourceFile, forget_stale_modules, source_hash
 
 TOLD = "ask-and-tell"
-_TABLE_PATIENCE = 100  # generations without a better validation score
 
 
 class LoadedTask(NamedTuple):
@@ -49,8 +48,6 @@ class LoadedTask(NamedTuple):
     is_splittable: bool = True
     #: Whether it scores each network as it comes to it, so that a crash can be laid to that one.
     is_one_by_one: bool = True
-    #: With no budget given, the run stops once its champion is so many generations old.
-    patience: int | None = None
 
     @property
     def facts(self) -> Facts:
@@ -220,7 +217,7 @@ def _table(path: Path, given: _Given) -> LoadedTask:
     task = table_task(path, data, sha256, request, goal, given.recorded, start_from)
     used = {**request.as_options(), "goal": goal}
     code = Source(str(path), sha256)
-    return LoadedTask(task, code, used, True, report=task.report, patience=_TABLE_PATIENCE)
+    return LoadedTask(task, code, used, True, report=task.report)
 
 
 def _ports(kind: Any, name: str, given: Any) -> tuple[Any, ...]:

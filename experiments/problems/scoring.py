@@ -55,7 +55,7 @@ def _as_arrays(scores: Scores, name: str, count: int) -> Scores:
     if any(np.shape(column) != (count,) for column in columns):
         raise SettingError(f"{name} must give one score for each of {count} networks")
     fitness, solved, validation = map(unmasked, columns, (np.nan, 0.0, np.nan))
-    return Scores(fitness, solved > 0, validation, scores.metrics)
+    return attrs.evolve(scores, fitness=fitness, solved=solved > 0, validation=validation)
 
 
 def unmasked(values: Array, missing: float) -> Array:

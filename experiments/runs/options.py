@@ -54,12 +54,15 @@ def _for(use: Use | tuple[Use, ...], *on_the_command_line: Any) -> Option:
 class Options(TypedDict, total=False):
     """Keyword arguments of run, resume, fork and sweep. None stands for one not given."""
 
-    generations: Annotated[
-        int | None, _for(Use.STOP, int, "N", "After N generations in all. With no budget, 1,000.")
-    ]
+    generations: Annotated[int | None, _for(Use.STOP, int, "N", "After N generations in all.")]
     evaluations: Annotated[
         int | None,
-        _for(Use.STOP, int, "N", "After the generation that reaches N evaluations in all."),
+        _for(
+            Use.STOP,
+            int,
+            "N",
+            "After the generation that reaches N evaluations. By default 100,000.",
+        ),
     ]
     patience: Annotated[
         int | None,
@@ -67,7 +70,7 @@ class Options(TypedDict, total=False):
             Use.STOP,
             int,
             "N",
-            "After N generations without a new champion. For a table with no budget, 100.",
+            "After N generations without a new champion. For a table with no budget, 40.",
         ),
     ]
     keep_going: Annotated[
@@ -77,10 +80,14 @@ class Options(TypedDict, total=False):
     seed: Annotated[
         int | None, _for(Use.SETTING, int, "N", "By default a random one, which is recorded.")
     ]
-    population: Annotated[int | None, _for(Use.SETTING, int, "N", "Genomes in a generation.")]
+    population: Annotated[
+        int | None,
+        _for(Use.SETTING, int, "N", "Genomes in a generation. By default it is steered."),
+    ]
     settings: Annotated["Settings | None", _for(Use.SETTING)]
     preset: Annotated[
-        str | None, _for(Use.SETTING, str, "NAME", "default, strategy, descent, neat2002 or dxnn2.")
+        str | None,
+        _for(Use.SETTING, str, "NAME", "default, classic, strategy, descent, neat2002, dxnn2."),
     ]
     config: Annotated[
         "StrPath | Ini | None",
@@ -160,7 +167,7 @@ class Options(TypedDict, total=False):
     ]
     episodes: Annotated[
         int | None,
-        _for(Use.ENVIRONMENT, int, "N", "Gymnasium episodes in an evaluation. By default 3."),
+        _for(Use.ENVIRONMENT, int, "N", "Gymnasium episodes in an evaluation. By default 1."),
     ]
     substrate: Annotated["Substrate | None", _for(Use.ANY_TASK)]
     target: Annotated[str | None, _for(Use.TABLE, str, "COLUMN", "The column to predict.")]

@@ -2,6 +2,7 @@
 
 from ...kernel.decide.algorithm import Algorithm
 from ...kernel.decide.control.weights import installed_weights
+from ...kernel.decide.plugins.declaring import Operator, OwnStage
 from ...kernel.errors import SettingError
 from ...kernel.fold.control import Control
 from ...kernel.formats.network_json import SavedNetwork
@@ -41,7 +42,11 @@ def make_plan(
     facts, (plugins, code) = loaded.facts, load_plugins(options)
     inherited = recorded_settings(tape, last.settings) if tape and last else Settings()
     settings, given_rates = resolve_settings(
-        options, inherited, facts.name, last.given_rates if last else ()
+        options,
+        inherited,
+        facts.name,
+        last.given_rates if last else (),
+        any(isinstance(each, Operator | OwnStage) for each in plugins),
     )
     had = [each.name for each in last.plugins] if last else []
     settings = put_in_force(settings, plugins, had, set_option(options))
@@ -52,11 +57,13 @@ def make_plan(
         settings, weights = settings.changed({"controller": trained.name}), trained.weights
         code += (Source(trained.name, trained.sha256),)
     founder = _founder(options, facts, tape)
+    formulas = state.population.formulas if state else ()
+    algorithm = Algorithm(settings, facts, plugins, founder, weights, formulas)
     start = Start(
         generation=0,
         seed=resolve_seed(options, last.seed if last else None),
         settings=settings.flat(),
-        stops=resolve_stops(options, last.stops if last else default_stops(loaded.patience)),
+        stops=resolve_stops(options, last.stops if last else default_stops(algorithm.rules)),
         facts=facts,
         task=loaded.code,
         task_options=loaded.options,
@@ -65,8 +72,7 @@ def make_plan(
         founder=founder.to_json() if founder else None,
         given_rates=given_rates,
     )
-    formulas = state.population.formulas if state else ()
-    return Plan(Algorithm(settings, facts, plugins, founder, weights, formulas), start)
+    return Plan(algorithm, start)
 
 
 def _trained(options: Options, name: str, tape: Tape | None, last: Start | None) -> Trained | None:

@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...kernel.codes import RATES
+from ...kernel.codes import RATES, STEERABLE
 from ...kernel.decide.control.user import Controller
+from ...kernel.decide.rules import Rules
 from ...kernel.errors import SettingError, unknown
 from ...kernel.limits import SEED_MAX
 from ...kernel.settings import checks
@@ -21,7 +22,9 @@ from ..training.controller_file import Trained, is_learned
 from ..user_files import read_bytes
 from .options import OPTIONS, Options
 
-GENERATIONS_BY_DEFAULT = 1000
+GENERATIONS_BY_DEFAULT = 1000  # of the setting `population`, counted in evaluations
+DEFAULT_CONTROLLER = "liquid"
+_TABLE_PATIENCE, _DESCENT_PATIENCE = 100, 40  # generations
 
 
 def ini_of(options: Options) -> Ini | None:
@@ -46,8 +49,11 @@ def resolve_seed(options: Options, inherited: int | None = None) -> int:
     return int(checks.whole(0, SEED_MAX)("seed", seed))
 
 
-def default_stops(patience: int | None = None) -> Stops:
-    return Stops(generations=GENERATIONS_BY_DEFAULT, patience=patience)
+def default_stops(rules: Rules) -> Stops:
+    """A table's run also stops once validation has long found no better champion."""
+    patience = _DESCENT_PATIENCE if rules.may_use("descent_steps") else _TABLE_PATIENCE
+    budget = GENERATIONS_BY_DEFAULT * rules.settings.population
+    return Stops(evaluations=budget, patience=patience if rules.facts.validates_on_sample else None)
 
 
 def resolve_stops(options: Options, inherited: Stops) -> Stops:
@@ -62,38 +68,55 @@ def resolve_stops(options: Options, inherited: Stops) -> Stops:
 
 
 def resolve_settings(
-    options: Options, inherited: Settings, task_name: str, given_rates: Collection[str] = ()
+    options: Options,
+    inherited: Settings,
+    task_name: str,
+    given_rates: Collection[str] = (),
+    has_own_stages: bool = False,
 ) -> tuple[Settings, tuple[str, ...]]:
     """Each beats the one before: settings, preset, config, set, then population and controller.
 
     With them come the rates that the user has given, now or before.
     """
-    settings, named = options.get("settings") or inherited, list[str]()
+    whole = options.get("settings")
+    settings, named = whole or inherited, [*(whole.named if whole else ())]
     if preset := options.get("preset"):
-        settings = with_preset(settings, preset, task_name)
+        settings, named = with_preset(settings, preset, task_name), []
     if ini := ini_of(options):
-        settings, named = with_ini(settings, ini), [*RATES_OF_KEYS]
+        settings, named = with_ini(settings, ini), [*RATES_OF_KEYS, "population"]
     elif isinstance(config := options.get("config"), str | os.PathLike):
-        table, usual = _read_toml(Path(config)), Settings()
-        # `evotape settings` lists every rate, so only one that was edited counts as given.
-        named = [rate for rate in RATES if rate in table and table[rate] != getattr(usual, rate)]
+        table, usual = _read_toml(Path(config)), Settings().flat()
+        # A file that lists every setting, as `evotape settings` prints, gives only those edited.
+        is_listing = table.keys() >= {*RATES, "controller", "pinned"}
+        named += [key for key in table if not (is_listing and table[key] == usual.get(key))]
         try:
             settings = settings.changed(table)
         except SettingError as error:
             raise SettingError(f"{config}: {error}") from None
     given = set_option(options)
     direct = {"population": options.get("population"), "controller": _controller_name(options)}
-    settings = settings.changed({**given, **{k: v for k, v in direct.items() if v is not None}})
-    # Once a learned controller is in force, `pinned` has those given before, or was told not to.
-    is_pinned_by_hand = is_learned(inherited.controller) or "pinned" in given
-    is_replaced = options.get("settings") or options.get("preset")
-    earlier = () if is_pinned_by_hand or is_replaced else given_rates
-    rates = rates_among([*earlier, *named, *given])
-    return with_pins(settings, rates), rates
+    given |= {key: value for key, value in direct.items() if value is not None}
+    settings = settings.changed(given)
+    if settings.controller == "auto":
+        is_own = has_own_stages or _needs_operators(settings)
+        settings = settings.changed({"controller": "none" if is_own else DEFAULT_CONTROLLER})
+    is_replaced = options.get("settings") or options.get("preset") or "pinned" in given
+    earlier, new = () if is_replaced else given_rates, [*named, *given]
+    # Once a learned controller is in force, `pinned` has those that were given before.
+    unpinned = new if is_learned(inherited.controller) else [*earlier, *new]
+    return with_pins(settings, unpinned), rates_among([*earlier, *new])
+
+
+def _needs_operators(settings: Settings) -> bool:
+    """Whether the run is about what only the operators do, which a strategy would pass by."""
+    start = settings.start
+    return bool(
+        settings.genewise.enabled or settings.exoself.enabled or start.sensors or start.actuators
+    )
 
 
 def rates_among(keys: Collection[str]) -> tuple[str, ...]:
-    return tuple(rate for rate in RATES if rate in keys)
+    return tuple(rate for rate in STEERABLE if rate in keys)
 
 
 def set_option(options: Options) -> dict[str, Any]:
@@ -106,7 +129,7 @@ def set_option(options: Options) -> dict[str, Any]:
 
 def with_pins(settings: Settings, given: Collection[str]) -> Settings:
     """A learned controller sets every rate, so one that the user gives is pinned."""
-    pins = [rate for rate in RATES if rate in given and rate not in settings.pinned]
+    pins = [rate for rate in STEERABLE if rate in given and rate not in settings.pinned]
     if pins and is_learned(settings.controller):
         return settings.changed({"pinned": [*settings.pinned, *pins]})
     return settings

@@ -65,7 +65,7 @@ def sweep(
     plan = make_plan(loaded, options)
     # Each run gets all that was read here, so it needs no file, and sees no later edit to one.
     each: Options = {
-        "settings": plan.algorithm.settings,
+        "settings": plan.algorithm.settings.as_if_default(),
         "plugin": plugin_items(options),
         "set": plugin_settings(plan.algorithm.settings)
         | {rate: plan.start.settings[rate] for rate in plan.start.given_rates},

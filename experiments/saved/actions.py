@@ -9,7 +9,9 @@ import attrs
 import numpy as np
 
 from ...kernel.formats.table_encoding import structured
+from ...kernel.numeric import maths
 from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.jit import unchecked
 from ...kernel.task import as_json
 
 _SPACES = ("Discrete", "MultiDiscrete", "MultiBinary", "Box")
@@ -46,7 +48,7 @@ class Actions:
     def outputs(self) -> int:
         return sum(self.counts) or math.prod(self.shape)
 
-    @property
+    @functools.cached_property
     def is_whole(self) -> bool:
         return np.dtype(self.dtype).kind in "iu"
 
@@ -59,11 +61,19 @@ class Actions:
         elif self.space == "MultiBinary":
             action = outputs > 0.5
         else:
-            low, high = self._bounds
-            action = low + np.nan_to_num(outputs, nan=0.5).clip(0, 1) * (high - low)
-            action = (action.round() if self.is_whole else action).clip(low, high)
+            action = np.array(outputs, np.float64)
+            _to_amounts(action, self._bounds, self.is_whole)
         return action.astype(self.dtype).reshape(self.shape)
 
     @functools.cached_property
-    def _bounds(self) -> tuple[Array, Array]:
-        return np.array(self.low), np.array(self.high)
+    def _bounds(self) -> Array:
+        return np.array([self.low, self.high], np.float64)
+
+
+@unchecked
+def _to_amounts(outputs: Array, bounds: Array, is_whole: bool) -> None:
+    """In place. An output of NaN gives the middle of its range."""
+    for at in range(len(outputs)):
+        low, high, share = bounds[0, at], bounds[1, at], outputs[at]
+        amount = low + (0.5 if np.isnan(share) else maths.clip(share, 0.0, 1.0)) * (high - low)
+        outputs[at] = maths.clip(np.rint(amount) if is_whole else amount, low, high)

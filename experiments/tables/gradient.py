@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...kernel import limits
 from ...kernel.codes import FIRST_OWN_ACTIVATION, Activation, Aggregation, NodeKind
 from ...kernel.networks.activations import activate
 from ...kernel.networks.network import Network
@@ -22,7 +23,6 @@ from .chances import to_chances
 
 _LANES = 128  # rows at a time. The last bits of a gradient depend on it
 _NUDGE = 1e-6  # for the slope of an activation that has no formula here
-_VALUE_MAX = 1e30
 
 
 class Rows(NamedTuple):
@@ -68,7 +68,9 @@ def descend(network: Network, rows: Rows, descent: Descent) -> Array | None:
 
     start = np.concatenate([nodes["bias"], links["weight"][order]]) * units
     with np.errstate(all="ignore"):  # a step that overflows is halved
-        found = (minimise(loss, start, descent.steps) / units).clip(-_VALUE_MAX, _VALUE_MAX)
+        found = (minimise(loss, start, descent.steps) / units).clip(
+            -limits.WEIGHT_MAX, limits.WEIGHT_MAX
+        )
     weights = np.empty(len(links))
     weights[order] = found[len(nodes) :]
     return np.concatenate([found[: len(nodes)][nodes["has_bias"] != 0], weights]).astype(np.float32)

@@ -35,6 +35,15 @@ class TruthTable:
         values, sums = room_for_rows(networks.programs, min(self.inputs.shape[1], _CASES_IN_A_SUM))
         cases = self.inputs, self.targets
         _score(networks.programs, values, sums, cases, self.is_xor, scores.fitness, scores.solved)
+        if networks.watched:
+            networks.note_inputs(self.inputs.T)
+        if networks.wants_cases:
+            answers = (
+                network.alone()[0].activate(self.inputs.T).clip(0, 1) for network in networks
+            )
+            scores.cases = dict(
+                enumerate(-np.abs(each.T - self.targets).ravel() for each in answers)
+            )
         return scores
 
 

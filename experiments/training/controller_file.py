@@ -7,7 +7,8 @@ from typing import Any
 
 import attrs
 
-from ...kernel.decide.control.learned import LEARNED, Learned
+from ...kernel.codes import LEARNED
+from ...kernel.decide.control.learned import Learned
 from ...kernel.decide.control.weights import Weights
 from ...kernel.errors import SettingError
 from ...kernel.formats.saved_json import read_saved

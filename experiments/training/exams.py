@@ -35,13 +35,19 @@ class Exam:
     length: int = 1
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
-        programs = networks.programs
-        answers = np.empty((len(networks), self.facts.outputs, self.inputs.shape[1]))
-        if self.facts.needs_memory:
-            _answer_in_turn(programs, self.inputs, self.length, programs.new_values(1), answers)
-        else:
-            _answer_at_once(programs, *lanes_for(programs, self.inputs), answers)
-        return self.marker(answers)
+        return self.marker(answers_of(networks, self.inputs, self.length))
+
+
+def answers_of(networks: Networks, inputs: Array, length: int = 1) -> Array:
+    """By network, output and case. Networks remember for `length` cases."""
+    programs = networks.programs
+    answers = np.empty((len(networks), len(programs.output_defaults), inputs.shape[1]))
+    if length > 1:
+        _answer_in_turn(programs, inputs, length, programs.new_values(1), answers)
+    else:
+        _answer_at_once(programs, *lanes_for(programs, inputs), answers)
+    networks.note_inputs(inputs.T)
+    return answers
 
 
 def marked(fitness: Array, solved: Array) -> Scores:

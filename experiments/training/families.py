@@ -79,7 +79,7 @@ def recall(random: np.random.Generator) -> Trial:
 
 def t_maze(random: np.random.Generator) -> Trial:
     """A short T-maze. Deceptive: always taking one arm earns most of the reward."""
-    return Trial(TMaze(6, range(2, 5)), 8000)
+    return Trial(TMaze(6, range(2, 5)), 60_000)
 
 
 def double_pole(random: np.random.Generator) -> Trial:
@@ -106,10 +106,3 @@ def unsteady_pole(random: np.random.Generator) -> Trial:
 def no_velocity(random: np.random.Generator) -> Trial:
     """From other starts. The test is 2,000 steps, and then the 625 starts."""
     return Trial(DoublePoleNoVelocity((0.0, 0.0, random.uniform(0.05, 0.08), 0.0), 2000), 10_000)
-
-
-_CHEAP = (parity, boolean, trap, regression, recall, double_pole, unsteady_pole)
-#: Rounds take these in turn. The costly ones come a quarter as often.
-TRAINING: tuple[Family, ...] = tuple(
-    family for costly in (decoys, multiplexer, t_maze, no_velocity) for family in (*_CHEAP, costly)
-)

@@ -1,4 +1,4 @@
-"""What a training has found so far. The search is seeded, so its rewards suffice to resume it."""
+"""What a training has found so far. The search is seeded, so its findings suffice to resume it."""
 
 import contextlib
 import json
@@ -11,7 +11,7 @@ from ...replay.sweeps.objective import known_differences
 
 
 class Round(NamedTuple):
-    rewards: list[float]  # of each candidate
+    findings: list[float]  # a lesson's change to the weights, or the reward of each candidate
     solved: int  # runs
     evaluations: int
 

@@ -4,14 +4,12 @@ import attrs
 import numpy as np
 
 from ...kernel.networks.network import Networks
-from ...kernel.numeric.arrays import Array
+from ...kernel.numeric.arrays import Array, frozen
 from ...kernel.task import Facts, Scores
-from .exams import facts_of, marked
-from .families import Family, Trial
+from .exams import answers_of, facts_of, marked
+from .families import Trial
 
-_CAP = 20_000
-_SWING_STEPS, _SWING_SECONDS, _GRAVITY = 120, 0.07, 15.0
-_SWING_TESTS = 40
+_CAP = 15_000
 
 
 @attrs.frozen(eq=False)
@@ -19,16 +17,18 @@ class Fit:
     """The share of the targets' variance explained. The score without its noise must solve it."""
 
     facts: Facts
-    rows: Array
+    rows: Array  # this and the next have a column for each case
     targets: Array
     goal: float
     noise: float
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
-        answers = np.array([network.activate(self.rows) for network in networks])
+        answers = answers_of(networks, self.rows)
         with np.errstate(all="ignore"):
             clean = 1.0 - np.square(answers - self.targets).mean(axis=(1, 2)) / self.targets.var()
-        luck = np.random.default_rng(seed).normal(0.0, self.noise, len(clean))
+        luck = (
+            np.random.default_rng(seed).normal(0.0, self.noise, len(clean)) if self.noise else 0.0
+        )
         return marked(clean + luck, clean >= self.goal)
 
 
@@ -50,7 +50,9 @@ def _fit(
     units = 10.0 ** random.uniform(-2.5, 2.5, inputs) if has_units else 1.0
     rows = (standard + has_units * random.uniform(-3, 3, inputs)) * units
     facts = facts_of("fit", inputs, outputs, linear_outputs=True)
-    return Trial(Fit(facts, rows, targets, random.uniform(0.9, 0.96), noise), _CAP)
+    return Trial(
+        Fit(facts, frozen(rows.T.copy()), targets.T, random.uniform(0.9, 0.96), noise), _CAP
+    )
 
 
 def wide(random: np.random.Generator) -> Trial:
@@ -88,45 +90,3 @@ def mixed(random: np.random.Generator) -> Trial:
         noise=random.uniform(0.0, 0.1),
         bend=random.uniform(0.0, 1.0),
     )
-
-
-@attrs.frozen
-class SwingUp:
-    """A weak motor must swing a pole up from any start, and hold it. No linear policy does both.
-
-    An evaluation is one start, which a generation shares. The test is 40 fixed ones.
-    """
-
-    torque: float
-    facts = facts_of("swing-up", 3, tested=True)
-
-    def evaluate(self, networks: Networks, seed: int) -> Scores:
-        costs, _ = self._swing(networks, np.random.default_rng(seed).uniform(-np.pi, np.pi))
-        return marked(-costs, np.zeros(len(costs), np.bool_))
-
-    def test(self, networks: Networks, seed: int) -> Scores:
-        starts = np.linspace(-3.0, 3.0, _SWING_TESTS).repeat(len(networks))
-        _, ends = self._swing(networks.repeated(_SWING_TESTS), starts)
-        upright = (np.abs(ends) < 0.3).reshape(_SWING_TESTS, -1).mean(axis=0)
-        return marked(upright, upright >= 0.9)
-
-    def _swing(self, networks: Networks, starts: Array | float) -> tuple[Array, Array]:
-        """The mean squared angle from upright, and the greatest angle of the last ten steps."""
-        angle, spin, costs, worst = np.zeros((4, len(networks)))
-        angle += starts
-        for step in range(_SWING_STEPS):
-            seen = np.stack([np.cos(angle), np.sin(angle), spin], axis=1)
-            push = self.torque * (2.0 * networks.activate(seen)[:, 0] - 1.0)
-            spin = (spin + _SWING_SECONDS * (_GRAVITY * seen[:, 1] + push)).clip(-9.0, 9.0)
-            angle = (angle + _SWING_SECONDS * spin + np.pi) % (2 * np.pi) - np.pi
-            costs += angle * angle / _SWING_STEPS
-            if step >= _SWING_STEPS - 10:
-                worst = np.maximum(worst, np.abs(angle))
-        return costs, worst
-
-
-def swing_up(random: np.random.Generator) -> Trial:
-    return Trial(SwingUp(random.uniform(5.0, 8.0)), 8000)
-
-
-REAL_SIZE: tuple[Family, ...] = (wide, sparse, unscaled, noisy, bent, mixed, swing_up)

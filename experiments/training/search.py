@@ -7,7 +7,7 @@ import numpy as np
 from ...kernel.numeric.arrays import Array
 from ..optional import import_extra
 
-_PACE = 2.0  # of the mean; ranks of noisy rewards move it too little otherwise
+_PACE = 0.6  # of the mean; with a thousand weights, a faster one would mostly follow noise
 _PULL = 0.035  # toward the start, each round, so that only a weight with a steady effect moves
 
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from ..codes import LEARNED
 from ..errors import SettingError, not_loaded
 from ..formats.network_json import SavedNetwork
 from ..genes.formulas import Formula, Formulas
@@ -12,12 +13,12 @@ from ..task import Facts
 from .champion.held_out import choose_by_held_out_score
 from .champion.repeats import notice_noise
 from .champion.single_score import choose_by_single_score
-from .control.learned import LEARNED, Learned
+from .control.learned import Learned
 from .control.user import Controller, OwnControl
 from .control.weights import Weights, installation
 from .crossover import cross_aligned
 from .descent import Descend
-from .evaluation import evaluate_once
+from .evaluation import evaluate_once, score_on_more_seeds
 from .hill_climbing import climb
 from .mutation.draw_one import DrawOne
 from .mutation.operators import BUILT_IN, operator_table
@@ -26,8 +27,10 @@ from .mutation.stage import Mutation
 from .plugins.declaring import Operator, OwnActivation, OwnStage, Plugin
 from .plugins.operators import WithOwnOperators
 from .plugins.stages import OwnCrossover, OwnRanking, OwnSelection, OwnSpeciation
+from .restart import start_afresh_by_chance
 from .rules import Rules
 from .selection.allotment import allot
+from .selection.lexicase import WithLexicase
 from .selection.parents import select_by_truncation
 from .selection.ranking import by_fitness
 from .species.assignment import speciate_by_distance
@@ -60,22 +63,26 @@ class Algorithm:
         _check_names(plugins)
         self.settings, self.facts, self.founder = settings, facts, founder
         self.plugins, self.weights = plugins, weights
-        self.rules = Rules(settings, facts, founder, self._formulas(formulas))
+        control = self._controller()
+        steered = control.parameters if control else ()
+        self.rules = Rules(settings, facts, founder, self._formulas(formulas), steered)
         self.installed = installation(settings.controller, weights or {})
         operators, mutation = self._own(Operator), self._mutation()
         held_out = settings.champion.held_out
-        may_sample = settings.strategy_share or settings.controller in self._own(Controller)
+        ranking, may_use = self._stage("ranking", OwnRanking), self.rules.may_use
+        selection = self._stage("selection", OwnSelection)
         self.stages = Stages(
-            ranking=self._stage("ranking", OwnRanking),
+            restart=start_afresh_by_chance,
+            ranking=ranking,
             allotment=allot,
-            selection=self._stage("selection", OwnSelection),
+            selection=WithLexicase(selection) if may_use("lexicase_share") else selection,
             crossover=self._stage("crossover", functools.partial(OwnCrossover, mutation=mutation)),
             mutation=WithOwnOperators(mutation, operators) if operators else mutation,
-            sampling=Sampling(self.rules, mutation) if may_sample else None,
+            sampling=Sampling(self.rules, mutation) if may_use("strategy_share") else None,
             evaluation=self._evaluation(mutation),
             speciation=self._stage("speciation", OwnSpeciation),
             champion=choose_by_held_out_score if held_out else choose_by_single_score,
-            control=self._controller(),
+            control=control,
         )
 
     def with_settings(self, settings: Settings) -> "Algorithm":
@@ -122,12 +129,12 @@ class Algorithm:
             raise SettingError(
                 f"descent_steps needs a table, and {self.facts.name} has no gradient"
             )
-        may_descend = settings.descent_steps or settings.controller in self._own(Controller)
         stages: list[tuple[Evaluator, object]] = [
-            (Descend(mutation), may_descend and self.facts.has_gradient),
+            (Descend(mutation), self.rules.may_use("descent_steps") and self.facts.has_gradient),
             (evaluate_once, True),
             (notice_noise, settings.champion.held_out),
             (climb, settings.exoself.enabled),
+            (score_on_more_seeds, settings.repeats > 1 or settings.controller != "none"),
         ]
         return [stage for stage, is_wanted in stages if is_wanted]
 
@@ -136,14 +143,14 @@ class Algorithm:
         if name == "none":
             return None
         if name in own:
-            return OwnControl(own[name])
+            return OwnControl(own[name], self.settings.controller_sees_search)
         if name in LEARNED and self.weights:
             return Learned(self.weights)
         raise not_loaded("controller", name, ["none", "liquid", "conglomerate", *own])
 
 
 def _check_names(plugins: Sequence[Plugin]) -> None:
-    taken = {*BUILT_IN, "none", *LEARNED}
+    taken = {*BUILT_IN, "none", "auto", *LEARNED}
     for plugin in plugins:
         if not plugin.name.isidentifier():
             raise SettingError(f"a plugin must be a function with a name, not {plugin.name}")

@@ -27,7 +27,8 @@ class Descend:
         steps = round(turn.rules.for_all(turn.state, Parameter.DESCENT_STEPS))
         if not (steps and len(rows)):
             return
-        request = request_for(turn, population.genes, rows, Purpose.EPISODE, _ATTEMPT)
+        self.mutation.give_biases(turn, rows)
+        request = request_for(turn, turn.state.population.genes, rows, Purpose.EPISODE, _ATTEMPT)
         scores = yield request._replace(descent=Descent(steps, settings.descent_decay))
         if answered := sorted(scores.values):
             lists = [scores.values[at] for at in answered]

@@ -4,17 +4,22 @@ import functools
 
 import numpy as np
 
-from ..fold.evaluation import GenomeEvaluated
+from .. import limits
+from ..codes import Parameter
+from ..fold.cases import CasesScored
+from ..fold.evaluation import GenomeEvaluated, GenomeRescored
 from ..fold.inputs import InputsObserved
+from ..fold.judging import Judging
 from ..genes import Genes
 from ..genes.moments import Moments
 from ..numeric.arrays import Array, filled
 from ..numeric.jit import unchecked
-from ..numeric.rng import Purpose, task_seed
+from ..numeric.rng import Purpose, derive_key, task_seed
 from ..task import EvaluationRequest, Scores
 from .stages import Asking, Turn
 
 _WATCHED = 2  # networks in a generation; more would slow it, and tell little more
+_WATCH_ALL_UNTIL, _WATCH_EVERY = 4, 4  # generations
 _NAN_BITS = 0x7FF8000000000000
 
 
@@ -22,8 +27,12 @@ def evaluate_once(turn: Turn) -> Asking:
     """The built-in evaluation stage: every genome, on the generation's common seed."""
     population = turn.state.population
     request = request_for(turn, population.genes, np.arange(len(population)), Purpose.EPISODE)
-    if turn.rules.settings.strategy.scale_inputs:
+    generation = turn.state.generation
+    is_due = generation < _WATCH_ALL_UNTIL or generation % _WATCH_EVERY == 0
+    if is_due and turn.rules.settings.weights.scale_inputs:
         request = request._replace(watched=_WATCHED)
+    if turn.rules.may_use("lexicase_share") and _selects_by_cases(turn):
+        request = request._replace(wants_cases=True)
     scores = yield request
     turn.emit(evaluated(request, scores, filled(len(population), True, np.bool_)))
     if scores.inputs:
@@ -31,6 +40,30 @@ def evaluate_once(turn: Turn) -> Asking:
             Moments.pooled, (each for _, each in sorted(scores.inputs.items()))
         )
         turn.emit(InputsObserved(*pooled) if pooled.seen.any() else None)
+    if request.wants_cases and scores.cases:
+        turn.emit(CasesScored.of(request.genome_ids, scores.cases))
+
+
+def _selects_by_cases(turn: Turn) -> bool:
+    """Cases take room on the tape, so they are kept only while some share of parents needs them."""
+    state, share = turn.state, Parameter.LEXICASE_SHARE
+    return bool(
+        turn.rules.for_all(state, share) or (state.species["parameters"][:, share] > 0).any()
+    )
+
+
+def score_on_more_seeds(turn: Turn) -> Asking:
+    """Under noise, the whole generation again, until each genome has had `repeats` seeds."""
+    if not turn.state.part(Judging).is_noisy:
+        return
+    population = turn.state.population
+    for nth in range(1, round(turn.rules.for_all(turn.state, Parameter.REPEATS))):
+        rows, attempt = np.arange(len(population)), limits.ATTEMPTS_MAX + nth
+        request = request_for(turn, population.genes, rows, Purpose.RESCORING, attempt)
+        seed = derive_key(request.seed, nth) >> 32
+        scores = yield request._replace(seed=seed)
+        numbers, seeds = np.full(len(rows), nth), np.full(len(rows), seed)
+        turn.emit(GenomeRescored(request.genome_ids, numbers, seeds, scores.fitness))
 
 
 def request_for(

@@ -30,7 +30,7 @@ class Generation:
         """Decide and fold it all, after the `given` events. Yields for the scores that it needs."""
         stages = self._stages
         self.emit(*given)
-        if self.state.generation < 0:
+        if stages.restart(self):
             stages.mutation.found(self)
         else:
             ranking = rank(self.state, self.rules, stages.ranking(self))

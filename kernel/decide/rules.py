@@ -1,10 +1,11 @@
 """What every stage may read besides the state: the settings, and the facts of the task."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
-from ..codes import Parameter, Recurrence
+from ..codes import LEARNED, Parameter, Recurrence
 from ..formats.network_json import SavedNetwork
 from ..genes.formulas import Formulas
 from ..numeric.arrays import Array
@@ -19,8 +20,14 @@ class Rules:
     """It never changes. Other settings make other rules."""
 
     def __init__(
-        self, settings: Settings, facts: Facts, founder: SavedNetwork | None, formulas: Formulas
+        self,
+        settings: Settings,
+        facts: Facts,
+        founder: SavedNetwork | None,
+        formulas: Formulas,
+        steered: Collection[str] = (),
     ) -> None:
+        """`steered` has the parameters that the run's controller may choose to set."""
         self.settings, self.facts = settings, facts
         #: The network that generation 0 copies, if the run starts from one.
         self.founder = founder
@@ -32,6 +39,7 @@ class Rules:
         self.breeding, self.species = as_array(settings.breeding), as_array(settings.species)
         #: For each Parameter, whether a controller may set it.
         self.is_free = np.array([name not in settings.pinned for name in Parameter.labels()])
+        self._steered = {*steered} - {*settings.pinned}
         given = [getattr(settings, name, np.nan) for name in Parameter.labels()]
         self._given_rates = np.array([given], np.float64)
 
@@ -48,9 +56,28 @@ class Rules:
 
     def population(self, state: State) -> int:
         """The size of the next generation."""
-        if self.settings.controller == "none":
+        if "population" not in self._steered:
             return self.settings.population
-        return max(round(self.for_all(state, Parameter.POPULATION)), 1)
+        if self.settings.controller not in LEARNED:
+            return max(round(self.for_all(state, Parameter.POPULATION)), 1)
+        if state.generation < 0:
+            return self.settings.start.population
+        # An elite, a centre and pairs of samples make an even number, with no child left over.
+        return 2 * max(round(self.for_all(state, Parameter.POPULATION) / 2), 1)
+
+    def output_gain(self, state: State) -> float:
+        """That for the generation just born."""
+        if self.facts.linear_outputs:
+            return 1.0
+        if "output_gain" not in self._steered:
+            return self.settings.output_gain
+        if state.generation == 0 and self.settings.controller in LEARNED:
+            return self.settings.start.output_gain
+        return max(self.for_all(state, Parameter.OUTPUT_GAIN), 0.001)
+
+    def may_use(self, parameter: str) -> bool:
+        """Whether this parameter can ever be above 0, so that the run needs its stage."""
+        return bool(getattr(self.settings, parameter)) or parameter in self._steered
 
     def for_all(self, state: State, parameter: Parameter) -> float:
         """A parameter that no species has for itself: a controller's value, or else the setting."""

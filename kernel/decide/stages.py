@@ -4,7 +4,7 @@ A stage is called once a generation, and works on whole columns. It changes noth
 emits events, and sees their effect in the state at once.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 from ..fold.event import Event
@@ -63,6 +63,11 @@ class Review(NamedTuple):
     improved: Array  # whether that member beat the species' record
 
 
+class Restarter(Protocol):
+    def __call__(self, turn: Turn, /) -> bool:
+        """Whether this generation is one of founders. If so, it ends any species there are."""
+
+
 class Ranker(Protocol):
     def __call__(self, turn: Turn, /) -> Array:
         """The score that selection sees of each genome. Higher is better, and NaN is worst."""
@@ -85,7 +90,7 @@ class Breeder(Protocol):
 
 class Mutator(Protocol):
     def found(self, turn: Turn, /) -> None:
-        """Give birth to generation 0, and give it its genes."""
+        """Give birth to a generation of founders, and give them their genes."""
 
     def __call__(self, turn: Turn, ranking: Ranking, /) -> None:
         """Mutate the newborn children. The ranking is that of their parents."""
@@ -115,6 +120,10 @@ class ChampionChooser(Protocol):
 
 
 class Steerer(Protocol):
+    @property
+    def parameters(self) -> Collection[str]:
+        """Those that it may set."""
+
     def __call__(self, turn: Turn, /) -> None:
         """A controller's step, which sets parameters for the generations to come."""
 
@@ -122,6 +131,7 @@ class Steerer(Protocol):
 class Stages(NamedTuple):
     """The stages of one run, in their order."""
 
+    restart: Restarter
     ranking: Ranker
     allotment: Allotter
     selection: Selector

@@ -117,4 +117,30 @@ def _summarise(fitness: Array, solved: Array, sign: float) -> tuple[float, int, 
     return best, nans, solver
 
 
-RECORD = StageRecord((GenomeTuned, GenomeEvaluated))
+@batch_class
+class GenomeRescored(Event):
+    """An evaluation on one more seed. A genome's fitness becomes the mean over its seeds."""
+
+    kind = "genome_rescored"
+    genome_id: Array = column("int64")
+    nth: Array = column("int32")  # how many seeds it has had before
+    seed: Array = column("int32")
+    fitness: Array = column("float64")  # NaN leaves the mean as it is
+    follows = (Phase.EVALUATED,)
+
+    def check_against(self, state: State) -> None:
+        is_of_all = are_equal(self.genome_id, state.population.ids)
+        require(is_of_all and (self.nth > 0).all(), "every genome must be scored again")
+
+    def changes(self, state: State) -> Changes:
+        population, progress, share = state.population, state.progress, 1.0 / (self.nth + 1.0)
+        with np.errstate(all="ignore"):  # of infinities
+            mean = (1.0 - share) * population.fitness + share * self.fitness
+        fitness = frozen(np.where(np.isnan(mean), population.fitness, mean))
+        return {
+            "population": evolved(population, {"fitness": fitness}),
+            "progress": progress._replace(evaluations=progress.evaluations + len(self)),
+        }
+
+
+RECORD = StageRecord((GenomeTuned, GenomeEvaluated, GenomeRescored))

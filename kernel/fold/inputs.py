@@ -40,13 +40,17 @@ class _Inputs(NamedTuple):
     moments: Moments | None = None
 
 
+def observed_moments(state: State) -> Moments | None:
+    return state.part(_Inputs).moments
+
+
 def moments_of(state: State) -> Moments:
     """Of all inputs observed so far. With none, each has mean 0 and spread 1."""
-    return state.part(_Inputs).moments or Moments.blank(state.setup.inputs)
+    return observed_moments(state) or Moments.blank(state.setup.inputs)
 
 
 def _tabulate(state: State) -> Tables:
-    moments = state.part(_Inputs).moments
+    moments = observed_moments(state)
     return {"inputs_observed": InputsObserved(*moments)} if moments else {}
 
 

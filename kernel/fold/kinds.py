@@ -5,6 +5,7 @@ from . import (
     activations,
     arrays,
     births,
+    cases,
     champion,
     control,
     descent,
@@ -37,6 +38,7 @@ STAGES = tuple(
         inputs,
         strategies,
         descent,
+        cases,
     )
 )
 KINDS: dict[str, type[Event]] = {kind.kind: kind for stage in STAGES for kind in stage.events}

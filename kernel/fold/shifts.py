@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import limits
 from ..batch import batch_class, column
 from ..errors import require
 from ..genes import Genes, connection_span, node_span
@@ -14,7 +15,6 @@ from ..state import Phase, State
 from .event import Changes, StageRecord, check_genome_ids, evolved
 from .reweighing import Reweighing
 
-_LIMIT_MAX = 1e30  # so that every weight stays finite in float32
 _SHIFT = Shift.dtype
 _ALL = -1  # as a number of changes, which no genome reaches
 
@@ -47,7 +47,7 @@ class WeightsShifted(Reweighing):
         check_genome_ids(self.away_id, state.parents)
         require((np.diff(self.genome_id) > 0).all(), "a genome is shifted twice at once")
         require(within(self.operator, 0, len(state.operators)), "no such operator")
-        is_finite = within(self.scale, 0, np.inf) and within(self.limit, 0, _LIMIT_MAX)
+        is_finite = within(self.scale, 0, np.inf) and within(self.limit, 0, limits.WEIGHT_MAX)
         require(is_finite, "a shift is out of range")
 
     def changes(self, state: State) -> Changes:

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import limits
 from ..batch import batch_class, column
 from ..codes import Aggregation, Origin
 from ..errors import require
 from ..genes import Genes, connection_span, node_span
 from ..genes.shifts import clipped_weight
 from ..numeric.arrays import Array, freeze_all, offsets_of, within
-from ..numeric.jit import compiled, inlined
+from ..numeric.jit import inlined, unchecked
 from ..state import Phase, State
 from .event import Changes, Event, StageRecord, Tables, check_genome_ids, evolved, with_part
 from .inputs import moments_of
 from .reweighing import Reweighing
 
 NOISE_GRID = 4.0  # a unit of noise is a step divided by this
-VALUE_MAX = 1e30  # so that every weight stays finite in float32
 
 
 @batch_class
@@ -147,7 +147,7 @@ def _value(samples: _Samples, sample: int, values: _Values, at: int) -> float:
     return values.centre[at] + values.step[at] * steps  # type: ignore[no-any-return]
 
 
-@compiled
+@unchecked
 def _give_values(genes: Genes, samples: _Samples, values: _Values, scales: _Scales) -> bool:
     """False if a genome's biases and enabled connections are not those of its strategy."""
     for sample in range(len(samples.row)):
@@ -163,7 +163,7 @@ def _give_values(genes: Genes, samples: _Samples, values: _Values, scales: _Scal
                 is_input = link.source < len(scales.mean)
                 spread = scales.spread[link.source] if is_input else 1.0
                 link.weight = clipped_weight(
-                    _value(samples, sample, values, at) / spread, VALUE_MAX
+                    _value(samples, sample, values, at) / spread, limits.WEIGHT_MAX
                 )
                 if is_input:
                     scales.offset[link.target] += link.weight * scales.mean[link.source]
@@ -177,7 +177,7 @@ def _give_values(genes: Genes, samples: _Samples, values: _Values, scales: _Scal
                 bias = _value(samples, sample, values, first)
                 if node.aggregation == Aggregation.SUM:
                     bias -= node.response * scales.offset[node.id]
-                node.bias = clipped_weight(bias, VALUE_MAX)
+                node.bias = clipped_weight(bias, limits.WEIGHT_MAX)
                 first += 1
     return True
 

@@ -144,6 +144,9 @@ class Networks(Sequence[Network]):
     #: For some positions, the moments of all that the network there has been given.
     watched: Mapping[int, Moments] = MappingProxyType({})
 
+    #: Whether the run uses scores by case, so that a task need not list them in vain.
+    wants_cases = False
+
     def __init__(self, programs: Programs, genomes: GenomeSelection) -> None:
         self.programs = programs
         self.genomes = genomes
@@ -185,6 +188,11 @@ class Networks(Sequence[Network]):
             add_rows(moments, inputs[which == position])
         return outputs
 
+    def note_inputs(self, rows: Array) -> None:
+        """For a task that steps the networks in compiled code: all were given these rows."""
+        for moments in self.watched.values():
+            add_rows(moments, np.array(rows, np.float64, order="C"))
+
     def reset(self, which: ArrayLike | None = None) -> None:
         """Make all forget, or those given by a mask or by positions."""
         self.memory[self._choose(which)[0]] = 0.0
@@ -220,7 +228,11 @@ class Networks(Sequence[Network]):
         return [self[at] for at in chosen] if isinstance(chosen, range) else self._at(chosen)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.programs, self.genomes), {"watched": dict(self.watched)}
+        return (
+            _unpickle,
+            (self.programs, self.genomes),
+            {"watched": dict(self.watched), "wants_cases": self.wants_cases},
+        )
 
     def __repr__(self) -> str:
         return f"<{len(self)} networks>"

@@ -45,6 +45,9 @@ class Purpose:
     HELD_OUT = 12
     SAMPLING = 13
     GROWTH = 14
+    RESTART = 15
+    RESCORING = 16
+    LEXICASE = 17
 
 
 def derive_key(*parts: int) -> int:

@@ -7,8 +7,16 @@ from .schema import Settings
 
 _NO_OPERATORS = dict.fromkeys(Settings().constraints.operators, 0.0)
 
+#: NEAT's operators alone, at fixed rates and on the inputs as they come.
+CLASSIC: dict[str, Any] = {
+    "controller": "none",
+    "weights.scale_inputs": False,
+    "species.room": 0,
+}
+
 # Stanley and Miikkulainen (2002), with Stanley's C++ code where the paper is silent.
 _NEAT_2002: dict[str, Any] = {
+    **CLASSIC,
     "population": 150,
     "mutation_rate": 0.8,
     "mutation_strength": 2.5,
@@ -82,6 +90,7 @@ _NEAT_2002_BY_TASK = {
 
 # After Sher's DXNN2: no crossover, several structural mutations a child, and weights by tuning.
 _DXNN2: dict[str, Any] = {
+    **CLASSIC,
     "population": 20,
     "mutation_rate": 0.0,
     "selection_ratio": 0.5,
@@ -108,31 +117,26 @@ _DXNN2: dict[str, Any] = {
 
 # One evolution strategy from the zero network, whose structure grows by grafts.
 _STRATEGY: dict[str, Any] = {
+    "controller": "none",
     "population": 34,
     "strategy_share": 1.0,
-    "start": {"bias": True},
-    "weights": {"fresh_range": 0.0},
     "species": {"limit": 1, "target": 0},
-    "strategy": {"scale_inputs": True},
     "constraints": {"hidden_activations": ["tanh"]},
 }
 
 # For tables: a few networks grow by grafts, and gradient descent finds their weights.
 _DESCENT: dict[str, Any] = {
+    "controller": "none",
     "population": 5,
     "descent_steps": 40,
     "mutation_rate": 0.0,
     "selection_ratio": 0.0,
-    "topology_mutation_rate": 1.0,
-    "start": {"bias": True},
+    "topology_mutation_rate": 0.0,
+    "graft_rate": 1.0,
     "weights": {"fresh_range": 0.0},
     "breeding": {"crossover_rate": 0.0},
     "species": {"limit": 1, "target": 0},
-    "constraints": {
-        "operators": {**_NO_OPERATORS, "graft_neuron": 1.0},
-        "hidden_activations": ["tanh"],
-        "max_hidden": 32,
-    },
+    "constraints": {"hidden_activations": ["tanh"], "max_hidden": 32},
 }
 
 # A run that goes on keeps its start, its stages and its controller.
@@ -144,6 +148,7 @@ _DEFAULT = {
 
 PRESETS = {
     "default": _DEFAULT,
+    "classic": _DEFAULT | CLASSIC,
     "neat2002": _NEAT_2002,
     "dxnn2": _DXNN2,
     "strategy": _STRATEGY,

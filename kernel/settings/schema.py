@@ -1,5 +1,6 @@
 """Every choice that steers evolution. The defaults are one set for all tasks."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -42,7 +43,12 @@ class StartSettings:
         0, whole(0, 10_000), "Each genome also gets from 1 to this many randomly wired neurons."
     )
     connected: float = setting(1.0, probability, "Chance of each link between adjacent layers.")
+    fan_in: int = setting(0, _count, "With more inputs, a neuron hears about so many. 0 is all.")
     bias: bool = setting(False, flag, "Whether neurons start with a bias.")
+    population: int = setting(
+        16, whole(1, limits.POPULATION_MAX), "Its size, if a learned controller sets the others'."
+    )
+    output_gain: float = setting(0.2, number(0.001, 1000), "Its output_gain, likewise.")
     sensors: tuple[str, ...] = setting((), list_of(name), "Sensors in use. Empty means all.")
     actuators: tuple[str, ...] = setting((), list_of(name), "Actuators in use. Empty means all.")
 
@@ -67,6 +73,9 @@ class WeightSettings:
     )
     difference_scale: float = setting(
         0.245, _size, "shift_weights moves up to this many gaps for each unit of mutation_strength."
+    )
+    scale_inputs: bool = setting(
+        True, flag, "Watch the inputs, and change weights as if each had mean 0 and deviation 1."
     )
     shifts_as_edits: bool = setting(
         False, flag, "Record shift_weights weight by weight, as format 1 did. It only costs space."
@@ -132,6 +141,9 @@ class SpeciesSettings:
     threshold_step: float = setting(0.1, number(0, 10), "The threshold's relative step.")
     limit: int = setting(
         50, whole(1, limits.SPECIES_MAX // 2), "With this many, a misfit joins the nearest."
+    )
+    room: int = setting(
+        5, _count, "There is at most one species for so many genomes. 0 leaves it to the limit."
     )
     patience: int = setting(30, _count, "Generations a species may go unimproved. 0 is forever.")
     refocus_after: int = setting(
@@ -215,22 +227,9 @@ class StrategySettings:
     """The evolution strategy of each species, which breeds `strategy_share` of its children."""
 
     prefix: ClassVar[str] = "strategy."
-    scale_inputs: bool = setting(
-        False, flag, "Watch the inputs, and take steps as if each had mean 0 and deviation 1."
-    )
-    step: float = setting(
-        0.5, number(1e-9, 1e6), "A new gene's step, times the root of its neuron's fan-in."
-    )
-    step_min: float = setting(0.1, probability, "No step falls below this share of a new gene's.")
-    centre_rate: float = setting(1.0, number(0, 10), "How far the centre follows the best samples.")
-    rank_power: int = setting(1, whole(1, 64), "A sample counts by its rank, from 0 to 1, to this.")
+    rank_power: int = setting(2, whole(1, 64), "A sample counts by its rank, from 0 to 1, to this.")
     scale_rate: float = setting(0.2, number(0, 10), "How fast all steps grow and shrink together.")
     gene_rate: float = setting(2.0, number(0, 10), "How fast each gene's own step adapts.")
-    decay: float = setting(0.0, probability, "The share by which the centre shrinks each time.")
-    link_share: float = setting(0.3, probability, "Chance that growth is a link, and no neuron.")
-    restart_after: int = setting(
-        0, _count, "After this many generations without a record, it starts afresh. 0 is never."
-    )
 
 
 @attrs.frozen(kw_only=True)
@@ -242,11 +241,11 @@ class ChampionSettings:
         True, flag, "Choose by validation, and under noise by repeats. If not, one score decides."
     )
     repeat_share: float = setting(
-        0.2, number(0, 100), "Under noise, repeats for each evaluation, to choose the champion."
+        0.1, number(0, 100), "Under noise, repeats for each evaluation, to choose the champion."
     )
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, init=False, slots=False)
 class Settings:
     """All settings. A key such as `species.target` names a field of a section."""
 
@@ -276,20 +275,51 @@ class Settings:
     complexity_penalty: float = _rate(
         Parameter.COMPLEXITY_PENALTY, 0.002, "Rank, from 0 to 1, lost per gene within a species."
     )
-    controller: str = setting(
-        "none", name, "What sets these eight rates as the run goes: liquid, conglomerate or a file."
+    output_gain: float = setting(
+        1.0, number(0.001, 1000), "A factor on all steps and limits of a bounded output's weights."
     )
-    pinned: tuple[str, ...] = setting(
-        (), list_of(one_of(Parameter.labels())), "Rates that no controller may override."
+    graft_rate: float = _rate(
+        Parameter.GRAFT_RATE, 0.0, "Chance that a child gets a grafted neuron besides."
+    )
+    lexicase_share: float = _rate(
+        Parameter.LEXICASE_SHARE, 0.0, "The share of parents chosen by the task's cases, if any."
     )
     strategy_share: float = _rate(
         Parameter.STRATEGY_SHARE, 0.0, "The share of a species' children that its strategy samples."
     )
+    strategy_step: float = _rate(
+        Parameter.STRATEGY_STEP, 0.5, "A new gene's step, times the root of its neuron's fan-in."
+    )
+    step_floor: float = _rate(Parameter.STEP_FLOOR, 0.05, "The least step, in the same units.")
+    centre_rate: float = _rate(
+        Parameter.CENTRE_RATE, 0.6, "How far a strategy's centre follows its best samples."
+    )
+    adaptation_rate: float = _rate(
+        Parameter.ADAPTATION_RATE, 1.0, "A factor on how fast a strategy's steps adapt."
+    )
     growth_rate: float = _rate(
-        Parameter.GROWTH_RATE, 0.05, "Chance in each generation that a strategy gets a graft."
+        Parameter.GROWTH_RATE, 0.05, "As topology_mutation_rate, but once for a strategy's centre."
+    )
+    repeats: int = setting(
+        1, whole(1, 1000), "Under noise, a genome's fitness is its mean on so many seeds."
+    )
+    restart_rate: float = _rate(
+        Parameter.RESTART_RATE, 0.0, "Chance that a generation starts afresh, with new founders."
     )
     descent_steps: int = setting(
         0, whole(0, 100_000), "On a table, steps of gradient descent that each new child takes."
+    )
+    controller: str = setting(
+        "auto",
+        name,
+        "What sets all of the above as the run goes: liquid, conglomerate, a file or none. "
+        "auto is liquid, but none with your own stages, tuning, or only some sensors at the start.",
+    )
+    pinned: tuple[str, ...] = setting(
+        (), list_of(one_of(Parameter.labels())), "Parameters that no controller may override."
+    )
+    controller_sees_search: bool = setting(
+        True, flag, "Show your own controller the inputs on the task and the search too."
     )
     descent_decay: float = setting(
         3.0, _size, "What descent adds to the rows' summed loss, for half of each squared weight."
@@ -308,6 +338,21 @@ class Settings:
     genewise_weight: GenewiseWeight = GenewiseWeight()
     genewise_bias: GenewiseBias = GenewiseBias()
     genewise_response: GenewiseResponse = GenewiseResponse()
+
+    def __init__(self, **values: Any) -> None:
+        self.__attrs_init__(**values)  # type: ignore[attr-defined]
+        vars(self)["_named"] = frozenset(values)
+
+    @property
+    def named(self) -> frozenset[str]:
+        """The top-level keys that were given to the constructor or to `changed`."""
+        return vars(self)["_named"]  # type: ignore[no-any-return]
+
+    def as_if_default(self) -> "Settings":
+        """The same values, with none of them `named`."""
+        same = copy.copy(self)
+        vars(same)["_named"] = frozenset()
+        return same
 
     def flat(self) -> dict[str, Any]:
         """Every value under its dotted key, in the types that JSON has."""
@@ -334,11 +379,19 @@ class Settings:
         for field in attrs.fields(Settings):
             if attrs.has(type(field.default)):
                 nested[field.name] = type(field.default)(**nested[field.name])
-        return Settings(**nested)
+        changed = Settings(**nested)
+        vars(changed)["_named"] = self.named.union(changes)
+        return changed
 
 
 #: How evolution went before each of these settings existed. A tape that lacks one has this value.
-FORMERLY = {"weights.shifts_as_edits": True, "champion.held_out": False}
+FORMERLY = {
+    "weights.shifts_as_edits": True,
+    "weights.scale_inputs": False,
+    "species.room": 0,
+    "champion.held_out": False,
+    "controller_sees_search": False,
+}
 
 
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,5 +1,6 @@
 """Deciding a recorded run again with today's code, and comparing."""
 
+import itertools
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -12,10 +13,11 @@ from ...kernel.decide.generation import Generation
 from ...kernel.decide.given import given_events
 from ...kernel.decide.plugins.declaring import OwnActivation, Plugin
 from ...kernel.fold.activations import ActivationDefined
+from ...kernel.fold.cases import CasesScored
 from ...kernel.fold.champion import GenomeTested
 from ...kernel.fold.control import Control, ControllerInstalled
 from ...kernel.fold.descent import WeightsDescended
-from ...kernel.fold.evaluation import GenomeEvaluated
+from ...kernel.fold.evaluation import GenomeEvaluated, GenomeRescored
 from ...kernel.fold.event import Event
 from ...kernel.fold.inputs import InputsObserved
 from ...kernel.fold.judging import GenomeRepeated, JudgedAnew
@@ -34,6 +36,8 @@ _SCORE_FIELDS = {
     GenomeRepeated.kind: ("fitness", "solved", "validation"),
     InputsObserved.kind: ("count", "mean", "variance"),
     WeightsDescended.kind: ("value",),
+    GenomeRescored.kind: ("fitness",),
+    CasesScored.kind: ("genome_id", "length", "score"),
     GenomeTested.kind: ("score", "solved"),
 }
 
@@ -173,8 +177,16 @@ class _Script:
             return attrs.evolve(scores, values={at: by_id[i] for at, i in ids if i in by_id})
         shared = slice(min(len(recorded), len(request.indices)))
         columns = (scores.fitness, scores.solved, scores.validation)
-        for name, column in zip(_SCORE_FIELDS.get(recorded.kind, ()), columns, strict=False):
+        is_scores = isinstance(
+            recorded, GenomeEvaluated | GenomeRepeated | GenomeRescored | GenomeTested
+        )
+        for name, column in zip(
+            _SCORE_FIELDS[recorded.kind] if is_scores else (), columns, strict=False
+        ):
             column[shared] = getattr(recorded, name)[shared]
-        if request.watched and isinstance(seen := self._left[1], InputsObserved):
-            scores.inputs[0] = Moments(*seen.arrays())
+        for later in itertools.islice(self._left, 1, 3) if request.attempt == 0 else ():
+            if isinstance(later, InputsObserved):
+                scores.inputs[0] = Moments(*later.arrays())
+            elif isinstance(later, CasesScored):
+                scores.cases = later.by_row(request.first_id)
         return scores

@@ -17,6 +17,7 @@ import numpy as np
 from ...kernel.batch import TEXT, Batch, batch_class, column
 from ...kernel.errors import ImpossibleEventError
 from ...kernel.fold.judging import Judging
+from ...kernel.genes.moments import Moments
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.source_hash import sources_hash
 from ...kernel.state import State
@@ -104,14 +105,12 @@ class SavedScores(Batch):
     solved: Array = column("bool")
     validation: Array = column("float64")
     length: Array = column("int32")
-    metrics: Array = column("uint8", listed=True)  # a msgpack map
+    metrics: Array = column("uint8", listed=True)  # a msgpack map, with the row's lists too
 
     @classmethod
     def of(cls, request: EvaluationRequest, rows: Array, scores: Scores) -> "SavedScores":
-        packed = {
-            at: msgpack.packb({name: float(value) for name, value in named.items()})
-            for at, named in sorted(scores.metrics.items())
-        }
+        rows_with_more = sorted({*scores.metrics, *scores.inputs, *scores.cases})
+        packed = {at: msgpack.packb(_named_values(scores, at)) for at in rows_with_more}
         return cls(
             np.array(score_keys(request, rows)),
             scores.fitness,
@@ -125,12 +124,30 @@ class SavedScores(Batch):
         ends = self.length.cumsum().tolist()
         for at, key in enumerate(self.key.tolist()):
             own, packed = slice(at, at + 1), self.metrics[ends[at] - self.length[at] : ends[at]]
-            named = (
-                {0: _converter.structure(msgpack.unpackb(packed), dict[str, float])}
-                if len(packed)
-                else {}
-            )
-            yield key, Scores(self.fitness[own], self.solved[own], self.validation[own], named)
+            scores = Scores(self.fitness[own], self.solved[own], self.validation[own])
+            if len(packed):
+                _take_named_values(msgpack.unpackb(packed), scores)
+            yield key, scores
+
+
+def _named_values(scores: Scores, at: int) -> dict[str | bytes, Any]:
+    """A row's metrics, and under keys of bytes, which no metric has, its lists of doubles."""
+    named: dict[str | bytes, Any] = {
+        name: float(v) for name, v in scores.metrics.get(at, {}).items()
+    }
+    for key, lists in ((b"inputs", scores.inputs), (b"cases", scores.cases)):
+        if at in lists:
+            named[key] = np.asarray(lists[at], "<f8").tobytes()
+    return named
+
+
+def _take_named_values(named: dict[str | bytes, Any], scores: Scores) -> None:
+    if b"inputs" in named:
+        scores.inputs[0] = Moments(*np.frombuffer(named.pop(b"inputs"), "<f8").reshape(3, -1))
+    if b"cases" in named:
+        scores.cases[0] = np.frombuffer(named.pop(b"cases"), "<f8")
+    if named:
+        scores.metrics[0] = _converter.structure(named, dict[str, float])
 
 
 @batch_class

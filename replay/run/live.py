@@ -236,7 +236,6 @@ class LiveRun:
         opened = _Round(request)
         if self._saved and not request.descent:
             for row, key in enumerate(score_keys(request, np.arange(len(request.indices)))):
-                # A watched network is scored again, as its inputs were not saved.
-                if key in self._saved and row < len(request.indices) - request.watched:
+                if key in self._saved:
                     opened.take(np.array([row]), self._saved[key])
         self._rounds.append(opened)

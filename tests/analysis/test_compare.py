@@ -23,7 +23,7 @@ def sweeps(tmp_path_factory):
 def test_a_crippled_setting_is_worse_and_its_failures_count(sweeps):
     found = evotape.compare(sweeps / "a", sweeps / "crippled")
     success, cost, fitness, size = found.measures
-    assert found.is_worse and list(found.settings) == ["add_neuron_rate"]
+    assert found.is_worse and list(found.settings) == ["add_neuron_rate", "pinned"]
     assert (success.b, cost.b) == (0, math.inf) and success.interval[1] < 0
     assert max(success.p, cost.p, size.p) < 0.01 and fitness.a > fitness.b
     assert evotape.compare(sweeps / "crippled", sweeps / "a").verdict == "better"

@@ -204,7 +204,7 @@ def test_a_lone_genome_is_its_own_common_ancestor():
 
 
 def test_many_runs_of_two_settings():
-    shared = {"seeds": "0..4", "evaluations": 900, "workers": 1}
+    shared = {"seeds": "0..4", "evaluations": 900, "workers": 1, "preset": "classic"}
     sweeps = {
         "a": evotape.sweep("xor", out="a", **shared),
         "b": evotape.sweep("xor", out="b", population=40, **shared),

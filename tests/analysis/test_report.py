@@ -150,7 +150,9 @@ def test_a_report_replaces_nothing(xor_tape):
 
 
 def test_a_report_counts_successes_as_their_sweep_does(shown):
-    found = evotape.sweep("xor", seeds="0..19", evaluations=610, workers=1, out="a")
+    found = evotape.sweep(
+        "xor", seeds="0..19", evaluations=610, preset="classic", workers=1, out="a"
+    )
     (past,) = evotape.sql("select count(*) n from runs where evaluations_to_solve > budget", "a")
     cells = shown("a").locator("td").all_inner_texts()
     assert past["n"] and cells[3:5] == [

@@ -8,6 +8,7 @@ import evotape
 from evotape.analysis.sql.catalogue import CATALOGUE
 from evotape.kernel import codes
 from evotape.kernel.decide.control.inputs import INPUTS, SPECIES_INPUTS
+from evotape.kernel.decide.control.search_inputs import SEARCH_INPUTS
 from evotape.kernel.decide.mutation.operators import BUILT_IN
 from evotape.kernel.fold.kinds import KINDS, TABLES
 from support.runs import ROOT
@@ -75,5 +76,5 @@ def test_every_column_code_and_operator_is_listed():
 
 
 def test_every_input_of_a_controller_is_listed():
-    for name, meaning in (*INPUTS.items(), *SPECIES_INPUTS.items()):
+    for name, meaning in (*INPUTS.items(), *SEARCH_INPUTS.items(), *SPECIES_INPUTS.items()):
         assert f"| `{name}` | {meaning.rstrip('.')} |" in page("controllers.md")

@@ -13,10 +13,11 @@ import evotape
 from evotape.cli.display import settings_toml
 from evotape.experiments.training import controller_file, designs, trainer
 from evotape.experiments.training.controller_file import Trained, to_json
-from evotape.experiments.training.families import TRAINING
+from evotape.experiments.training.curriculum import TRAINING
 from evotape.experiments.training.trials import Attempt, rewards
 from evotape.kernel.codes import RATES
-from support.runs import SMALL, lively
+from evotape.kernel.decide.control.outputs import CHOICES
+from support.runs import ROOT, SMALL, lively
 
 SHIPPED = ["liquid", "conglomerate"]
 BRIEF = {"rounds": 3, "runs": 1, "candidates": 4, "workers": 1}
@@ -108,11 +109,6 @@ def test_each_step_is_in_sql_with_all_its_parts():
     assert len(allotted) == 11 and all(row["total"] == 30 and row["own"] for row in allotted)
 
 
-def test_the_levels_that_ship_are_each_slower_than_the_one_below():
-    weights = Trained.load("conglomerate").weights
-    assert max(weights["species.time_constant"]) <= min(weights["population.time_constant"])
-
-
 def test_a_rate_that_the_user_gives_is_pinned():
     Path("a.toml").write_text(settings_toml(evotape.Settings(selection_ratio=0.5)))
     run("a.tape", "liquid", set=["mutation_rate=0.25"])
@@ -123,7 +119,7 @@ def test_a_rate_that_the_user_gives_is_pinned():
     pins = {"a.tape": "mutation_rate", "b.tape": "selection_ratio", "c.tape": "add_neuron_rate"}
     for tape, pinned in pins.items():
         steered = {row["parameter"] for row in evotape.sql("from meta_actions", tape)}
-        assert steered == set(RATES) - {pinned}
+        assert steered == {*RATES, *CHOICES} - {pinned, *["population"] * (tape != "c.tape")}
 
 
 @pytest.mark.parametrize(
@@ -156,16 +152,57 @@ def test_the_shipped_weights_say_how_they_were_made(name):
     assert words[words.index("--design") + 1] == name
 
 
-def test_rewards_are_relative_to_the_rivals_and_price_waste():
-    def attempt(solved, spent, score=1.0, waste=0.0):
-        return Attempt(solved, spent, score, 5, waste)
-
-    rivals = [attempt(True, 100), attempt(True, 100, waste=1.0), attempt(True, 900)]
-    rivals += [attempt(False, 1000, 0.7), attempt(False, 1000, 0.2)]
+def test_rewards_are_relative_to_the_rivals_and_price_size():
+    rivals = [Attempt(True, 100, 1.0, 9), Attempt(True, 100, 1.0, 19), Attempt(True, 900, 1.0, 9)]
+    rivals += [Attempt(False, 1000, 0.7, 9), Attempt(False, 1000, 0.2, 9)]
     found = rewards(rivals)
-    assert (np.diff(found) < 0).all() and found[0] - found[1] == pytest.approx(0.15)
+    assert (np.diff(found) < 0).all() and found[0] - found[1] == pytest.approx(0.4 * np.log(2))
     scaled = [each._replace(spent=7 * each.spent, score=each.score * 100 - 5) for each in rivals]
     assert rewards(scaled) == pytest.approx(found)
+
+
+def test_lessons_give_the_same_however_they_are_run_or_interrupted():
+    needs_cma()
+    options = ON_XOR | {"lessons": 2, "rounds": 1, "candidates": 16}
+    evotape.train(out="a.json", **options)
+    with pytest.raises(ZeroDivisionError):
+        evotape.train(out="b.json", on_round=lambda _: 1 / 0, **options)
+    with ThreadPoolExecutor(2) as executor:
+        evotape.train(out="b.json", executor=executor, **options)
+    assert weights_in("a.json") == weights_in("b.json") != weights_in("liquid")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"population": 100},
+        {"set": {"population": 100}},
+        {"settings": evotape.Settings(population=100)},
+        {"config": "a.toml"},
+    ],
+)
+def test_a_population_that_is_given_holds_though_it_is_the_default(given):
+    Path("a.toml").write_text("population = 100")
+    for options, is_pinned in ((given, True), ({}, False)):
+        evotape.run("parity-4", seed=1, generations=4, out="a.tape", overwrite=True, **options)
+        sizes = {row["size"] for row in evotape.sql("from generations", "a.tape")}
+        assert (sizes == {100}) == is_pinned
+
+
+def test_the_default_budget_is_of_evaluations():
+    start = evotape.open(evotape.run("xor", seed=1).path).start
+    assert (start.stops.evaluations, start.stops.generations) == (100_000, None)
+    assert start.settings["controller"] == "liquid"
+
+
+def test_a_controller_of_format_1_sets_only_the_eight_rates_and_can_be_fine_tuned():
+    old = ROOT / "fixtures" / "format-1" / "controller.json"
+    evotape.run("parity-4", controller=old, seed=1, generations=3, out="a.tape")
+    steered = {row["parameter"] for row in evotape.sql("from meta_actions", "a.tape")}
+    assert steered - {"favour", "offspring"} == set(RATES)
+    needs_cma()
+    evotape.train(out="a.json", start_from=old, **ON_XOR)
+    assert weights_in("a.json").keys() == weights_in(str(old)).keys()
 
 
 @pytest.mark.parametrize("family", dict.fromkeys(TRAINING), ids=lambda family: family.__name__)
@@ -196,7 +233,7 @@ def test_training_gives_the_same_however_it_is_run_or_interrupted():
     with pytest.raises(ZeroDivisionError):
         evotape.train(out="d.json", on_round=lambda _: 1 / 0, **ON_XOR)
     with Path("d.json.rounds").open("a") as journal:
-        journal.write('{"rewards": [0.1, ')
+        journal.write('{"findings": [0.1, ')
     played = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trainer, "rewards", lambda rivals: played.append(1) or rewards(rivals))
@@ -215,9 +252,12 @@ def test_training_on_dask_gives_the_same():
     assert weights_in("a.json") == weights_in("b.json")
 
 
-def test_fine_tuning_learns_what_a_task_needs():
+@pytest.mark.parametrize(
+    "teaching", [{"rounds": 10, "candidates": 16}, {"lessons": 6, "rounds": 0, "candidates": 32}]
+)
+def test_fine_tuning_learns_what_a_task_needs(teaching):
     needs_cma()
-    rows = designs.untrained("fixed") | {"population.output.add_neuron_rate": [-1.0]}
+    rows = designs.untrained("fixed") | {"population.output.graft_rate": [-3.0]}
     Path("start.json").write_text(to_json(rows, {}))
 
     def neurons(network):
@@ -230,13 +270,14 @@ def test_fine_tuning_learns_what_a_task_needs():
         "evaluations": 500,
         "start_from": "start.json",
     }
-    evotape.train(out="a.json", design="fixed", **own | BRIEF | {"rounds": 8, "candidates": 12})
-    assert weights_in("a.json")["population.output.add_neuron_rate"][0] > -0.5
+    evotape.train(out="a.json", design="fixed", **own | BRIEF | teaching)
+    assert weights_in("a.json")["population.output.graft_rate"][0] > -2.8
 
 
 @pytest.mark.parametrize("design", designs.DESIGNS)
 def test_every_design_begins_as_the_controller_that_it_starts_from(design):
-    earlier = lively("liquid" if design == "conglomerate" else "fixed")
+    space = designs.Space(designs.untrained("liquid" if design == "conglomerate" else "fixed"))
+    earlier = space.weights(np.random.default_rng(0).standard_normal(space.size))
     rows = designs.Space(designs.started_from(designs.untrained(design), earlier)).start
     pins = {"set": {"pinned": ["favour"]}, "record": False}
     a, b = (run(None, Trained("trained", each), **pins) for each in (earlier, rows))

@@ -166,7 +166,7 @@ def test_exports_choose_the_champions_actions_over_whole_episodes(name, has_memo
 
 def test_saturated_outputs_do_not_tie():
     only = {"constraints.output_activations": "sigmoid"}
-    result = evotape.run("gym:SwingsDiscrete-v0", set=only, record=False, **QUICK)
+    result = evotape.run("gym:SwingsDiscrete-v0", preset="classic", set=only, record=False, **QUICK)
     rows = np.random.default_rng(0).normal(0, 20, (500, 3)).astype(np.float32)
     wanted = result.champion.activate(rows)
     assert (np.float32(wanted).argmax(axis=1) != wanted.argmax(axis=1)).any()

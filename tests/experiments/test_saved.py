@@ -93,7 +93,13 @@ def test_a_substrates_champion_leaves_painted():
 def test_a_saved_network_seeds_a_run_with_fresh_innovations_that_needs_the_file_no_more():
     network = varied_networks("ordered")[-1]
     evotape.export(network, out="a.json")
-    options = {"start_from": "a.json", "seed": 0, "generations": 3, "out": "b.tape"}
+    options = {
+        "start_from": "a.json",
+        "seed": 0,
+        "generations": 3,
+        "out": "b.tape",
+        "population": 100,
+    }
     with pytest.raises(evotape.SettingError, match="recurrence=ordered"):
         evotape.run(NoiseTask(), **options)
     evotape.run(NoiseTask(), set={"constraints.recurrence": "ordered"}, **options)

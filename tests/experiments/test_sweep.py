@@ -42,7 +42,11 @@ def test_run_again_it_finishes_only_what_is_missing():
     [
         ("xor", {"set": ["species.limit=7"]}, "settings.species.limit"),
         ("xor", {"evaluations": 99}, "stops.evaluations"),
-        ("xor", {"plugin": ROOT / "examples" / "own_operator.py"}, "rewire"),
+        (
+            "xor",
+            {"plugin": ROOT / "examples" / "own_operator.py", "controller": "liquid"},
+            "rewire",
+        ),
         ("parity-3", {}, "task.name"),
     ],
 )

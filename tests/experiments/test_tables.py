@@ -163,19 +163,23 @@ def test_the_split_is_seeded_and_stratified_and_scaling_sees_only_training_rows(
     assert np.ptp(means) < 0.03 * prices.targets.std()
 
 
-def test_only_training_rows_select():
+@pytest.mark.parametrize(
+    ("controller", "unseen"), [("none", (VALIDATION, TEST)), ("liquid", (TEST,))]
+)
+def test_only_training_rows_select_and_a_controller_sees_no_test_row(controller, unseen):
     parts = dataset().parts
     spoiled = [
-        row if part == TRAINING else re.sub(r"^(\d+),\d+", r"\1,999", row)
+        row if part not in unseen else re.sub(r"^(\d+),\d+", r"\1,999", row)
         for row, part in zip(ROWS, parts, strict=True)
     ]
     Path("spoiled.csv").write_text(lines(HEADER, *spoiled), "utf-8")
     a, b = (
-        evotape.run(path, target="variety", record=False, **QUICK)
+        evotape.run(path, target="variety", controller=controller, record=False, **QUICK)
         for path in (APPLES, "spoiled.csv")
     )
     assert [*a.state.population] == [*b.state.population] and a.report["test"] != b.report["test"]
-    assert a.state.population.validation.max() > b.state.population.validation.max()
+    is_lower = a.state.population.validation.max() > b.state.population.validation.max()
+    assert is_lower == (VALIDATION in unseen)
 
 
 @pytest.mark.parametrize("target", ["variety", "price", "is_red"])

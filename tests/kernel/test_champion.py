@@ -58,14 +58,15 @@ def test_a_better_solver_replaces_the_first():
 
 
 def test_under_noise_the_champion_is_truly_good_and_its_score_is_honest():
-    lucky = evotape.run(five_cases, **FIVE, generations=40, set={"champion.held_out": False})
-    raced = evotape.run(five_cases, **FIVE, generations=40, out="a.tape")
+    fixed = FIVE | {"generations": 40, "preset": "classic"}  # a controller would notice the noise
+    lucky = evotape.run(five_cases, **fixed, set={"champion.held_out": False})
+    raced = evotape.run(five_cases, **fixed, out="a.tape")
     true_error = error_on(raced.champion, CASES)
     assert lucky.best_fitness == raced.best_fitness == 0
     assert true_error < 0.15 < error_on(lucky.champion, CASES)
     assert abs(raced.held_out_score - true_error) < 0.08
     assert np.array_equal(lucky.state.population.fitness, raced.state.population.fitness)
-    assert 0.15 < column("select count(*) from repeats", "a.tape")[0] / raced.evaluations < 0.3
+    assert 0.08 < column("select count(*) from repeats", "a.tape")[0] / raced.evaluations < 0.2
     assert evotape.verify("a.tape", evaluate=True, task=five_cases)
 
 

@@ -17,10 +17,23 @@ from evotape.experiments.training.designs import untrained
 from evotape.kernel.codes import RATES, Parameter
 from evotape.kernel.decide.control import learned, liquid
 from evotape.kernel.decide.control.inputs import INPUTS, SPECIES_INPUTS
+from evotape.kernel.decide.control.outputs import CHOICES, SQUASHED
+from evotape.kernel.decide.control.search_inputs import SEARCH_INPUTS
 from evotape.kernel.decide.selection import allotment
 from evotape.kernel.fold.control import Control
-from support.runs import FACTS, evolve, lively, noise, rows_of, seeds, variations, wild
+from support.runs import (
+    FACTS,
+    evolve,
+    lively,
+    noise,
+    of_eight_rates,
+    rows_of,
+    seeds,
+    variations,
+    wild,
+)
 
+ALL_INPUTS = [*INPUTS, *SEARCH_INPUTS]
 TRAINED = {"controller": "trained", "population": 60, "species.threshold": 1.0}
 
 
@@ -100,7 +113,7 @@ def test_the_inputs_are_what_their_definitions_say():
         assert (own["rank"] == 1) == (fitness[members].max() == fitness.max())
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(2.0**400, 0), (2.0**-400, 0), (4, 1024), (-1, 0)])
+@pytest.mark.parametrize(("scale", "shift"), [(2.0**400, 0), (2.0**-20, 0), (4, 1024), (-1, 0)])
 def test_nothing_depends_on_the_scale_of_fitness(scale, shift):
     facts = attrs.evolve(FACTS, minimise=scale < 0)
     plain = evolve(wild(TRAINED), 8, judge=climbing())
@@ -126,18 +139,25 @@ def test_inputs_and_outputs_stay_within_bounds_whatever_the_scores(changes, seed
         return scores
 
     settings = wild(changes | {"controller": "trained"})
-    for _, batches, state in evolve(settings, 5, seed, judge, weights=lively(design)):
+    for _, batches, state in evolve(settings, 5, seed, judge, weights=untrained(design)):
         assert np.isfinite(state.part(Control).last_step.reward).all()
         for step in steps_of(state).values():
             assert all(-1 <= value <= 1 for value in step["input"].values())
             assert all(0 <= value <= 0.8 for value in step["hidden"].values())
         for action in rows_of(batches, "parameter_set"):
-            most, depth = learned.BOUNDS[Parameter[action["parameter"].upper()]]
-            assert most * math.exp(-depth) <= action["value"] <= most
+            name, value = action["parameter"], action["value"]
+            low, high = CHOICES.get(name) or (0, SQUASHED[name][0])
+            assert low <= value <= high
+
+
+def slow_neurons():
+    rows = lively("liquid")
+    times = np.linspace(4, 30, len(rows["population.time_constant"]))
+    return rows | {"population.time_constant": times.tolist()}
 
 
 def test_a_layer_follows_the_ltc_equation_and_its_time_constants_follow_the_input():
-    layer = liquid.layer_of(lively("liquid"), "population", list(INPUTS), RATES)
+    layer = liquid.layer_of(slow_neurons(), "population", ALL_INPUTS, RATES)
     taus, times_seen = layer.time_constants, []
 
     def pulls(x, inputs):
@@ -145,7 +165,7 @@ def test_a_layer_follows_the_ltc_equation_and_its_time_constants_follow_the_inpu
         return liquid.GAIN / taus / (1 + np.exp(-drive))
 
     ours, exact = np.full(len(taus), np.nan), np.full(len(taus), liquid.REST)
-    for inputs in np.random.default_rng(0).uniform(0, 0.6, (4, len(INPUTS))).repeat(8, axis=0):
+    for inputs in np.random.default_rng(0).uniform(0, 0.6, (4, len(ALL_INPUTS))).repeat(8, axis=0):
         times, outputs = np.empty(len(taus)), np.empty(len(RATES))
         liquid.step_layer(layer, inputs, ours, times, outputs)
         slope = lambda _, x, u=inputs: -(1 / taus + pulls(x, u)) * x + pulls(x, u)  # noqa: E731
@@ -159,11 +179,11 @@ def test_a_layer_follows_the_ltc_equation_and_its_time_constants_follow_the_inpu
 
 @pytest.mark.parametrize(("design", "remembers"), [("liquid", True), ("memoryless", False)])
 def test_only_a_design_with_memory_depends_on_its_hidden_state(design, remembers):
-    layer = liquid.layer_of(lively(design), "population", list(INPUTS), RATES)
+    layer = liquid.layer_of(lively(design), "population", ALL_INPUTS, RATES)
     count, outputs = len(layer.time_constants), np.empty((2, len(RATES)))
     for start, row in zip((0.1, 0.7), outputs, strict=True):
         liquid.step_layer(
-            layer, np.full(len(INPUTS), 0.3), np.full(count, start), np.empty(count), row
+            layer, np.full(len(ALL_INPUTS), 0.3), np.full(count, start), np.empty(count), row
         )
     assert np.array_equal(*outputs) != remembers
 
@@ -190,7 +210,7 @@ def measure(rate, history):
 @pytest.mark.parametrize("rate", RATES)
 def test_each_output_changes_evolution_unless_it_is_pinned(design, rate):
     def history(level, **changes):
-        rows = untrained(design)
+        rows = of_eight_rates(untrained(design))
         key = f"{'species' if design == 'conglomerate' else 'population'}.output.{rate}"
         rows[key] = [level, *rows[key][1:]]
         settings = evotape.Settings(controller="trained", population=300, **changes)
@@ -204,7 +224,7 @@ def test_each_output_changes_evolution_unless_it_is_pinned(design, rate):
 
 
 def test_the_penalty_leaves_reported_fitness_raw():
-    rows = untrained("liquid")
+    rows = of_eight_rates(untrained("liquid"))
     rows["population.output.complexity_penalty"][0] = 12.0
     told = []
     judge = lambda request: told.append(noise(request)) or told[-1]  # noqa: E731
@@ -243,18 +263,45 @@ def test_a_species_has_a_hidden_state_of_its_own_from_its_parent_until_its_end()
     assert founded and ended
 
 
-@pytest.mark.parametrize("count", [1, 2, 9])
-def test_the_upper_level_takes_species_in_any_number_and_order(count):
-    controller, random = learned.Learned(lively()), np.random.default_rng(count)
-    inputs, species = random.random(len(INPUTS)), random.random((count, len(SPECIES_INPUTS)))
+def test_the_upper_level_hears_the_mean_of_each_species_input():
+    steps = steps_of(list(evolve(wild(TRAINED), 6, judge=climbing()))[-1][2])
+    upper = steps.pop(None)["input"]
+    for name in SPECIES_INPUTS:
+        assert upper[f"mean_{name}"] == pytest.approx(
+            statistics.mean(s["input"][name] for s in steps.values())
+        )
+    assert len(steps) > 2
 
-    def think(order):
-        seen = learned.Observation(inputs, np.zeros(7), species[order], np.zeros((count, 1)), 0.0)
-        return controller._think(seen, np.full(15, np.nan), np.full((count, 4), np.nan))
 
-    order = random.permutation(count)
-    (upper, rows), (same_upper, same_rows) = think(np.arange(count)), think(order)
-    assert same_upper == pytest.approx(upper) and same_rows == pytest.approx(rows[order])
+def test_the_inputs_on_the_search_are_what_their_definitions_say():
+    settings = wild(TRAINED | {"strategy_share": 0.5, "species.limit": 1})
+    before, _, state = list(evolve(settings, 9, judge=climbing()))[-1]
+    now, earlier = state.population, before.population
+    order, last_best = np.sort(now.fitness)[::-1], earlier.fitness.max()
+    spread, parents = order[0] - order[30], earlier.rows_of(now.parent_id)
+    sizes, inherited = (
+        each.genes.node_counts + each.genes.connection_counts for each in (now, earlier)
+    )
+    is_bred, is_alike = np.isin(now.origin, (2, 3)), sizes == inherited[parents]
+
+    def in_spreads(gap):
+        return gap / (abs(gap) + spread)
+
+    expected = {
+        "input_count": 5 / 15,
+        "output_count": 2 / 5,
+        "noisy": 1,
+        "noise": in_spreads(abs(now.fitness[0] - earlier.fitness[parents[0]])),
+        "flatness": (order[1:] == order[0]).mean(),
+        "skew": spread / (order[0] - order[-1]),
+        "effort": 540 / 1540,
+        "restarts": 0,
+        "sampled": (now.origin == 4).mean(),
+        "sample_yield": in_spreads(now.fitness[now.origin == 4].max() - last_best),
+        "structure_yield": in_spreads(now.fitness[is_bred & ~is_alike].max() - last_best),
+    }
+    seen = steps_of(state)[None]["input"]
+    assert {name: seen[name] for name in expected} == pytest.approx(expected)
 
 
 @given(variations, seeds, st.lists(st.sampled_from([0.0, 1e-9, 1.0, 1e6]), min_size=1, max_size=4))

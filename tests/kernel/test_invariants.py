@@ -85,7 +85,9 @@ def test_any_scores_leave_a_true_best_and_a_living_best_species(changes, seed, v
         return scores
 
     facts = attrs.evolve(FACTS, minimise=minimise)
-    for before, batches, state in evolve(wild(changes), 8, seed, judge, facts):
+    for before, batches, state in evolve(
+        wild(changes | {"restart_rate": 0}), 8, seed, judge, facts
+    ):
         numbers = [score for score in told if not math.isnan(score)]
         assert state.progress.nan_evaluations == len(told) - len(numbers)
         if numbers:

@@ -231,7 +231,7 @@ def test_nonsense_gets_an_error_that_names_the_stage_and_leaves_the_tape_whole(
     mended = evotape.resume(
         "a.tape", set={f"stages.{kind}": getattr(evotape.Settings().stages, kind)}
     )
-    assert mended.digest == evotape.run("xor", record=False, **SMALL).digest
+    assert mended.digest == evotape.run("xor", controller="none", record=False, **SMALL).digest
 
 
 def test_an_exception_in_a_stage_says_where_it_was_raised():
@@ -256,4 +256,4 @@ def test_two_plugins_for_one_stage_need_a_choice():
     chosen = evotape.run(
         "xor", plugin="two.py", set={"stages.ranking": "up"}, record=False, **SMALL
     )
-    assert chosen.digest == evotape.run("xor", record=False, **SMALL).digest
+    assert chosen.digest == evotape.run("xor", controller="none", record=False, **SMALL).digest

@@ -27,12 +27,15 @@ def test_inputs_in_any_units_are_learned_and_the_network_takes_them_raw():
     assert explained(evotape.load("a.json")) == result.state.champion.fitness
     moments = moments_of(result.state)
     assert np.allclose([moments.mean, moments.variance], [ROWS.mean(axis=0), ROWS.var(axis=0)])
-    blind = {"strategy.scale_inputs": False}
+    blind = {"weights.scale_inputs": False}
     assert not evotape.run(explained, **LINEAR, goal=0.98, evaluations=1000, set=blind).solved
 
 
 def test_samples_mirror_each_other_around_the_centre():
-    evotape.run("xor", preset="strategy", seed=1, generations=4, out="a.tape", keep_going=True)
+    raw = {"weights.scale_inputs": False, "growth_rate": 0}
+    evotape.run(
+        "xor", preset="strategy", set=raw, seed=1, generations=4, out="a.tape", keep_going=True
+    )
     state = evotape.open("a.tape").state()
     latest, samples = state.part(Strategies)
     weights = np.array(
@@ -82,7 +85,7 @@ def test_worker_processes_watch_the_same_inputs():
 
 def test_told_scores_give_the_same_run_though_it_is_interrupted():
     whole = evotape.run(explained, **LINEAR, generations=4, record=False)
-    for told in (34, 34, 33, 34, 34):
+    for told in (34, 34, 33, 1, 34):
         with evotape.Evolution(**LINEAR, generations=4, out="a.tape", resume=True) as evolution:
             networks = evolution.ask()
             evolution.tell({network: explained(network) for network in networks[:told]})

@@ -26,7 +26,11 @@ NEAT = ROOT / "fixtures" / "xor-neat2002.tape"
 @pytest.mark.parametrize("path", GOLDENS, ids=lambda path: path.stem)
 def test_a_golden_is_decided_and_scored_again_the_same(path, monkeypatch):
     monkeypatch.chdir(path.parent)  # where its table is
-    task = {"noisy": "noisy.py:fitness", "strategy": "noisy.py:unscaled"}.get(path.stem)
+    task = {
+        "noisy": "noisy.py:fitness",
+        "strategy": "noisy.py:unscaled",
+        "default": "noisy.py:by_cases",
+    }.get(path.stem)
     verdict = evotape.verify(path, evaluate=True, plugin=PLUGINS, task=task)
     assert verdict, str(verdict)
 
@@ -144,7 +148,8 @@ def test_a_setting_of_a_later_release_names_that_release():
 def test_diff_shows_settings_and_the_first_differing_event(xor_tape):
     shutil.copy(xor_tape, "same.tape")
     assert evotape.diff(xor_tape, "same.tape").same
-    evotape.run("xor", out="b.tape", set={"mutation_strength": 0.123}, **SMALL)
+    evotape.run("xor", out="b.tape", preset="classic", set={"mutation_strength": 0.123}, **SMALL)
+    xor_tape = evotape.run("xor", out="a.tape", preset="classic", **SMALL).path
     found = evotape.diff(xor_tape, "b.tape")
     assert found.settings == {"mutation_strength": (evotape.Settings().mutation_strength, 0.123)}
     events = (evotape.open(path).events() for path in (xor_tape, "b.tape"))

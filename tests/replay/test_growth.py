@@ -87,7 +87,11 @@ def test_a_run_says_once_and_early_that_its_tape_is_heading_past_a_gigabyte(capl
 
     with contextlib.suppress(KeyboardInterrupt):
         evotape.run(
-            "xor", out="a.tape", on_generation=stop_at_twenty, **SMALL | {"generations": 10**6}
+            "xor",
+            out="a.tape",
+            preset="classic",
+            on_generation=stop_at_twenty,
+            **SMALL | {"generations": 10**6},
         )
     (said,) = caplog.messages
     assert re.fullmatch(

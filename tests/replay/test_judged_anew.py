@@ -81,14 +81,16 @@ def test_settings_given_to_a_finished_run_are_kept_for_when_it_goes_on():
 
 
 def test_a_rate_given_before_a_controller_took_over_holds():
-    evotape.run("xor", seed=1, generations=2, set={"mutation_rate": 0.5}, out="a.tape")
+    evotape.run(
+        "xor", seed=1, generations=2, set={"mutation_rate": 0.5}, controller="none", out="a.tape"
+    )
     evotape.resume("a.tape", generations=3, keep_going=True)
     evotape.resume("a.tape", generations=5, controller="liquid")
     steered = {
         row["parameter"] for row in evotape.sql("select parameter from meta_actions", "a.tape")
     }
     assert "mutation_rate" not in steered
-    assert len(steered) == 7
+    assert "mutation_strength" in steered
 
 
 def test_a_table_stops_once_validation_has_long_stopped_improving():
@@ -97,7 +99,7 @@ def test_a_table_stops_once_validation_has_long_stopped_improving():
     options = {"target": "y", "seed": 1, "population": 20}
     result = evotape.run("t.csv", **options, out="a.tape")
     assert result.stopped == "patience"
-    assert result.generations == result.state.champion.generation + 101
+    assert result.generations == result.state.champion.generation + 41
     assert "solved" not in result.outcome
     assert "solved" not in evotape.report("a.tape", out="a.html").read_text().split("<script")[0]
     longer = result.generations + 5

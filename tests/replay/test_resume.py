@@ -49,6 +49,7 @@ def test_changed_settings_are_events_that_last():
     rows = evotape.sql("select generation, key, value from setting_changes order by seq", "a.tape")
     assert [tuple(row.values()) for row in rows] == [
         (12, "mutation_rate", "0.25"),
+        (12, "pinned", '["population", "mutation_rate"]'),
         (12, "population", "17"),
     ]
     assert evotape.verify("a.tape", evaluate=True)

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from evotape import Actuator, Facts, Scores, Sensor, Settings
 from evotape.experiments.training.designs import Space, untrained
-from evotape.kernel.codes import Activation, Aggregation
+from evotape.kernel.codes import LEARNED, Activation, Aggregation
 from evotape.kernel.decide.algorithm import Algorithm
-from evotape.kernel.decide.control.learned import LEARNED
+from evotape.kernel.decide.control.outputs import CHOICES
 from evotape.kernel.decide.generation import Generation
 from evotape.kernel.decide.given import given_events
 from evotape.kernel.decide.plugins.declaring import OwnStage
@@ -42,6 +42,7 @@ TAME = [
 WILD = {
     "population": 24,
     "controller": "none",
+    "species.room": 0,
     "topology_mutation_rate": 1.0,
     "add_neuron_rate": 0.6,
     "add_connection_rate": 1.0,
@@ -90,6 +91,9 @@ _variations = st.fixed_dictionaries(
         "exoself.enabled": st.sampled_from([False, False, True]),
         "strategy_share": st.sampled_from([0.0, 0.0, 0.6, 1.0]),
         "growth_rate": st.just(0.5),
+        "graft_rate": st.sampled_from([0.0, 0.0, 0.3]),
+        "output_gain": st.sampled_from([1.0, 1.0, 0.2]),
+        "restart_rate": st.sampled_from([0.0, 0.0, 0.3]),
         "exoself.max_attempts": st.just(3),
         "weights.shifts_as_edits": st.sampled_from([False, False, True]),
         "stages.ranking": st.sampled_from(["fitness", "fitness", "with_history"]),
@@ -114,11 +118,12 @@ _genewise = st.fixed_dictionaries(
         "start.random_hidden": st.just(0),
     }
 )
+_WAYS = ("stages.", "strategy_", "graft_", "output_", "restart_")
 #: Every scheme of mutation, and users' stages in place of any of the built-in ones.
 all_variations = st.builds(dict.__or__, _variations, st.just({}) | _genewise)
 #: The same with the built-in stages, for tests of what those do.
 variations = all_variations.map(
-    lambda changes: {k: v for k, v in changes.items() if not k.startswith(("stages.", "strategy_"))}
+    lambda changes: {k: v for k, v in changes.items() if not k.startswith(_WAYS)}
 )
 STAGES = ROOT / "fixtures" / "stages.py"
 OWN_STAGES = [each for each in runpy.run_path(str(STAGES)).values() if isinstance(each, OwnStage)]
@@ -150,13 +155,18 @@ def wild(changes=()):
 
 @functools.cache
 def lively(design="conglomerate", seed=0):
-    """The weights of a controller that heeds everything, at random."""
-    space = Space(untrained(design))
+    """The weights of a controller that heeds everything, at random, and sets the eight rates."""
+    space = Space(of_eight_rates(untrained(design)))
     return space.weights(np.random.default_rng(seed).standard_normal(space.size))
+
+
+def of_eight_rates(rows):
+    return {key: row for key, row in rows.items() if key.rpartition(".")[2] not in CHOICES}
 
 
 def evolve(settings, generations, seed=0, judge=noise, facts=FACTS, plugins=(), weights=None):
     """Each generation's state before, its batches, and its state after, with no tape."""
+    settings = settings.changed({"controller": "none"} if settings.controller == "auto" else {})
     weights = weights or (lively() if settings.controller in LEARNED else None)
     algorithm, state = Algorithm(settings, facts, [*plugins, *OWN_STAGES], None, weights), State()
     for _ in range(generations):

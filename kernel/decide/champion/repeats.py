@@ -51,7 +51,7 @@ def notice_noise(turn: Turn) -> Asking:
             known = NOBODY if facts.noisy else population.first_id
             _noticed(turn, known, np.nan, np.nan)
         return
-    if (age := state.generation - judging.since) < 1:
+    if (age := state.generation - judging.since) < 1 or population.parent_id[0] == NOBODY:
         return
     children = population.origin, population.parent_id, population.fitness
     row, compared = _first_moved(children, parents.first_id, parents.fitness)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...codes import NOBODY, Role
 from ...fold.control import Channel, ChannelNamed, Control, ControllerStepped
-from ...numeric.arrays import Array
-from ...numeric.jit import compiled
+from ...numeric.arrays import Array, frozen
+from ...numeric.jit import unchecked
 from ...state import State
 
 
@@ -35,7 +35,7 @@ def recall(state: State, wanted: Array, by_species: bool) -> Array:
     last = state.part(Control).last_step
     found = np.full((len(state.species) if by_species else 1, len(wanted)), np.nan)
     steps = _Steps(last.species_id, last.length, last.channel, last.value)
-    _recall(steps, state.species, by_species, wanted, found)
+    _recall(steps, state.species, by_species, frozen(wanted), found)
     return found
 
 
@@ -46,7 +46,7 @@ class _Steps(NamedTuple):
     value: Array
 
 
-@compiled
+@unchecked
 def _recall(steps: _Steps, species: Array, by_species: bool, wanted: Array, found: Array) -> None:
     owners, lengths, channel, value = steps
     for row in range(len(found)):
@@ -58,10 +58,11 @@ def _recall(steps: _Steps, species: Array, by_species: bool, wanted: Array, foun
             if owners[step] == own or (owners[step] == parent and parent != NOBODY):
                 first, stop = start, start + lengths[step]
             start += lengths[step]
-        for at in range(first, stop):
-            for which in range(len(wanted)):
+        for which in range(len(wanted)):
+            for at in range(first, stop):
                 if channel[at] == wanted[which]:
                     found[row, which] = value[at]
+                    break
 
 
 def stepped(
@@ -69,7 +70,7 @@ def stepped(
 ) -> ControllerStepped:
     """`numbers` has the population's channels, and then those that each species has."""
     count, own = len(species_ids), len(values)
-    owners, lengths = np.empty((2, 1 + count), np.int32)
+    owners, lengths = np.empty(1 + count, np.int32), np.empty(1 + count, np.int32)
     owners[0], owners[1:], lengths[0], lengths[1:] = NOBODY, species_ids, own, len(numbers) - own
     if count:
         numbers = np.concatenate([numbers[:own], *[numbers[own:]] * count])

@@ -124,7 +124,10 @@ def observe(state: State, landmarks: Array, species_landmarks: Array) -> Observa
     population, parents, species = state.population, state.parents, state.species
     scores = population.fitness, population.validation, population.fitness
     if len(parents):
-        scores = *scores[:2], parents.fitness.take(parents.rows_of(population.parent_id))
+        scores = (
+            *scores[:2],
+            parents.fitness.take(parents.rows_of(population.parent_id), mode="clip"),
+        )
     fitness, validation, inherited = np.array(scores) * state.setup.sign
     landmarks, records = landmarks.copy(), species_landmarks.copy()
     if landmarks[0] != landmarks[0]:
@@ -162,15 +165,15 @@ def _observe(now: _Generation, innovations: int, results: _Results) -> tuple[flo
     _add_up(now, totals)
     progress = _note_progress(marks, totals)
     seen.improvement = np.sqrt(progress)
-    seen.stagnation, seen.age = _squash(marks.stagnation, 10.0), _squash(marks.age, 30.0)
-    seen.innovation = _squash((innovations - marks.innovations) / size, 0.2)
+    seen.stagnation, seen.age = squash(marks.stagnation, 10.0), squash(marks.age, 30.0)
+    seen.innovation = squash((innovations - marks.innovations) / size, 0.2)
     genes = (len(now.genes.nodes) + len(now.genes.connections)) / size
     waste = (genes - marks.genes) / max(genes, marks.genes, 1.0) if marks.stagnation else 0.0
     seen.waste = maths.clip(10.0 * waste, -1.0, 1.0)
     marks.genes, marks.innovations = genes, innovations
     _see_fitness(now, marks, seen)
     _see_structure(now.genes, wirings, seen)
-    seen.weight_diversity = _squash(_weight_gap(now.genes), 1.0)
+    seen.weight_diversity = squash(_weight_gap(now.genes), 1.0)
     _see_species(now, marks, totals, seen)
     for row in range(len(totals)):
         _see_one_species(now, row, marks, totals, records[row], species_inputs[row])
@@ -178,7 +181,7 @@ def _observe(now: _Generation, innovations: int, results: _Results) -> tuple[flo
 
 
 @inlined
-def _squash(amount: float, half: float) -> float:
+def squash(amount: float, half: float) -> float:
     """From 0 toward 1, and 0.5 at `half`."""
     return amount / (abs(amount) + half)
 
@@ -234,7 +237,7 @@ def _see_fitness(now: _Generation, marks: _Landmarks, seen: Seen) -> None:
         lowest, total = min(lowest, position), total + max(position, -1.0)
         best = index if maths.beats(score, now.fitness[best]) else best
     seen.best = max(_distance(marks, marks.anchor, now.fitness[best]), -1.0)
-    seen.mean, seen.worst = total / size, _squash(lowest, 1.0)
+    seen.mean, seen.worst = total / size, squash(lowest, 1.0)
     seen.validation_gap = maths.clip(
         _distance(marks, now.validation[best], now.fitness[best]), -1.0, 1.0
     )
@@ -248,8 +251,8 @@ def _see_fitness(now: _Generation, marks: _Landmarks, seen: Seen) -> None:
             excess + is_above * extra,
         )
     deviation = np.sqrt(squares / size)
-    seen.complexity_variance = _squash(deviation / max(marks.genes, 1.0), 0.2)
-    seen.size_payoff = _squash(excess / (above * deviation), 0.5) if above * deviation else 0.0
+    seen.complexity_variance = squash(deviation / max(marks.genes, 1.0), 0.2)
+    seen.size_payoff = squash(excess / (above * deviation), 0.5) if above * deviation else 0.0
 
 
 @inlined
@@ -266,9 +269,9 @@ def _see_structure(genes: Genes, wirings: Array, seen: Seen) -> None:
             wiring = (mixed ^ mixed >> np.uint64(29)) if gene.enabled else wiring
             enabled += gene.enabled
         unique += _enter(wirings, wiring | np.uint64(1))
-    seen.neurons = _squash(hidden / size, 4.0)
-    seen.connections = _squash(len(genes.connections) / size, 20.0)
-    seen.compute = _squash((len(genes.nodes) + enabled) / size, 20.0)
+    seen.neurons = squash(hidden / size, 4.0)
+    seen.connections = squash(len(genes.connections) / size, 20.0)
+    seen.compute = squash((len(genes.nodes) + enabled) / size, 20.0)
     seen.unique_topologies = unique / size
 
 
@@ -309,7 +312,7 @@ def _see_species(now: _Generation, marks: _Landmarks, totals: Array, seen: Seen)
         new, better, tied = new + own.bred, better + own.better, tied + own.tied
         healthy += own.size if now.number - now.species[row].improved < 5 else 0.0
     seen.success, seen.neutrality = better / max(new, 1.0), tied / max(new, 1.0)
-    seen.species = _squash(float(len(totals)), 6.0)
+    seen.species = squash(float(len(totals)), 6.0)
     seen.species_health = healthy / len(now.fitness)
 
 
@@ -321,9 +324,9 @@ def _see_one_species(
     own, species, ahead = totals[row], now.species[row], 0
     for other in range(len(totals)):
         ahead += totals[other].best > own.best
-    seen.age = _squash(float(now.number - species.founded), 10.0)
+    seen.age = squash(float(now.number - species.founded), 10.0)
     seen.size = own.size / len(now.fitness)
-    seen.stagnation = _squash(float(now.number - species.improved), 10.0)
+    seen.stagnation = squash(float(now.number - species.improved), 10.0)
     seen.rank = 1.0 - ahead / max(len(totals) - 1, 1)
     excess = own.genes / own.size / max(marks.genes, 1.0) - 1.0
     seen.complexity = maths.clip(2.0 * excess, -1.0, 1.0)

@@ -7,15 +7,17 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from ...codes import NOBODY, PARAMETER_MAX, Parameter, Role
+from ...codes import NOBODY, PARAMETER_MAX, RUN_WIDE, Parameter, Role
 from ...errors import SettingError, unknown
 from ...fold.control import Control, ParameterSet
 from ...limits import TEXT_MAX
+from ...numeric.arrays import Array
 from ...settings.checks import number
 from ...state import State
 from ..stages import Turn
 from .channels import channels, numbered, recall, stepped
 from .inputs import INPUTS, LANDMARKS, SPECIES_INPUTS, SPECIES_LANDMARKS, observe
+from .search_inputs import SEARCH_INPUTS, SEARCH_LANDMARKS, observe_search
 
 
 class Action(NamedTuple):
@@ -51,6 +53,7 @@ def controller(function: Callable[[View], Iterable[Action] | None]) -> Controlle
 
 
 _OWN = [*channels(Role.LANDMARK, LANDMARKS), *channels(Role.INPUT, [*INPUTS])]
+_OF_SEARCH = [*channels(Role.LANDMARK, SEARCH_LANDMARKS), *channels(Role.INPUT, [*SEARCH_INPUTS])]
 _OF_SPECIES = [
     *channels(Role.LANDMARK, SPECIES_LANDMARKS),
     *channels(Role.INPUT, [*SPECIES_INPUTS]),
@@ -62,6 +65,8 @@ class OwnControl:
     """Steps a user's controller, and records it as a learned one is recorded."""
 
     controller: Controller
+    sees_search: bool
+    parameters = Parameter.labels()
 
     def __call__(self, turn: Turn) -> None:
         state, is_free = turn.state, turn.rules.is_free
@@ -69,9 +74,11 @@ class OwnControl:
         _, marks = numbered(known, _OWN[: len(LANDMARKS)] + _OF_SPECIES[:1])
         seen = observe(state, recall(state, marks[:-1], False)[0], recall(state, marks[-1:], True))
         ids, rows = state.species["id"], seen.species_inputs.tolist()
+        search = self._search(turn) if self.sees_search else np.empty(0)
+        searched = zip(SEARCH_INPUTS, search[len(SEARCH_LANDMARKS) :].tolist(), strict=False)
         view = View(
             state,
-            dict(zip(INPUTS, seen.inputs.tolist(), strict=True)),
+            dict(zip(INPUTS, seen.inputs.tolist(), strict=True)) | dict(searched),
             {
                 i: dict(zip(SPECIES_INPUTS, r, strict=True))
                 for i, r in zip(ids.tolist(), rows, strict=True)
@@ -80,14 +87,29 @@ class OwnControl:
         )
         actions, memory = self._consult(view)
         outputs = {Parameter.labels()[p]: v for (i, p), v in actions.items() if i == NOBODY}
-        own = [*_OWN, *channels(Role.HIDDEN, [*memory]), *channels(Role.OUTPUT, [*outputs])]
+        own = [
+            *_OWN,
+            *_OF_SEARCH[: len(search)],
+            *channels(Role.HIDDEN, [*memory]),
+            *channels(Role.OUTPUT, [*outputs]),
+        ]
         named, numbers = numbered(known, own + _OF_SPECIES)
-        values = np.array([*seen.landmarks, *seen.inputs, *memory.values(), *outputs.values()])
+        values = np.array(
+            [*seen.landmarks, *seen.inputs, *search, *memory.values(), *outputs.values()]
+        )
         species_values = np.hstack([seen.species_landmarks, seen.species_inputs])
         turn.emit(*named, stepped(seen.reward, numbers, values, ids, species_values))
         if free := {key: value for key, value in actions.items() if is_free[key[1]]}:
             owners, parameters = np.array(list(free)).T
             turn.emit(ParameterSet(owners, parameters, np.array(list(free.values()))))
+
+    def _search(self, turn: Turn) -> Array:
+        """The landmarks of the search, and then its inputs."""
+        count, values = len(SEARCH_LANDMARKS), np.empty(len(_OF_SEARCH))
+        _, marks = numbered(turn.state.part(Control).channels, _OF_SEARCH[:count])
+        values[:count] = recall(turn.state, marks, False)
+        observe_search(turn.state, turn.rules.facts, values[:count], values[count:])
+        return values
 
     def _consult(self, view: View) -> tuple[dict[tuple[int, int], float], dict[str, float]]:
         """Its checked actions and memory. If it sets a parameter twice, the later value stands."""
@@ -129,6 +151,8 @@ def _checked(state: State, action: Action) -> tuple[tuple[int, int], float]:
         raise unknown("parameter", name, Parameter.labels())
     if species_id is not None and species_id not in state.species["id"]:
         raise SettingError(f"there is no living species {species_id}")
+    if species_id is not None and name in RUN_WIDE:
+        raise SettingError(f"{name} is for the whole run, and not for one species")
     parameter = Parameter[name.upper()]
     value = np.nan if value is None else number(0, PARAMETER_MAX[parameter])(name, value)
     return (NOBODY if species_id is None else int(species_id), parameter), value

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ...codes import Aggregation, NodeKind, Recurrence
+from ...codes import Aggregation, NodeKind, Parameter, Recurrence
 from ...errors import not_loaded, unknown
 from ...genes.edits import Draft
 from ...genes.formulas import activation_codes
@@ -41,6 +41,11 @@ class MutationSettings(Record):
     output_activations: Choices
     aggregations: Choices
     recurrent: bool
+    # Whether the constraints allow any operator of these kinds, and so the neutral ones too.
+    adds_neurons: bool
+    adds_links: bool
+    adds_biases: bool
+    removes_neurons: bool
 
 
 class Port(Record):
@@ -75,12 +80,21 @@ def _listed_choices(rules: Rules) -> dict[str, list[tuple[str, int]]]:
 
 def mutation_settings(rules: Rules) -> MutationSettings:
     settings = rules.settings
+
+    def allows(*operators: str) -> bool:
+        weights = settings.constraints.operators
+        return not settings.constraints.fixed_topology and any(map(weights.get, operators))
+
     record = MutationSettings.new(
         start=settings.start,
         weights=settings.weights,
         topology=settings.topology,
         constraints=settings.constraints,
         recurrent=rules.setup.recurrence != Recurrence.NONE,
+        adds_neurons=allows("add_neuron", "outsplice", "graft_neuron"),
+        adds_links=allows("add_inlink", "graft_link"),
+        adds_biases=allows("add_bias"),
+        removes_neurons=allows("remove_neuron"),
     )
     for key, pairs in _listed_choices(rules).items():
         record[key]["count"] = len(pairs)
@@ -133,6 +147,11 @@ def fresh_weight(stream: Stream, settings: MutationSettings) -> float:
 def fresh_bias(stream: Stream, settings: MutationSettings) -> float:
     limit = settings.weights.limit
     return maths.clip(settings.weights.bias_scale * fresh_weight(stream, settings), -limit, limit)
+
+
+@inlined
+def may_add_neurons(settings: MutationSettings, rates: Array) -> bool:
+    return settings.adds_neurons and rates[Parameter.ADD_NEURON_RATE.value] > 0  # type: ignore[no-any-return]
 
 
 @inlined

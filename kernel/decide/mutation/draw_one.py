@@ -14,11 +14,12 @@ from ...state import State
 from ..rules import Rules
 from ..stages import Ranking
 from . import add, remove_change
-from .edit_log import end_mutation, log_mutation
+from .constraints import may_add_neurons
+from .edit_log import log_mutation
 from .founders import FounderSize, layered_size, wire_in_layers
 from .operators import FIRST_OWN_OPERATOR, Op, OperatorTable, operator_chance
 from .weights import mutate_weights, shift_weights
-from .workspace import Children, Workspace, begin_child
+from .workspace import Children, Workspace, begin_child, end_standardised
 
 
 class DrawOne:
@@ -29,8 +30,8 @@ class DrawOne:
     def founder_size(self) -> FounderSize:
         return layered_size(self._rules)
 
-    def found(self, workspace: Workspace, genomes: int) -> None:
-        wire_in_layers(workspace, self._layers, genomes)
+    def found(self, workspace: Workspace, genome_ids: Array) -> None:
+        wire_in_layers(workspace, self._layers, genome_ids)
 
     def mutate(self, workspace: Workspace, state: State, ranking: Ranking) -> None:
         operators = len(self._table.weight)
@@ -63,6 +64,10 @@ def _mutate(
         if row == ABSENT:
             continue
         rates = ranking.rates[row]
+        graft_rate = rates[Parameter.GRAFT_RATE.value]
+        if graft_rate and may_add_neurons(workspace.settings, rates) and chance(stream, graft_rate):
+            add.graft_neuron(workspace)
+            end_standardised(workspace, Op.GRAFT_NEURON.value)
         if chance(stream, rates[Parameter.TOPOLOGY_MUTATION_RATE.value]):
             restructured = _restructure(workspace, table, chances.of_species[row], chances.left)
             if restructured and workspace.settings.topology.exclusive:
@@ -75,7 +80,7 @@ def _mutate(
             if shift_weights(workspace, relatives, _two_members(stream, ranking, row), scale):
                 continue
         mutate_weights(draft, log, stream, weights, strength)
-        end_mutation(log, Op.MUTATE_WEIGHTS.value)
+        end_standardised(workspace, Op.MUTATE_WEIGHTS.value)
 
 
 @inlined
@@ -102,7 +107,7 @@ def _restructure(workspace: Workspace, table: OperatorTable, chances: Array, lef
             operator, applied = table.operator[drawn], True
             if operator < FIRST_OWN_OPERATOR:
                 _apply(workspace, operator)
-                applied = end_mutation(log, operator)
+                applied = end_standardised(workspace, operator)
             else:
                 log_mutation(log, operator)  # Python runs it afterwards
             restructured |= applied

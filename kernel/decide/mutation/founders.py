@@ -1,4 +1,4 @@
-"""The genes of generation 0: a saved network's, or inputs wired to outputs through any layers."""
+"""The founders' genes: a saved network's, or inputs wired to outputs through any layers."""
 
 import itertools
 from typing import NamedTuple, cast
@@ -21,7 +21,15 @@ from .constraints import actuators_of, fresh_bias, fresh_weight, sensors_of
 from .edit_log import EditLog, change, end_mutation
 from .operators import Op
 from .weights import mutate_weights
-from .workspace import Workspace, add_node_gene, begin_founder, connect, set_enabled, unused_node_id
+from .workspace import (
+    Workspace,
+    add_node_gene,
+    begin_founder,
+    connect,
+    end_standardised,
+    set_enabled,
+    unused_node_id,
+)
 
 
 class FounderSize(NamedTuple):
@@ -32,10 +40,12 @@ class FounderSize(NamedTuple):
     connections: int
 
 
-def founders(size: int) -> GenomeBorn:
-    """Generation 0, without genes as yet."""
+def founders(first_id: int, size: int) -> GenomeBorn:
+    """Without genes as yet."""
     nobody, origin = np.full(size, NOBODY), np.full(size, Origin.FOUNDER)
-    return GenomeBorn(np.arange(size), origin, nobody, nobody, np.zeros(size), np.empty(0))
+    return GenomeBorn(
+        first_id + np.arange(size), origin, nobody, nobody, np.zeros(size), np.empty(0)
+    )
 
 
 def check_founders(size: FounderSize, rules: Rules) -> None:
@@ -76,21 +86,23 @@ def saved_size(founder: SavedNetwork, rules: Rules) -> FounderSize:
     return FounderSize(outputs, len(nodes) - outputs, len(founder.genes.connections))
 
 
-def copy_saved(workspace: Workspace, rules: Rules) -> None:
+def copy_saved(workspace: Workspace, genome_ids: Array, rules: Rules) -> None:
     """Give each genome the saved network's genes, numbered anew. All but the first then mutate."""
     genes, settings = cast(SavedNetwork, rules.founder).genes, rules.settings
     ids = np.arange(rules.facts.inputs + rules.facts.outputs + len(genes.nodes))
-    _copy_saved(workspace, genes, ids, settings.population, settings.mutation_strength)
+    _copy_saved(workspace, genes, ids, genome_ids, settings.mutation_strength)
 
 
 @compiled
-def _copy_saved(workspace: Workspace, saved: Genes, ids: Array, size: int, strength: float) -> None:
+def _copy_saved(
+    workspace: Workspace, saved: Genes, ids: Array, genome_ids: Array, strength: float
+) -> None:
     """`ids` has an item for each of the saved network's node ids, and gets the new id there."""
     draft, log = workspace.draft, workspace.log
-    for genome_id in range(size):
+    for genome_id in genome_ids:
         begin_founder(workspace, genome_id)
         for node in saved.nodes:
-            if node.kind != NodeKind.OUTPUT and genome_id == 0:
+            if node.kind != NodeKind.OUTPUT and genome_id == genome_ids[0]:
                 ids[node.id] = unused_node_id(workspace, NOBODY, NOBODY)
             _copy_node(draft, log, ids[node.id], node)
         for link in saved.connections:
@@ -100,7 +112,7 @@ def _copy_saved(workspace: Workspace, saved: Genes, ids: Array, size: int, stren
         end_mutation(log, Op.INITIALISE.value)
         if log.counts.is_full:
             return
-        if genome_id:
+        if genome_id != genome_ids[0]:
             mutate_weights(draft, log, workspace.stream, workspace.settings.weights, strength)
             end_mutation(log, Op.MUTATE_WEIGHTS.value)
 
@@ -121,12 +133,12 @@ def _copy_node(draft: Draft, log: EditLog, node_id: int, node: NodeGene) -> None
 
 
 @compiled
-def wire_in_layers(workspace: Workspace, layers: Array, size: int) -> None:
+def wire_in_layers(workspace: Workspace, layers: Array, genome_ids: Array) -> None:
     """Give each founder its outputs and hidden layers, each fed by the layer before."""
-    for genome_id in range(size):
+    for genome_id in genome_ids:
         begin_founder(workspace, genome_id)
         _wire_layers(workspace, layers)
-        end_mutation(workspace.log, Op.INITIALISE.value)
+        end_standardised(workspace, Op.INITIALISE.value)
         if workspace.log.counts.is_full:
             return
 
@@ -179,6 +191,8 @@ def _feed(workspace: Workspace, target: int, first: int, stop: int, share: float
             connect(workspace, source, target, fresh_weight(stream, workspace.settings))
     if first < stop:
         return
+    if 0 < workspace.settings.start.fan_in < workspace.draft.extent.inputs:
+        share *= workspace.settings.start.fan_in / workspace.draft.extent.inputs
     for sensor in workspace.sensors:
         if sensor.given:
             for source in range(sensor.start, sensor.stop):

@@ -39,8 +39,8 @@ class PerGene:
     def founder_size(self) -> FounderSize:
         return per_gene_size(self._rules)
 
-    def found(self, workspace: Workspace, genomes: int) -> None:
-        wire_per_gene(workspace, self._settings, genomes, sum(self._rules.settings.start.hidden))
+    def found(self, workspace: Workspace, genome_ids: Array) -> None:
+        wire_per_gene(workspace, self._settings, genome_ids, sum(self._rules.settings.start.hidden))
 
     def mutate(self, workspace: Workspace, state: State, ranking: Ranking) -> None:
         _mutate(workspace, self._settings, Children.of(state), ranking.rates, self._table)

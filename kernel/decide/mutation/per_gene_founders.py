@@ -36,10 +36,10 @@ def per_gene_size(rules: Rules) -> FounderSize:
 
 
 @compiled
-def wire_per_gene(workspace: Workspace, per_genes: Array, size: int, hidden: int) -> None:
+def wire_per_gene(workspace: Workspace, per_genes: Array, genome_ids: Array, hidden: int) -> None:
     """Give each founder its outputs, one hidden layer, and a share of the possible links."""
     per_gene, extent, log = per_genes[0], workspace.draft.extent, workspace.log
-    for genome_id in range(size):
+    for genome_id in genome_ids:
         begin_founder(workspace, genome_id)
         for output in range(extent.inputs, extent.first_hidden + hidden):
             is_hidden = output >= extent.first_hidden

@@ -16,6 +16,7 @@ from ...state import State
 from ..rules import Rules
 from ..stages import Ranking, Turn
 from .founders import FounderSize, check_founders, copy_saved, founders, saved_size
+from .grafts import give_biases
 from .operators import Op
 from .workspace import Innovations, Workspace, Workspaces
 
@@ -24,7 +25,7 @@ class Scheme(Protocol):
     """A way to wire the founders, and to choose each child's mutations."""
 
     def founder_size(self) -> FounderSize: ...
-    def found(self, workspace: Workspace, genomes: int) -> None: ...
+    def found(self, workspace: Workspace, genome_ids: Array) -> None: ...
     def mutate(self, workspace: Workspace, state: State, ranking: Ranking) -> None: ...
 
 
@@ -38,16 +39,23 @@ class Mutation:
         self.workspaces = Workspaces(rules, sum(size))
 
     def found(self, turn: Turn) -> None:
-        size, founder = turn.rules.settings.population, turn.rules.founder
-        turn.emit(founders(size))
-        if founder:
-            work = functools.partial(copy_saved, rules=turn.rules)
+        turn.emit(founders(turn.state.population.stop_id, turn.rules.population(turn.state)))
+        ids = turn.state.population.ids
+        if turn.rules.founder:
+            work = functools.partial(copy_saved, genome_ids=ids, rules=turn.rules)
         else:
-            work = functools.partial(self._scheme.found, genomes=size)
+            work = functools.partial(self._scheme.found, genome_ids=ids)
         self.record(turn, self.workspaces.run(turn.state, work))
 
     def __call__(self, turn: Turn, ranking: Ranking) -> None:
         self.record(turn, self.mutated(turn.state, ranking))
+
+    def give_biases(self, turn: Turn, rows: Array) -> None:
+        """Give each neuron of these genomes a bias, of 0, for a search on the weights to use."""
+        born = turn.state.population
+        if not born.genes.nodes["has_bias"].all():
+            genomes = born.genes, born.first_id, rows
+            self.record(turn, self.workspaces.run(turn.state, lambda w: give_biases(w, *genomes)))
 
     def mutated(self, state: State, ranking: Ranking) -> Workspace:
         """A workspace in which the scheme has mutated the children."""

@@ -1,5 +1,6 @@
 """The operators that move weights. Biases count as weights, and so does an LTC neuron's target."""
 
+from ... import limits
 from ...codes import Edit, NodeKind
 from ...genes.edits import Draft
 from ...genes.shifts import Relatives, shift_genes
@@ -75,7 +76,9 @@ def shift_weights(
     shift, (toward, away) = workspace.shifts[counts.shifts], pair
     shift.genome_id = counts.genome_id
     shift.toward_id, shift.away_id = relatives.first_id + toward, relatives.first_id + away
-    shift.scale, shift.limit = scale, workspace.settings.weights.limit
+    # A limit is for standardised weights, and the fold shifts the raw ones.
+    limit = min(workspace.settings.weights.limit * workspace.scales.reach, limits.WEIGHT_MAX)
+    shift.scale, shift.limit = scale, limit
     nodes, connections = (
         draft.nodes[: draft.extent.nodes],
         draft.connections[: draft.extent.connections],

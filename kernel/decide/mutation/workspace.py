@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...codes import Edit, GeneKind, Origin
+from ...fold.inputs import observed_moments
 from ...fold.mutations import run_facts
 from ...genes import ConnectionGene, Genes, NodeGene
 from ...genes.edits import (
@@ -25,6 +26,7 @@ from ...genes.edits import (
     load,
 )
 from ...genes.innovations import Innovation, InnovationIndex, empty_slots, find_slot
+from ...genes.moments import Moments
 from ...genes.shifts import Shift
 from ...numeric.arrays import Array
 from ...numeric.jit import as_int, compiled, inlined, unchecked
@@ -33,7 +35,8 @@ from ...settings.schema import CHOICES_MAX
 from ...state import State, species_row
 from ..rules import Rules
 from .constraints import MutationSettings, actuators_of, mutation_settings, sensors_of
-from .edit_log import Counts, EditLog, change, log_edit
+from .edit_log import Counts, EditLog, change, end_mutation, log_edit
+from .scaling import Scales, is_scaled, standardise, to_raw_edits
 
 
 class Innovations(NamedTuple):
@@ -57,6 +60,7 @@ class Workspace(NamedTuple):
     shifts: Array  # those of shift_weights, which are recorded whole and not as edits
     sensors: Array
     actuators: Array
+    scales: Scales
 
 
 class Children(NamedTuple):
@@ -83,6 +87,8 @@ class Workspaces:
         self._founder_genes = founder_genes
         self._records = Extent.zeros(1), Counts.zeros(1), Stream.zeros(1)
         self._workspace: Workspace | None = None
+        self._rules = rules
+        self._scaled_for: tuple[Moments | None, float] | None = None
         self._genes = self._genomes = 0  # what it has room for
 
     def run(self, state: State, work: Callable[[Workspace], None]) -> Workspace:
@@ -106,6 +112,7 @@ class Workspaces:
         ):
             self._genes, self._genomes = 2 * genes + 64, 2 * genomes
             workspace = self._workspace = self._new(state)
+            self._scaled_for = None
         if workspace.innovations.known.rows is not state.registry.rows:
             innovations = Innovations(
                 state.registry.index(),
@@ -113,9 +120,19 @@ class Workspaces:
                 workspace.innovations.discoverers,
             )
             workspace = self._workspace = workspace._replace(innovations=innovations)
+        if not self._rules.settings.genewise.enabled:
+            workspace = self._workspace = self._rescaled(workspace, state)
         key = state.seed, state.generation, Purpose.MUTATION
         _clear(self._records, workspace.innovations.fresh.slots, run_facts(state), key)
         return workspace
+
+    def _rescaled(self, workspace: Workspace, state: State) -> Workspace:
+        moments = observed_moments(state) if self._rules.settings.weights.scale_inputs else None
+        gain, last = self._rules.output_gain(state), self._scaled_for
+        if last and last[0] is moments and last[1] == gain:
+            return workspace
+        self._scaled_for, old = (moments, gain), workspace.scales
+        return workspace._replace(scales=Scales.of(moments, gain, old.offset, old.latest))
 
     def _new(self, state: State) -> Workspace:
         genes, genomes = self._genes, self._genomes
@@ -136,6 +153,7 @@ class Workspaces:
             np.zeros(numbers, np.int64),
             Shift.empty(genomes),
             *self._ports,
+            Scales.of(None, 1.0, np.empty(numbers), np.empty(numbers)),
         )
 
 
@@ -155,7 +173,7 @@ def _clear(records: tuple[Array, Array, Array], slots: Array, facts: RunFacts, k
 
 @inlined
 def begin_founder(workspace: Workspace, genome_id: int) -> None:
-    """Start on a genome of generation 0, which has no genes yet."""
+    """Start on a founder, which has no genes yet."""
     workspace.log.counts.genome_id = genome_id
     seek(workspace.stream, genome_id)
     workspace.draft.extent.nodes = workspace.draft.extent.connections = 0
@@ -169,8 +187,24 @@ def begin_child(workspace: Workspace, children: Children, child: int) -> int:
         return ABSENT
     workspace.log.counts.genome_id = children.first_id + child
     seek(workspace.stream, child)
-    load(workspace.draft, children.genes, child)
+    load_standardised(workspace, children.genes, child)
     return species_row(children.species, children.species_id[child])
+
+
+@inlined
+def load_standardised(workspace: Workspace, genes: Genes, row: int) -> None:
+    """Load a genome for operators whose mutations end with `end_standardised`."""
+    load(workspace.draft, genes, row)
+    if is_scaled(workspace.scales):
+        standardise(workspace.draft, workspace.scales)
+
+
+@inlined
+def end_standardised(workspace: Workspace, operator: int) -> bool:
+    """As `end_mutation`, for edits that were made as if the inputs were standardised."""
+    if is_scaled(workspace.scales) and not workspace.log.counts.is_full:
+        to_raw_edits(workspace.draft, workspace.log, workspace.scales)
+    return end_mutation(workspace.log, operator)
 
 
 @compiled

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...codes import NOBODY, Ending
+from ...codes import NOBODY, Ending, Origin
 from ...fold.event import Event
 from ...fold.species import GenomeSpeciated, SpeciesEnded, SpeciesFounded, ThresholdSet
+from ...fold.strategies import Strategies
 from ...genes import Genes
 from ...numeric.arrays import Array, filled
 from ...numeric.jit import inlined, unchecked
@@ -37,6 +38,7 @@ class _Genomes(NamedTuple):
     genes: Genes
     first_id: int
     born_into: Array  # the species of each one's parent
+    origin: Array
     parent_genes: Genes
     first_parent_id: int
 
@@ -54,9 +56,21 @@ def speciate_by_distance(turn: Turn) -> Review:
     """The built-in speciation stage."""
     turn.emit(*assign(turn.state, turn.rules))
     reviewed = review(turn)
-    if turn.rules.settings.species.target:
+    # Samples found no species, so a generation of them says nothing of the threshold.
+    if turn.rules.settings.species.target and not _is_sampled(turn.state):
         turn.emit(_steer_threshold(turn.state, turn.rules))
     return reviewed
+
+
+def _is_sampled(state: State) -> bool:
+    samples, population = state.part(Strategies).samples, state.population
+    return 2 * len(samples) > len(population) and samples.genome_id[0] >= population.first_id
+
+
+def _most_species(state: State, rules: Rules) -> int:
+    settings = rules.settings.species
+    room = max(1, len(state.population) // settings.room) if settings.room else settings.limit
+    return min(settings.limit, room)
 
 
 def assign(state: State, rules: Rules) -> list[Event]:
@@ -64,9 +78,14 @@ def assign(state: State, rules: Rules) -> list[Event]:
     children, parents = state.population, state.parents
     living, size = len(state.species), len(children)
     genomes = _Genomes(
-        children.genes, children.first_id, children.species_id, parents.genes, parents.first_id
+        children.genes,
+        children.first_id,
+        children.species_id,
+        children.origin,
+        parents.genes,
+        parents.first_id,
     )
-    niches = _Niche.zeros(max(living, min(rules.settings.species.limit, living + size)))
+    niches = _Niche.zeros(max(living, min(_most_species(state, rules), living + size)))
     places = _Places(
         species_id=np.empty(size, np.int32),
         representative_id=np.empty(size, np.int64),
@@ -121,8 +140,10 @@ def _place(
         niches[row].representative_id = species[row].representative_id
     for index in range(len(genomes.born_into)):
         home = species_row(species, genomes.born_into[index]) if len(species) else NOBODY
-        nearest, least = _search(genomes, index, settings[0], threshold, niches[:count], home)
-        if not least < threshold and count < len(niches):
+        # A strategy learns from all of its samples, so they stay together however far they lie.
+        reach = np.inf if genomes.origin[index] == Origin.SAMPLE else threshold
+        nearest, least = _search(genomes, index, settings[0], reach, niches[:count], home)
+        if not least < reach and count < len(niches):
             founded = niches[count]
             founded.species_id, founded.representative_id = next_id, genomes.first_id + index
             founded.parent_species_id = NOBODY if home == NOBODY else niches[home].species_id
@@ -132,7 +153,7 @@ def _place(
         niche = niches[nearest]
         places.species_id[index] = niche.species_id
         places.representative_id[index] = niche.representative_id
-        places.distance[index], places.threshold[index] = least, threshold
+        places.distance[index], places.threshold[index] = least, reach
         emptied -= niche.size == 0 and nearest < len(species)
         niche.size += 1
     return count, emptied
@@ -181,7 +202,7 @@ def _steer_threshold(state: State, rules: Rules) -> ThresholdSet | None:
     if count == settings.target:
         return None
     threshold = _threshold(state, rules)
-    if count < min(settings.target, settings.limit):
+    if count < min(settings.target, _most_species(state, rules)):
         steered = threshold / (1 + settings.threshold_step)
     elif count > settings.target and (
         # Species never merge, so a higher threshold helps only while new ones are being founded.

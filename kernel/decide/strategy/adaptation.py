@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...codes import Parameter
 from ...fold.strategies import NOISE_GRID
 from ...numeric import maths
 from ...numeric.arrays import Array
-from ...numeric.jit import compiled, inlined
+from ...numeric.jit import compiled, inlined, unchecked
 
 _FLAT_GROWTH = 1.3  # of the steps, when all samples scored alike
+_FLAT_STEP_MAX = 100.0  # a plateau makes none longer than this
 _ROUNDING = 1e-9
-_VALUE_MAX = 1e12
+VALUE_MAX = 1e12  # of a centre or a step
 _STEP_MIN = 1e-12
 
 
@@ -30,11 +32,13 @@ class Strategy(NamedTuple):
     path: Array
 
 
-def adapt(strategy: Strategy, noise: Array, standing: Array, settings: Array) -> None:
+def adapt(strategy: Strategy, noise: Array, standing: Array, rates: Array, settings: Array) -> None:
     """In place. `noise` has a row for each pair, and `standing` a value for each of its two."""
     order, count = np.sort(standing), len(standing)
     beaten = order.searchsorted(standing, "left") + order.searchsorted(standing, "right")
-    _adapt(strategy, noise, beaten / (2 * count), settings, np.zeros((2, len(strategy.gene))))
+    _adapt(
+        strategy, noise, beaten / (2 * count), rates, settings, np.zeros((2, len(strategy.gene)))
+    )
 
 
 @inlined
@@ -52,8 +56,10 @@ def _to_utilities(ranks: Array, power: int) -> float:
     return better
 
 
-@compiled
-def _adapt(strategy: Strategy, noise: Array, utility: Array, settings: Array, sums: Array) -> None:
+@unchecked
+def _adapt(
+    strategy: Strategy, noise: Array, utility: Array, rates: Array, settings: Array, sums: Array
+) -> None:
     own, (pairs, genes), move, stretch = settings[0], noise.shape, sums[0], sums[1]
     length, better = 0.0, _to_utilities(utility, own.rank_power)
     is_flat = better < _ROUNDING
@@ -65,15 +71,15 @@ def _adapt(strategy: Strategy, noise: Array, utility: Array, settings: Array, su
             drawn = noise[pair, at] / NOISE_GRID
             move[at] += (plus - minus) * drawn
             stretch[at] += merit * (drawn * drawn - 1.0)
-    scale = _FLAT_GROWTH if is_flat else 1.0
+    scale, pace = 1.0, rates[Parameter.ADAPTATION_RATE.value]
     if length > 0.0:
-        scale = _follow_path(strategy.path, move, np.sqrt(length), pairs, own.scale_rate)
-    gene_rate = own.gene_rate * (3.0 + maths.log(genes + 0.0)) / (10.0 * np.sqrt(genes))
+        scale = _follow_path(strategy.path, move, np.sqrt(length), pairs, pace * own.scale_rate)
+    gene_rate = pace * own.gene_rate * (3.0 + maths.log(genes + 0.0)) / (10.0 * np.sqrt(genes))
     for at in range(genes):
-        centre = strategy.centre[at] + own.centre_rate * strategy.step[at] * move[at]
-        strategy.centre[at] = maths.clip((1.0 - own.decay) * centre, -_VALUE_MAX, _VALUE_MAX)
+        strategy.centre[at] += rates[Parameter.CENTRE_RATE.value] * strategy.step[at] * move[at]
         step = strategy.step[at] * scale * maths.exp(maths.clip(gene_rate * stretch[at], -1.0, 1.0))
-        strategy.step[at] = maths.clip(step, _STEP_MIN, _VALUE_MAX)
+        step *= _FLAT_GROWTH if is_flat and step < _FLAT_STEP_MAX else 1.0
+        strategy.step[at] = max(step, _STEP_MIN)
 
 
 @compiled

@@ -1,48 +1,116 @@
 """A strategy for a genome's genes, with all that was learned of them under another structure."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ...codes import Aggregation
-from ...fold.strategies import VALUE_MAX
-from ...genes import Genes
-from ...genes.moments import Moments
+from ...codes import Activation, Aggregation, NodeKind
+from ...fold.inputs import moments_of
+from ...genes import Genes, connection_span, node_span
+from ...numeric import maths
 from ...numeric.arrays import Array
-from ...settings.schema import StrategySettings
-from .adaptation import Strategy
+from ...numeric.jit import as_int, inlined, unchecked
+from ...state import State
+from .adaptation import VALUE_MAX, Strategy
 
 
-def fresh_strategy(genome: Genes, moments: Moments | None, settings: StrategySettings) -> Strategy:
-    """Centred on the genome. Without `moments`, its values are taken as standardised already."""
-    nodes = genome.nodes[genome.nodes["has_bias"] != 0]
-    links = genome.connections[genome.connections["enabled"] != 0]
-    biases, weights = nodes["bias"].astype(np.float64), links["weight"].astype(np.float64)
-    if moments:
-        sources = np.flatnonzero(links["source"] < len(moments.mean))
-        inputs, targets = links["source"][sources], links["target"][sources]
-        offsets = _sum_by(targets, weights[sources] * moments.mean[inputs], nodes["id"])
-        biases += np.where(nodes["aggregation"] == Aggregation.SUM, nodes["response"] * offsets, 0)
-        weights[sources] *= moments.spread[inputs]
-    neurons = np.concatenate([nodes["id"], links["target"]])
-    fan_in = _sum_by(neurons, np.ones(len(neurons)), neurons)
-    return Strategy(
-        gene=np.concatenate([nodes["id"], links["innovation"]]),
-        centre=np.concatenate([biases, weights]).clip(-VALUE_MAX, VALUE_MAX),
-        step=settings.step / np.sqrt(fan_in),
-        path=np.zeros(len(neurons)),
+class Renewal(NamedTuple):
+    """How a strategy is to be made."""
+
+    keeps_centre: bool  # that of the genes which it had; the others come from the genome
+    starts_at_zero: bool
+    step: float  # this and the next are for a neuron with one weight
+    floor: float
+    limit: float  # of the weights into a neuron that saturates
+    output_gain: float
+
+
+class _Room(NamedTuple):
+    """Scratch, with a value for each gene number."""
+
+    fan_in: Array
+    offset: Array  # what the inputs' means add to a neuron's sum
+    saturates: Array
+    gain: Array
+    position: Array  # in the learned strategy
+
+
+def renewed(learned: Strategy, state: State, row: int, renewal: Renewal) -> Strategy:
+    """For the biases and enabled weights of the genome at this row."""
+    genes, moments, numbers = state.population.genes, moments_of(state), state.registry.stop
+    most = gene_count_of(genes, row)
+    fresh = Strategy(np.empty(most, np.int32), np.empty(most), np.empty(most), np.empty(most))
+    room = _Room(*np.empty((4, numbers)), np.empty(numbers, np.int64))
+    scales = np.array(moments.mean), moments.spread
+    count = _renew(learned, genes, row, scales, renewal, room, fresh)
+    return Strategy(*(each[:count] for each in fresh))
+
+
+def gene_count_of(genes: Genes, row: int) -> int:
+    nodes, links = genes.node_offsets, genes.connection_offsets
+    return nodes.item(row + 1) - nodes.item(row) + links.item(row + 1) - links.item(row)  # type: ignore[no-any-return]
+
+
+@unchecked
+def _renew(
+    learned: Strategy,
+    genes: Genes,
+    row: int,
+    scales: tuple[Array, Array],
+    renewal: Renewal,
+    room: _Room,
+    fresh: Strategy,
+) -> int:
+    """Fill in `fresh`, and return its length."""
+    nodes, links = (
+        genes.nodes[node_span(genes, row)],
+        genes.connections[connection_span(genes, row)],
     )
+    (mean, spread), count = scales, 0
+    for at in range(len(learned.gene)):
+        room.position[learned.gene[at]] = at
+    for node in nodes:
+        room.fan_in[node.id], room.offset[node.id] = node.has_bias, 0.0
+        room.saturates[node.id] = node.activation != Activation.IDENTITY
+        room.gain[node.id] = renewal.output_gain if node.kind == NodeKind.OUTPUT else 1.0
+    for link in links:
+        room.fan_in[link.target] += link.enabled
+        if link.enabled and link.source < len(mean):
+            room.offset[link.target] += link.weight * mean[link.source]
+    for node in nodes:
+        if node.has_bias:
+            is_sum = node.aggregation == Aggregation.SUM
+            fresh.gene[count] = node.id
+            fresh.centre[count] = node.bias + is_sum * node.response * room.offset[node.id]
+            _carry_over(learned, fresh, count, as_int(node.id), renewal, room)
+            count += 1
+    for link in links:
+        if link.enabled:
+            fresh.gene[count] = link.innovation
+            fresh.centre[count] = link.weight * (
+                spread[link.source] if link.source < len(mean) else 1.0
+            )
+            _carry_over(learned, fresh, count, as_int(link.target), renewal, room)
+            count += 1
+    return count
 
 
-def carry_over(learned: Strategy, fresh: Strategy, with_centre: bool) -> None:
-    """Give the fresh strategy what is known of each gene that both have."""
-    if np.array_equal(learned.gene, fresh.gene):
-        old = new = slice(None)
-    else:
-        _, old, new = np.intersect1d(learned.gene, fresh.gene, return_indices=True)  # type: ignore[assignment]
-    fresh.step[new], fresh.path[new] = learned.step[old], learned.path[old]
-    if with_centre:
-        fresh.centre[new] = learned.centre[old]
+@inlined
+def _carry_over(
+    learned: Strategy, fresh: Strategy, at: int, neuron: int, renewal: Renewal, room: _Room
+) -> None:
+    """Complete the gene at this position, whose centre so far is the genome's own value.
 
-
-def _sum_by(keys: Array, values: Array, wanted: Array) -> Array:
-    """For each wanted key, the sum of its values. bincount adds them in order."""
-    return np.bincount(keys, values, minlength=int(wanted.max(initial=0)) + 1)[wanted]
+    A neuron that saturates often scores better the larger its weights are, without end. So its
+    weights may not move past the limit, and its steps stay within half of that.
+    """
+    unit, own = room.gain[neuron] / np.sqrt(room.fan_in[neuron]), fresh.centre[at]
+    centre, step, path = 0.0 if renewal.starts_at_zero else own, renewal.step * unit, 0.0
+    old = room.position[fresh.gene[at]]  # left over from other work, unless the gene is there
+    if 0 <= old < len(learned.gene) and learned.gene[old] == fresh.gene[at]:
+        step, path = learned.step[old], learned.path[old]
+        centre = learned.centre[old] if renewal.keeps_centre else centre
+    most = renewal.limit * room.gain[neuron] if room.saturates[neuron] else VALUE_MAX
+    reach = min(max(most, abs(own)), VALUE_MAX)
+    fresh.centre[at], fresh.path[at] = maths.clip(centre, -reach, reach), path
+    fresh.step[at] = min(max(step, renewal.floor * unit), most / 2)

@@ -1,7 +1,4 @@
-"""Three sets of task families that no controller is trained on. Each has a deceptive family.
-
-Thresholds and caps were set with fixed rates alone, before any training.
-"""
+"""The families that controllers are validated on. None is trained on."""
 
 import csv
 import functools
@@ -14,7 +11,8 @@ from evotape.experiments.problems.resolve import load_task
 from evotape.experiments.tasks.single_pole import SinglePole
 from evotape.experiments.tasks.truth_tables import all_cases, truth_table
 from evotape.experiments.training.exams import Exam, all_right, close_fit, facts_of, marked
-from evotape.experiments.training.families import Trial
+from evotape.experiments.training.families import Trial, t_maze
+from evotape.experiments.training.plants import regulator
 
 
 def number_of(bits):
@@ -57,9 +55,6 @@ class Walk:
         for _ in range(self.steps):
             states = self.move(states, 2 * networks.activate(states) - 1)
         return self.mark(states)
-
-
-# Validation
 
 
 def symmetry(random):
@@ -115,9 +110,6 @@ def polynomial(random):
     targets = clean / clean.std() + random.normal(0, 0.1, 40)
     facts = facts_of("polynomial", 1, linear_outputs=True)
     return Trial(Exam(facts, points, close_fit(targets, 0.9)), 20_000)
-
-
-# The test of `liquid`
 
 
 @functools.cache
@@ -185,9 +177,6 @@ def lure(random):
     return Trial(truth_table(facts_of("lure", 4), cases, targets), 20_000)
 
 
-# The test of `conglomerate`
-
-
 def peaks(random):
     """Many niches: eight hills in the space of four answers, and only the highest counts."""
     centres, heights = random.uniform(0.1, 0.9, (8, 4)), np.linspace(1, 0.75, 8)
@@ -247,8 +236,8 @@ def docking(random):
     return Trial(Walk("docking", start, 2, 12, move, mark), 15_000)
 
 
-SETS = {
-    "validation": [symmetry, decoder, clusters, toggle, single_pole, detour, polynomial],
-    "test": [cart_pole, mountain_car, tables, adder, rings, pattern, lure],
-    "species": [peaks, hierarchy, retina, segments, rhythm, docking],
-}
+NICHES = [peaks, hierarchy, retina, segments, detour]
+VALIDATION = [
+    *(symmetry, decoder, clusters, toggle, single_pole, polynomial, cart_pole, mountain_car),
+    *(tables, adder, rings, pattern, lure, rhythm, docking, t_maze, regulator, *NICHES),
+]
