@@ -1,7 +1,10 @@
-"""Is sweep B better or worse than sweep A?"""
+"""Is a folder of runs, B, better or worse than another, A?"""
 
+import collections
+import functools
 import itertools
 import math
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -11,8 +14,9 @@ from ..kernel.errors import SettingError
 from ..kernel.numeric.arrays import Array
 from ..kernel.settings.checks import number
 from ..kernel.settings.schema import differences, flatten
+from ..replay.futures.chances import holm
 from ..replay.read.tape import StrPath, Tape
-from ..replay.sweeps.folder import Sweep, tape_of
+from ..replay.sweeps.folder import Sweep, arms_in
 from ..replay.sweeps.intervals import interval
 from ..replay.sweeps.objective import (
     REPEATS_ENOUGH,
@@ -23,8 +27,11 @@ from ..replay.sweeps.objective import (
     repeats_agree,
     scores_by_genes,
 )
+from .publishing.figures import draw_arms
+from .publishing.files import Outputs
 
 _RUNS_MIN = 5
+_EVEN_WITHIN = 1.1  # the factor between budgets up to which scores are still compared
 _SEEDS_READ, _GENERATIONS_READ = 5, 5  # in search of genomes that both sweeps scored
 
 
@@ -50,34 +57,103 @@ class Comparison:
     verdict: str  # of B: better, worse, or no clear difference
     #: Why fitness was left out of the measures and the verdict, if it was.
     fitness_left_out: str | None = None
+    #: The evaluations up to which runs were compared, if their own budgets were not equal.
+    common_budget: int | None = None
 
     @property
     def is_worse(self) -> bool:
         return self.verdict == "worse"
 
+    def as_table(self) -> tuple[list[str], list[list[Any]]]:
+        names = ["measure", "A", "B", "effect", "size", "95% from", "to", "p"]
+        measures = *self.measures, self.overall
+        return names, [
+            [m.name, m.a, m.b, m.effect_name, m.effect, *m.interval, m.p] for m in measures
+        ]
+
     def as_json(self) -> dict[str, Any]:
         return attrs.asdict(self)
 
 
-def compare(a: StrPath, b: StrPath, *, alpha: float = 0.05) -> Comparison:
-    """Compare two sweeps of one task at one budget. Unsolved runs count.
+@attrs.frozen
+class Comparisons:
+    """Each of several arms against the first. Every p is corrected for their number."""
 
-    The verdict rests on one two-sided test at level `alpha`, so equal settings are called worse
-    in at most alpha / 2 of comparisons.
+    comparisons: tuple[Comparison, ...]
+
+    @property
+    def is_worse(self) -> bool:
+        return any(each.is_worse for each in self.comparisons)
+
+    def as_table(self) -> tuple[list[str], list[list[Any]]]:
+        tables = [(each.b, *each.as_table()) for each in self.comparisons]
+        return ["arm B", *tables[0][1]], [[arm, *row] for arm, _, rows in tables for row in rows]
+
+    def as_json(self) -> dict[str, Any]:
+        return attrs.asdict(self)
+
+
+def compare(
+    *folders: StrPath,
+    alpha: float = 0.05,
+    table: StrPath | None = None,
+    figure: StrPath | None = None,
+    overwrite: bool = False,
+) -> Comparison | Comparisons:
+    """Compare folders of finished runs of one task, each against the first. Unsolved runs count.
+
+    Each verdict rests on one two-sided test, and together they have the level `alpha`. So equal
+    settings are called worse in at most alpha / 2 of comparisons of two.
     """
-    return compare_sweeps(Sweep.read(a), Sweep.read(b), number(0, 1)("alpha", alpha))
+    outputs, alpha = Outputs(table, figure, overwrite), number(0, 1)("alpha", alpha)
+    sweeps = [Sweep.read(arm) for folder in folders for arm in arms_in(Path(folder))]
+    if len(sweeps) < 2:
+        raise SettingError("compare needs two folders of runs, or the folder of a grid")
+    pairs = [compare_sweeps(sweeps[0], other, alpha) for other in sweeps[1:]]
+    found = pairs[0] if len(pairs) == 1 else Comparisons(_corrected(pairs, alpha))
+    outputs.write(found, functools.partial(draw_arms, sweeps))
+    return found
 
 
-def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05) -> Comparison:
+def _corrected(pairs: list[Comparison], alpha: float) -> tuple[Comparison, ...]:
+    """By Holm's method, for each measure over the arms."""
+    family = collections.defaultdict[str, list[float]](list)
+    for measure in (m for pair in pairs for m in (*pair.measures, pair.overall)):
+        family[measure.name].append(measure.p)
+    ps = {name: iter(holm(each)) for name, each in family.items()}
+    corrected = []
+    for pair in pairs:
+        *measures, overall = (
+            attrs.evolve(m, p=next(ps[m.name])) for m in (*pair.measures, pair.overall)
+        )
+        corrected.append(
+            attrs.evolve(
+                pair, measures=tuple(measures), overall=overall, verdict=_verdict(overall, alpha)
+            )
+        )
+    return tuple(corrected)
+
+
+def _verdict(overall: Measure, alpha: float) -> str:
+    if overall.p < alpha:
+        return "better" if overall.effect > 0.5 else "worse"
+    return "no clear difference"
+
+
+def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05, may_differ: bool = False) -> Comparison:
+    """`may_differ` says that their tasks are meant to be two forms of one problem."""
+    _check_comparable(a, b, may_differ)
+    left_out, (budget, are_even) = _other_scales(a, b), _common_budget(a, b)
+    if budget:
+        left_out = left_out or (None if are_even else "the runs that failed had unequal budgets")
+        a, b = a.within(budget), b.within(budget)
     sweeps = a, b
-    _check_comparable(*sweeps)
     sign = -1.0 if sweeps[0].manifest["minimise"] else 1.0
     # A best fitness rewards luck and overfitting, so it stands in only for want of a better score.
     is_held_out = a.has_held_out_scores and b.has_held_out_scores
     fitness = [s.column("held_out_score" if is_held_out else "best_fitness") for s in sweeps]
     sizes = [sweep.column("champion_genes") for sweep in sweeps]
     goodness = [np.nan_to_num(sign * f, nan=-np.inf, neginf=np.finfo(float).min) for f in fitness]
-    left_out = _other_scales(a, b)
     ranked_by = [np.zeros(len(each)) for each in goodness] if left_out else goodness
     overall = _ranked("overall", "chance B's run is better", _standings(sweeps, ranked_by))
     overall = attrs.evolve(overall, a=1 - overall.effect, b=overall.effect)
@@ -89,9 +165,6 @@ def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05) -> Comparison:
         *([] if left_out else [best]),
         _ranked("median champion genes", "chance B's is larger", sizes),
     )
-    verdict = "no clear difference"
-    if overall.p < alpha:
-        verdict = "better" if overall.effect > 0.5 else "worse"
     settings = [
         sweep.manifest["settings"]
         | dict(flatten({k: sweep.manifest[k] for k in ("code", "plugins")}))
@@ -99,11 +172,37 @@ def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05) -> Comparison:
     ]
     runs = (len(sweeps[0].runs), len(sweeps[1].runs))
     folders = str(a.folder), str(b.folder)
-    return Comparison(*folders, runs, differences(*settings), measures, overall, verdict, left_out)
+    return Comparison(
+        *folders,
+        runs,
+        differences(*settings),
+        measures,
+        overall,
+        _verdict(overall, alpha),
+        left_out,
+        budget,
+    )
 
 
-def _check_comparable(a: Sweep, b: Sweep) -> None:
-    for what, keys in (("tasks", ("task", "task_options")), ("budgets", ("stops",))):
+def _common_budget(a: Sweep, b: Sweep) -> tuple[int | None, bool]:
+    """The least that any failure spent, where no rule gave all runs the same evaluations.
+
+    With it comes whether all runs that had more had only a little more.
+    """
+    is_steered = any(each.manifest["settings"]["controller"] != "none" for each in (a, b))
+    is_by_generations = a.manifest["stops"]["generations"] is not None
+    runs = *a.runs, *b.runs
+    most = max(run.spent for run in runs)
+    least = min((run.spent for run in runs if not run.solved), default=most)
+    if least < most and (a.paths or b.paths or (is_steered and is_by_generations)):
+        return least, most <= _EVEN_WITHIN * least
+    return None, True
+
+
+def _check_comparable(a: Sweep, b: Sweep, may_differ: bool) -> None:
+    are_sweeps = not (a.paths or b.paths)
+    tasks = ("minimise",) if may_differ else ("task", "task_options", "minimise")
+    for what, keys in (("tasks", tasks), ("budgets", ("stops",) * are_sweeps)):
         sides = ({key: sweep.manifest[key] for key in keys} for sweep in (a, b))
         for key, (in_a, in_b) in known_differences(*sides).items():
             # A built-in task is its name; its source changes with every edit to any of them.
@@ -117,7 +216,7 @@ def _check_comparable(a: Sweep, b: Sweep) -> None:
                     f"{a.folder}, and {in_b} in {b.folder}"
                 )
     stops = a.manifest["stops"]
-    if stops["generations"] is not None:
+    if are_sweeps and stops["generations"] is not None:
         sizes = [sweep.manifest["settings"]["population"] for sweep in (a, b)]
         is_tuned = any(sweep.manifest["settings"]["exoself.enabled"] for sweep in (a, b))
         if sizes[0] != sizes[1] or is_tuned:
@@ -138,14 +237,14 @@ def _other_scales(a: Sweep, b: Sweep) -> str | None:
 
     Runs of one seed begin with the same genomes, so the tapes often show what no hash does.
     """
-    is_edited = a.manifest["task"]["sha256"] != b.manifest["task"]["sha256"]
+    is_edited = a.manifest["task"] != b.manifest["task"]
     is_built_in = ":" not in a.manifest["task"]["name"] and not a.manifest["task_options"]
     if is_built_in and not is_edited:
         return None
     seeds = sorted({run.seed for run in a.runs} & {run.seed for run in b.runs})[:_SEEDS_READ]
     agreed, repeats, example = list[bool](), list[bool](), (0.0, 0.0)
     for seed in seeds:
-        tapes = [Tape(tape_of(sweep.folder, seed), quiet=True) for sweep in (a, b)]
+        tapes = [Tape(sweep.tapes[seed], quiet=True) for sweep in (a, b)]
         if tapes[0].state(0).setup != tapes[1].state(0).setup:  # the same genes, another network
             continue
         in_a, in_b = map(_early_scores, tapes)

@@ -1,4 +1,4 @@
-"""Values and tables as text for a terminal."""
+"""Values and tables as text for a terminal or a spreadsheet."""
 
 import re
 from collections.abc import Sequence
@@ -31,3 +31,9 @@ def table_lines(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[str
         parts = zip(row, pads, numeric, strict=True)
         lines.append("  ".join(pad + x if right else x + pad for x, pad, right in parts).rstrip())
     return lines
+
+
+def spreadsheet_text(value: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    is_risky = isinstance(value, str) and re.match(r"[=@\t\r]|[+-](?!(\d+(\.\d+)?)?\Z)", value)
+    return f"'{value}" if is_risky else value

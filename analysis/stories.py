@@ -38,6 +38,7 @@ _ENDINGS = {
     "emptied": "none of that generation's genomes joined it",
     "refocused": "the whole population had stagnated, and it was not among the best two species",
     "restarted": "the run started afresh, with new founders",
+    "vetoed": "this fork was to do without it",
 }
 
 
@@ -76,6 +77,36 @@ def changed_ancestors(tape: Tape) -> list[int]:
     with connect(tape.path, tables=["lineage"]) as db:
         query = "FROM lineage WHERE changes > 0 OR origin = 'founder' ORDER BY generation"
         return [row["genome_id"] for row in rows_of(db, query)]
+
+
+def shared_gains(tape: Tape) -> dict[int, int]:
+    """The generation of each ancestor among the champion's largest gains that had several
+    causes.
+    """
+    with connect(tape.path, tables=["champion_gains"]) as db:
+        query = (
+            f"FROM champion_gains WHERE gain > 0 ORDER BY gain DESC, generation LIMIT {ROWS_SHOWN}"
+        )
+        return {
+            row["genome_id"]: row["generation"]
+            for row in rows_of(db, query)
+            if row["credit"] == "shared"
+        }
+
+
+def parts_section(
+    generations: Mapping[int, int], parts: Mapping[int, list[tuple[str, float]]]
+) -> Section:
+    rows = [
+        {"generation": generations[genome_id], "genome_id": genome_id, "cause": cause, "gain": gain}
+        for genome_id in sorted(parts)
+        for cause, gain in parts[genome_id]
+    ]
+    words = (
+        "Each cause of a shared gain was made in the parent alone, and scored on the same seeds. "
+        "Where the parts do not add up to the whole, they worked only together."
+    )
+    return Section("Its shared gains, split", words, rows)
 
 
 def genome_story(
@@ -167,9 +198,7 @@ def _line(founder: int, births: list[Row], is_noisy: bool, measured: Mapping[int
     words += f", of which {len(gains):,} beat their parent"
     words += " when all were scored again on the same fresh seeds." if measured else "."
     if shown:
-        words += (
-            " These gained most. A shared gain had several causes, and no one of them is proven."
-        )
+        words += " These gained most. A shared gain had several causes."
     return Section("Its line", words, [row | {"causes": ", ".join(row["causes"])} for row in shown])
 
 

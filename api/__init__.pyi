@@ -13,7 +13,7 @@ from .experiments.runs.commands import fork as fork
 from .experiments.runs.commands import resume as resume
 from .experiments.runs.commands import run as run
 from .experiments.runs.commands import verify as verify
-from .experiments.runs.sweep import sweep as sweep
+from .experiments.runs.grids import sweep as sweep
 from .experiments.saved.load import load as load
 from .experiments.saved.predict import predict as predict
 from .experiments.training.trainer import train as train
@@ -47,11 +47,15 @@ from .kernel.task import Facts as Facts
 from .kernel.task import Scores as Scores
 from .kernel.task import Sensor as Sensor
 from .replay.check.diff import diff as diff
+from .replay.futures.findings import Rewind as Rewind
+from .replay.futures.findings import WhatIf as WhatIf
 from .replay.read.info import info as info
 from .replay.read.result import Result as Result
 from .replay.read.tape import Tape as Tape
 from .replay.read.tape import UnfinishedTapeWarning as UnfinishedTapeWarning
 from .replay.read.tape import open as open
 from .replay.write.salvage import salvage as salvage
+from .replaying import rewind as rewind
+from .replaying import whatif as whatif
 
 __version__: str

@@ -1,9 +1,11 @@
 """`explain`: stories from the tape, and for the champion some trials on the task."""
 
 import itertools
-from typing import Unpack
+from pathlib import Path
+from typing import Unpack, cast
 
 from evotape.analysis import stories
+from evotape.analysis.diagnosis import folder_story, stall_section
 from evotape.experiments.problems.resolve import TaskLike
 from evotape.experiments.runs.knockout import try_again
 from evotape.experiments.runs.options import Options, Use, options_for
@@ -11,6 +13,7 @@ from evotape.experiments.runs.resolving import check_names
 from evotape.kernel.errors import EvotapeError, SettingError
 from evotape.kernel.fold.judging import Judging
 from evotape.kernel.settings.checks import whole
+from evotape.kernel.state import Champion, State
 from evotape.replay.read.tape import StrPath, Tape
 
 _id = whole(0, 2**62)
@@ -25,10 +28,16 @@ def explain(
     task: TaskLike | None = None,
     **options: Unpack[Options],
 ) -> stories.Story:
-    """The story of the champion, or of one genome, innovation or species."""
+    """The story of the champion, or of one genome, innovation or species, or of a folder of
+    runs.
+    """
     check_names(options, options_for(Use.SCORING))
     if sum(each is not None for each in (genome, innovation, species)) > 1:
         raise SettingError("explain one thing at a time: a genome, an innovation or a species")
+    if Path(tape).is_dir():
+        if (genome, innovation, species) != (None, None, None):
+            raise SettingError(f"{tape} is a folder; name one of its tapes")
+        return folder_story(Path(tape))
     opened = Tape(tape, quiet=True)
     state = opened.state()
     if innovation is not None:
@@ -37,11 +46,22 @@ def explain(
         return stories.species_story(opened, _id("species", species))
     if genome is not None and not (state.champion and genome == state.champion.genome_id):
         return stories.genome_story(opened, _id("genome", genome))
-    if (champion := state.champion) is None:
+    if state.champion is None:
         raise SettingError(f"{opened.path} has no champion, as no genome has a score")
+    sections, stall = (
+        _champion_story(opened, state, task, options).sections,
+        stall_section(opened, state),
+    )
+    return stories.Story([*sections, stall] if stall else sections)
+
+
+def _champion_story(
+    opened: Tape, state: State, task: TaskLike | None, options: Options
+) -> stories.Story:
+    champion, shared = cast(Champion, state.champion), stories.shared_gains(opened)
     line = stories.changed_ancestors(opened) if state.part(Judging).is_noisy else []
     try:
-        trials = try_again(opened, state, line, task, options)
+        trials = try_again(opened, state, line, shared, task, options)
     except EvotapeError as error:
         if task is not None:
             raise
@@ -60,4 +80,7 @@ def explain(
         + " The task is not the code that the run was scored by."
         * trials.is_other_code
     )
-    return stories.genome_story(opened, champion.genome_id, worth, remark, measured)
+    story = stories.genome_story(opened, champion.genome_id, worth, remark, measured)
+    if shared:
+        story.sections.insert(3, stories.parts_section(shared, trials.parts))
+    return story

@@ -6,7 +6,7 @@ pytest loads this file in every test run, so the rest of evotape is imported onl
 import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
@@ -56,10 +56,10 @@ def golden_tape(
 @pytest.fixture
 def assert_no_worse(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., "Comparison"]:
     """`assert_no_worse(task, candidate={...}, baseline={...}, **options)` sweeps both, and fails
-    if the candidate is significantly worse. Each mapping holds options of `run`."""
+    if the candidate is significantly worse. Each mapping holds options of `run`, or a `task`."""
 
     def check(
-        task: Any,
+        task: Any = None,
         *,
         candidate: Mapping[str, Any],
         baseline: Mapping[str, Any] | None = None,
@@ -69,9 +69,15 @@ def assert_no_worse(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., "
     ) -> "Comparison":
         __tracebackhide__ = True
         folder = tmp_path_factory.mktemp("evotape")
-        for name, own in (("baseline", baseline or {}), ("candidate", candidate)):
-            evotape.sweep(task, seeds=seeds, out=folder / name, **{**options, **own})
-        found = evotape.compare(folder / "baseline", folder / "candidate", alpha=alpha)
+        sides = {"baseline": baseline or {}, "candidate": candidate}
+        a, b = (
+            evotape.sweep(seeds=seeds, out=folder / name, **{"task": task, **options, **own})
+            for name, own in sides.items()
+        )
+        from evotape.analysis.compare import compare_sweeps
+
+        may_differ = any("task" in own for own in sides.values())
+        found = compare_sweeps(cast(Any, a), cast(Any, b), alpha, may_differ)
         if found.is_worse:
             lines = [f"{m.name}: {m.a:.6g}, then {m.b:.6g}" for m in found.measures]
             heading = f"the candidate is worse than the baseline (p = {found.overall.p:.2g})"

@@ -33,7 +33,7 @@ SETS = {
 }
 CONTENDERS = ["fixed", "classic", "rule", "liquid", "conglomerate"]
 #: Times fewer runs, for the families that are slow.
-FEWER_RUNS = {"mountain_car": 8, "cart_pole": 4, "t_maze": 8, "acrobot": 5, "friedman": 2}
+FEWER_RUNS = {"mountain_car": 8, "cart_pole": 4, "acrobot": 5, "friedman": 2}
 RESAMPLES = 2000
 
 

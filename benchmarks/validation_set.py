@@ -11,8 +11,7 @@ from evotape.experiments.problems.resolve import load_task
 from evotape.experiments.tasks.single_pole import SinglePole
 from evotape.experiments.tasks.truth_tables import all_cases, truth_table
 from evotape.experiments.training.exams import Exam, all_right, close_fit, facts_of, marked
-from evotape.experiments.training.families import Trial, t_maze
-from evotape.experiments.training.plants import regulator
+from evotape.experiments.training.families import Trial
 
 
 def number_of(bits):
@@ -239,5 +238,5 @@ def docking(random):
 NICHES = [peaks, hierarchy, retina, segments, detour]
 VALIDATION = [
     *(symmetry, decoder, clusters, toggle, single_pole, polynomial, cart_pole, mountain_car),
-    *(tables, adder, rings, pattern, lure, rhythm, docking, t_maze, regulator, *NICHES),
+    *(tables, adder, rings, pattern, lure, rhythm, docking, *NICHES),
 ]

@@ -82,6 +82,10 @@ class Batch:
         """From a value for each column in each row."""
         return cls(*([row[at] for row in rows] for at in range(len(cls.columns))))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Through the constructor, so that a copy's columns are read-only too."""
+        return type(self), self._arrays
+
     def __len__(self) -> int:
         return len(self._arrays[0])
 

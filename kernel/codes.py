@@ -134,6 +134,7 @@ class Ending(Code):
     EMPTIED = 2  # no genome joined it
     REFOCUSED = 3  # the whole population stagnated, and it was not among the best two
     RESTARTED = 4  # the run started afresh
+    VETOED = 5
 
 
 class Merit(Code):
@@ -204,6 +205,15 @@ RATES = (
     "remove_connection_rate",
     "complexity_penalty",
 )
+
+
+class Veto(Code):
+    """What a fork does without."""
+
+    MUTATION = 0
+    INNOVATION = 1
+    SPECIES = 2
+    ACTION = 3  # of a controller
 
 
 class Role(Code):

@@ -17,6 +17,7 @@ from ..sql.database import Tapes, connect
 from . import progress
 from .ancestors import packed_steps
 from .control import controller_charts
+from .futures import future_charts
 from .muller import species_chart
 
 _OF_MANY = ["runs", "generations", "operator_yield", "success_by_budget"]
@@ -73,6 +74,7 @@ def _of_one(db: duckdb.DuckDBPyConnection, tape: Tape) -> dict[str, Any]:
         "charts": [
             *progress.of_one_run(db, generations, start.facts.minimise),
             species_chart(db, generations),
+            *future_charts(tape),
             *progress.operators(db),
             *controller_charts(db, generations),
         ],

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...kernel.errors import unknown
-from .schema import ANCESTRY_TABLES, GENE_TABLES, RUN, RUNS, TABLES, Field, Table
+from .schema import ANCESTRY_TABLES, GENE_TABLES, RUN, RUNS, STUDY_TABLES, TABLES, Field, Table
 from .store import literal
 from .views import VIEWS
 
@@ -13,6 +13,7 @@ CATALOGUE: dict[str, Table] = {
     **TABLES,
     **ANCESTRY_TABLES,
     **GENE_TABLES,
+    **STUDY_TABLES,
     **{name: view.table for name, view in VIEWS.items()},
 }
 

@@ -15,11 +15,12 @@ import numpy as np
 from ...kernel.errors import EvotapeError
 from ...replay.files.discover import find_tapes
 from ...replay.format.frames import BadFrameError
+from ...replay.futures.store import saved_findings
 from ...replay.read.tape import StrPath, Tape
 from .cache import attach_cache, cache_folder
 from .catalogue import CATALOGUE, comments, definition, fields_of, named_in, with_needs
 from .gene_tables import Extent, gene_view
-from .schema import ANCESTRY_TABLES, GENE_TABLES, RUNS, TABLES
+from .schema import ANCESTRY_TABLES, GENE_TABLES, RUNS, STUDY_TABLES, TABLES
 from .store import STORED, Store, literal
 from .views import VIEWS
 
@@ -98,6 +99,7 @@ class _Loader:
         self._stored = [name for name in STORED if name in wanted]
         self._loaded = _Loaded({}, {})
         self._runs: list[dict[str, Any]] = []
+        self._studies: dict[str, list[dict[str, Any]]] = {name: [] for name in STUDY_TABLES}
 
     def load(self, paths: list[Path]) -> _Loaded:
         store = Store(self._connection, "loaded", has_run=True)
@@ -109,12 +111,13 @@ class _Loader:
         if derived := [name for name in self._stored if name in ANCESTRY_TABLES]:
             left = [row for row in self._runs if row["run"] not in self._loaded.caches]
             store.add_ancestry({row["run"]: row["champion_id"] for row in left}, derived)
-        if "runs" in self._wanted:
-            types = json.dumps([{field.name: field.type for field in fields_of("runs")}])
-            rows = f"from_json({literal(json.dumps(self._runs))}, {literal(types)})"
-            self._connection.execute(
-                f"CREATE TABLE loaded.runs AS SELECT unnest({rows}, recursive := true)"
-            )
+        for name, listed in {"runs": self._runs, **self._studies}.items():
+            if name in self._wanted:
+                types = json.dumps([{field.name: field.type for field in fields_of(name)}])
+                rows = f"from_json({literal(json.dumps(listed))}, {literal(types)})"
+                self._connection.execute(
+                    f"CREATE TABLE loaded.{name} AS SELECT unnest({rows}, recursive := true)"
+                )
         return self._loaded
 
     def _take(self, path: Path) -> tuple[str, Tape] | None:
@@ -123,6 +126,8 @@ class _Loader:
         run = str(path).encode("utf-8", "backslashreplace").decode()
         if {"runs", *ANCESTRY_TABLES} & {*self._wanted}:
             self._runs.append(_run_row(run, tape))
+        for name, row in _study_rows(tape) if STUDY_TABLES.keys() & self._wanted else ():
+            self._studies[name].append(row | {"run": run})
         if GENE_TABLES.keys() & self._wanted:
             with contextlib.suppress(BadFrameError):  # which the fold then explains
                 checksum = tape.file.checksum(tape.end.offset, with_payloads=False)
@@ -133,6 +138,15 @@ class _Loader:
             caches[run] = alias
             return None
         return run, tape
+
+
+def _study_rows(tape: Tape) -> Iterator[tuple[str, dict[str, Any]]]:
+    for study, found in saved_findings(tape).items():
+        yield from (("replays", row | {"study": study}) for row in found["replays"])
+        yield from (("chances", row | {"study": study}) for row in found.get("points", ()))
+        for side in ("with", "without") if found["kind"] == "whatif" else ():
+            about = {"study": study, "side": side, "subject": found["subject"], "p": found["p"]}
+            yield "whatifs", found[side] | about
 
 
 def _run_row(run: str, tape: Tape) -> dict[str, Any]:

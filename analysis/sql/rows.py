@@ -27,6 +27,7 @@ from ...kernel.fold.species import (
     SpeciesReviewed,
 )
 from ...kernel.fold.strategies import StrategySet
+from ...kernel.fold.vetoes import Vetoed
 from ...kernel.numeric.arrays import Array
 from ...kernel.state import State
 from ...replay.read.reader import Transition
@@ -45,6 +46,7 @@ Columns = dict[str, Any]
 _DIRECT: dict[type[Batch], tuple[str, dict[str, str]]] = {
     GenomeEvaluated: ("evaluations", {}),
     GenomeRescored: ("rescorings", {}),
+    Vetoed: ("vetoes", {}),
     GenomeTested: ("tests", {}),
     GenomeRepeated: ("repeats", {}),
     NoiseNoticed: ("noise", {}),
@@ -124,7 +126,7 @@ def _columns(batch: Batch) -> Columns:
     return {
         name: Coded(getattr(batch, name), codes.labels()) if codes else getattr(batch, name)
         for name, _, _, codes, listed in batch.columns
-        if not listed
+        if not listed and name != "generation"  # which every table gets
     }
 
 

@@ -50,6 +50,42 @@ RUNS = table(
         """,
 )
 
+_STUDY = """
+    study VARCHAR The name of one saved answer of rewind or whatif."""
+_CHANCE = """
+    replays INTEGER How many were played.
+    solved INTEGER How many of those succeeded.
+    low DOUBLE The lower end of the 95% interval of the chance.
+    high DOUBLE Its upper end.
+    """
+#: Read from the findings beside a tape.
+STUDY_TABLES = {
+    "replays": table(
+        "A row for each future that rewind or whatif played.",
+        _STUDY
+        + """
+        arm VARCHAR scan, confirmation, with, or what it was without.
+        generation INTEGER The last that had the run's own seed.
+        seed BIGINT That of the later ones. Paired replays share it.
+        solved BOOLEAN Whether it succeeded.
+        evaluations BIGINT From generation 0, up to its success or its end.
+        score DOUBLE Its champion's.
+        """,
+    ),
+    "chances": table(
+        "A row for each point that rewind scanned.",
+        _STUDY + "\ngeneration INTEGER The one after which the replays began." + _CHANCE,
+    ),
+    "whatifs": table(
+        "A row for each side of each answer of whatif.",
+        _STUDY
+        + """
+        subject VARCHAR What was asked about.
+        side VARCHAR with or without.
+        p DOUBLE Of the difference between the two sides."""
+        + _CHANCE,
+    ),
+}
 #: Filled generation by generation.
 TABLES = {
     "batches": table(
@@ -164,6 +200,15 @@ TABLES = {
         needs_repeats BOOLEAN Whether a single score solves nothing.
         """,
     ),
+    "vetoes": table(
+        "A row for each thing that a fork does without.",
+        WHEN
+        + """
+        what VARCHAR mutation, innovation, species or action.
+        subject BIGINT The mutation's genome, the innovation, or the species.
+        detail INTEGER Which of the genome's mutations, from 0, or the code of a parameter.
+        """,
+    ),
     "rejudgings": table(
         "A row for each change of the goal or the objective.",
         WHEN
@@ -247,7 +292,7 @@ TABLES = {
         WHEN
         + """
         species_id INTEGER The species.
-        reason VARCHAR stagnant, outcompeted, emptied, refocused or restarted.
+        reason VARCHAR stagnant, outcompeted, emptied, refocused, restarted or vetoed.
         """,
     ),
     "meta_actions": table(

@@ -135,7 +135,7 @@ VIEWS = {
         improved INTEGER The generation of that record.
         last_size INTEGER Its members in the last generation that it had any.
         ended INTEGER The first generation without it. NULL while it lives.
-        reason VARCHAR stagnant, outcompeted, emptied, refocused or restarted.
+        reason VARCHAR stagnant, outcompeted, emptied, refocused, restarted or vetoed.
         """,
         """SELECT run, species_id, parent_species_id, founding.generation AS founded,
             genome_id AS founder_id, peak_size, record, improved, last_size,

@@ -11,16 +11,21 @@ import typer
 import evotape
 from evotape.cli import display
 from evotape.cli.options import (
+    FigureFile,
+    Findings,
+    Goal,
     Json,
     Out,
     Overwrite,
     Replace,
+    Replays,
+    TableFile,
     TapePath,
     Task,
     TaskAgain,
     with_options,
 )
-from evotape.cli.progress import generation_bar, rounds_bar, sweep_bar
+from evotape.cli.progress import generation_bar, replays_bar, rounds_bar, sweep_bar
 from evotape.experiments.runs.options import TASK_USES, Use
 from evotape.kernel.errors import EvotapeError
 
@@ -96,17 +101,19 @@ def resume(tape: TapePath, task: TaskAgain = None, json: Json = False, **options
 
 
 @app.command()
-@with_options()
+@with_options(vetoes=True)
 def fork(
     tape: TapePath,
-    at: Annotated[int, typer.Option(metavar="G", help="The last generation to share.")],
+    at: Annotated[
+        int | None, typer.Option(metavar="G", help="The last generation to share.")
+    ] = None,
     out: Out = None,
     overwrite: Overwrite = False,
     task: TaskAgain = None,
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Copy a run up to a generation, and go on with other settings or another seed."""
+    """Copy a run up to a generation, and go on with other settings, or without something."""
     with generation_bar(options) as options["on_generation"]:
         result = evotape.fork(tape, at=at, out=out, overwrite=overwrite, task=task, **options)
     display.show(result, json, display.result)
@@ -191,7 +198,7 @@ def sql(
 @app.command()
 @with_options(Use.SCORING)
 def explain(
-    tape: TapePath,
+    tape: Annotated[Path, typer.Argument(metavar="TAPE|DIR", show_default=False)],
     genome: Annotated[
         int | None, typer.Option(metavar="ID", help="By default the champion.")
     ] = None,
@@ -201,7 +208,7 @@ def explain(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Tell the story of the champion, or of a genome, an innovation or a species."""
+    """Tell the story of the champion, or of a genome, an innovation, a species or a folder."""
     options |= {"genome": genome, "innovation": innovation, "species": species}
     display.show(evotape.explain(tape, task=task, **options), json, display.line)
 
@@ -235,33 +242,100 @@ def salvage(
 
 
 @app.command()
-@with_options(but="seed")
+@with_options(but=["seed"])
 def sweep(
     task: Task,
     seeds: Annotated[str, typer.Option(metavar="0..99", help="Both ends are included.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the tapes.")],
+    grid: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="A folder for each value. Repeatable."),
+    ] = None,
     json: Json = False,
     **options: Any,
 ) -> None:
     """Run many seeds on all cores, a tape each. Run again, it finishes what is missing."""
+    from evotape.experiments.runs.grids import combinations
     from evotape.experiments.runs.sweep import parse_seeds
 
-    with sweep_bar(len(parse_seeds(seeds))) as on_run:
-        found = evotape.sweep(task, seeds=seeds, out=out, on_run=on_run, **options)
+    with sweep_bar(len(parse_seeds(seeds)) * len(combinations(grid or {}))) as on_run:
+        found = evotape.sweep(task, seeds=seeds, out=out, grid=grid, on_run=on_run, **options)
     display.show(found, json, display.sweep)
 
 
 @app.command()
 def compare(
-    dir_a: Path,
-    dir_b: Path,
-    alpha: Annotated[float, typer.Option(help="The level of the two-sided test.")] = 0.05,
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Of finished runs, or a grid's.")
+    ],
+    alpha: Annotated[float, typer.Option(help="The level of the two-sided tests together.")] = 0.05,
+    table: TableFile = None,
+    figure: FigureFile = None,
+    overwrite: Replace = False,
     json: Json = False,
 ) -> None:
-    """Say whether sweep B is better or worse than sweep A. Exits 1 if it is worse."""
-    found = evotape.compare(dir_a, dir_b, alpha=alpha)
-    display.show(found, json, display.comparison)
+    """Say whether each folder of runs is better or worse than the first.
+
+    Exits 1 if any is worse.
+    """
+    found = evotape.compare(*folders, alpha=alpha, table=table, figure=figure, overwrite=overwrite)
+    display.show(found, json, display.comparisons)
     raise typer.Exit(DIFFERENT if found.is_worse else 0)
+
+
+@app.command()
+@with_options(Use.STOP, Use.CODE, Use.SCORING, but=["keep_going"], also=["seed"])
+def rewind(
+    tape: TapePath,
+    replays: Replays = 50,
+    at: Annotated[
+        str | None, typer.Option(metavar="G,G,...", help="Only these generations.")
+    ] = None,
+    goal: Goal = None,
+    task: TaskAgain = None,
+    out: Findings = None,
+    table: TableFile = None,
+    figure: FigureFile = None,
+    overwrite: Replace = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Replay a run from many points, to find when and why its success became likely."""
+    options |= {"table": table, "figure": figure, "overwrite": overwrite, "out": out}
+    with replays_bar() as options["on_replays"]:
+        found = evotape.rewind(tape, replays=replays, at=at, goal=goal, task=task, **options)
+    display.show(found, json, display.finding)
+
+
+@app.command()
+@with_options(
+    Use.STOP,
+    Use.CODE,
+    Use.SCORING,
+    but=["keep_going"],
+    also=["seed", "set", "population", "preset", "config"],
+    vetoes=True,
+)
+def whatif(
+    tape: TapePath,
+    at: Annotated[
+        int | None, typer.Option(metavar="G", help="Change settings after this generation.")
+    ] = None,
+    replays: Replays = 50,
+    goal: Goal = None,
+    task: TaskAgain = None,
+    out: Findings = None,
+    table: TableFile = None,
+    figure: FigureFile = None,
+    overwrite: Replace = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Play the same futures with and without one thing, or one change of settings."""
+    options |= {"table": table, "figure": figure, "overwrite": overwrite, "out": out}
+    with replays_bar() as options["on_replays"]:
+        found = evotape.whatif(tape, at=at, replays=replays, goal=goal, task=task, **options)
+    display.show(found, json, display.finding)
 
 
 @app.command()
@@ -336,7 +410,7 @@ def train(
     ] = None,
     lessons: Annotated[
         int | None,
-        typer.Option(metavar="N", help="From forks. By default 36, or none with --task."),
+        typer.Option(metavar="N", help="From forks. By default 24, or none with --task."),
     ] = None,
     rounds: Annotated[int, typer.Option(metavar="N", help="Of the search that follows.")] = 20,
     runs: Annotated[int, typer.Option(metavar="N", help="Of each candidate in a round.")] = 8,

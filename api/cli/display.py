@@ -4,28 +4,29 @@ import csv
 import json
 import logging
 import math
-import re
 import statistics
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import attrs
 from rich.console import Console
 
 import evotape
-from evotape.analysis.plain_text import cell, safe, table_lines
+from evotape.analysis.plain_text import cell, safe, spreadsheet_text, table_lines
 from evotape.cli.streams import answer_text
 
 if TYPE_CHECKING:
-    from evotape.analysis.compare import Comparison
+    from evotape.analysis.compare import Comparison, Comparisons
     from evotape.kernel.settings.schema import Settings
     from evotape.kernel.state import State
     from evotape.kernel.task import Facts
+    from evotape.replay.futures.findings import Rewind, WhatIf
     from evotape.replay.read.info import Info
     from evotape.replay.read.result import Result
-    from evotape.replay.sweeps.folder import Sweep
+    from evotape.replay.sweeps.folder import Grid, Sweep
 
 STDERR = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _SPECIES_SHOWN = 20
@@ -82,13 +83,7 @@ def rows_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
 def rows_csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for row in (names, *rows):
-        writer.writerow(map(_spreadsheet_text, row))
-
-
-def _spreadsheet_text(value: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    is_risky = isinstance(value, str) and re.match(r"[=@\t\r]|[+-](?!(\d+(\.\d+)?)?\Z)", value)
-    return f"'{value}" if is_risky else value
+        writer.writerow(map(spreadsheet_text, row))
 
 
 def rows_json(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -210,26 +205,50 @@ def state(folded: "State") -> None:
         print(f"and {len(species) - _SPECIES_SHOWN} smaller species")
 
 
-def sweep(found: "Sweep") -> None:
-    if not any(run.can_be_solved for run in found.runs):
-        score = "held_out_score" if found.has_held_out_scores else "best_fitness"
-        names = "task", "runs", f"median {score.replace('_', ' ')}"
-        median = statistics.median(found.column(score).tolist())
-        rows_table(names, [(found.manifest["task"]["name"], len(found.runs), median)])
-        return
-    low, high = found.interval
-    cost = f"{found.evaluations_per_success:,.0f}"
-    row = (
-        found.manifest["task"]["name"],
-        len(found.runs),
-        found.successes,
-        cost,
-        f"{low:,.0f} to {high:,.0f}",
+def sweep(found: "Sweep | Grid") -> None:
+    sweeps: Sequence[Sweep] = getattr(found, "sweeps", None) or [cast("Sweep", found)]
+    label = "task" if len(sweeps) == 1 else "folder"
+    heads = [
+        (s.manifest["task"]["name"] if len(sweeps) == 1 else s.folder.name, len(s.runs))
+        for s in sweeps
+    ]
+    rows: list[tuple[Any, ...]]
+    if any(run.can_be_solved for each in sweeps for run in each.runs):
+        names = ["solved", "evaluations per success", "95% interval"]
+        rows = [
+            (
+                s.successes,
+                f"{s.evaluations_per_success:,.0f}",
+                "{:,.0f} to {:,.0f}".format(*s.interval),
+            )
+            for s in sweeps
+        ]
+    else:
+        score = "held_out_score" if all(s.has_held_out_scores for s in sweeps) else "best_fitness"
+        names = [f"median {score.replace('_', ' ')}"]
+        rows = [(statistics.median(s.column(score).tolist()),) for s in sweeps]
+    rows_table(
+        [label, "runs", *names], [(*head, *row) for head, row in zip(heads, rows, strict=True)]
     )
-    rows_table(("task", "runs", "solved", "evaluations per success", "95% interval"), [row])
 
 
-def comparison(found: "Comparison") -> None:
+def finding(found: "Rewind | WhatIf") -> None:
+    names, rows = found.as_table()
+    rows_table(names, [[round(v, 2) if isinstance(v, float) else v for v in row] for row in rows])
+    for paragraph in found.words:
+        line("\n" + textwrap.fill(paragraph, 88))
+
+
+def comparisons(found: "Comparison | Comparisons") -> None:
+    pairs: Sequence[Comparison] = getattr(found, "comparisons", None) or [cast("Comparison", found)]
+    for nth, pair in enumerate(pairs):
+        print(end="\n" * (nth > 0))
+        _comparison(pair)
+    if len(pairs) > 1:
+        print(f"\nEach p is corrected for the {len(pairs)} comparisons, by Holm's method.")
+
+
+def _comparison(found: "Comparison") -> None:
     line(f"A: {found.a}, {found.runs[0]} runs\nB: {found.b}, {found.runs[1]} runs")
     for key, (a, b) in found.settings.items():
         line(f"{key}: {json.dumps(a)} in A, {json.dumps(b)} in B")
@@ -247,6 +266,10 @@ def comparison(found: "Comparison") -> None:
         for m in (*found.measures, found.overall)
     ]
     rows_table(("measure", "A", "B", "effect", "size", "95% interval", "p"), rows)
+    if found.common_budget:
+        line(
+            f"\nRuns count up to {found.common_budget:,} evaluations, the least that a failure had."
+        )
     if found.fitness_left_out:
         line(f"\nFitness does not count, as {found.fitness_left_out}.")
     verdicts = {"better": "B is better.", "worse": "B is worse."}

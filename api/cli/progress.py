@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -18,7 +19,7 @@ _LOG_SECONDS = 10.0
 
 
 @contextlib.contextmanager
-def _bar(total: int | None) -> Iterator[Callable[[int, str], None]]:
+def _bar(total: int | None) -> Iterator[Callable[..., None]]:
     columns = TextColumn("{task.description}", markup=False), BarColumn(20), TimeElapsedColumn()
     # What a fitness function prints must stay on stdout, unless that is kept for JSON.
     bar = Progress(
@@ -30,10 +31,10 @@ def _bar(total: int | None) -> Iterator[Callable[[int, str], None]]:
     )
     task, logged = bar.add_task("starting", total=total), time.monotonic()
 
-    def update(done: int, words: str) -> None:
+    def update(done: int, words: str, new_total: int | None = None) -> None:
         nonlocal logged
         if STDERR.is_terminal:
-            bar.update(task, completed=done, description=words)
+            bar.update(task, completed=done, description=words, total=new_total)
         elif time.monotonic() - logged >= _LOG_SECONDS:
             logged = time.monotonic()
             complain(words)
@@ -84,3 +85,19 @@ def rounds_bar(total: int) -> Iterator[Callable[["Round"], None]]:
 
     with _bar(total) as update:
         yield on_round
+
+
+@contextlib.contextmanager
+def replays_bar() -> Iterator[Callable[[int, int], None]]:
+    first: list[float] = []  # the time and count of the first report, before which workers start
+
+    def on_replays(done: int, expected: int) -> None:
+        first[:] = first or (time.monotonic(), done)
+        words = f"{done:,} of about {expected:,} replays"
+        if done > first[1]:
+            seconds = (time.monotonic() - first[0]) * (expected - done) / (done - first[1])
+            words += f", with about {timedelta(seconds=round(seconds))} to go"
+        update(done, words, expected)
+
+    with _bar(None) as update:
+        yield on_replays

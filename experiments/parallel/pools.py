@@ -12,7 +12,7 @@ from concurrent.futures import CancelledError, Executor, Future
 from typing import Any, Generic, TypeVar
 
 from ...kernel.errors import SettingError
-from ..optional import import_extra
+from ...replay.optional import import_extra
 from ..runs.options import Options
 from ..runs.resolving import count_option
 from .processes import Processes, WorkerDiedError

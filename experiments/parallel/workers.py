@@ -87,6 +87,8 @@ class Workers:
 
     def judge(self, request: EvaluationRequest) -> Scores:
         """All of a request's scores."""
+        if self._is_direct:
+            return self._score(request, slice(None))
         scores = Scores.blank(len(request.indices))
         for rows, part in self(request, np.arange(len(request.indices))):
             scores.put(rows, part)
@@ -121,7 +123,7 @@ class Workers:
                 remote.close()
                 return
 
-    def _score(self, request: EvaluationRequest, rows: Array) -> Scores:
+    def _score(self, request: EvaluationRequest, rows: Array | slice) -> Scores:
         networks, watch = request.networks(rows), self._watch
         if watch:
             networks = watch.begin(request, networks, self._loaded.is_one_by_one)

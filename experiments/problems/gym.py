@@ -14,7 +14,7 @@ from ...kernel.networks.network import Network, Networks
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.rng import derive_key
 from ...kernel.task import Actuator, Facts, Scores, Sensor
-from ..optional import import_extra
+from ...replay.optional import import_extra
 from .spaces import Policy, Spaces
 from .user_code import forget_stale_modules, importing_from, source_hash
 

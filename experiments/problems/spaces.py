@@ -7,7 +7,7 @@ import numpy as np
 
 from ...kernel.errors import SettingError
 from ...kernel.networks.network import Network
-from ..optional import import_extra
+from ...replay.optional import import_extra
 from ..saved.actions import Actions
 
 _UNBOUNDED_FROM = 1e38  # some environments write the largest float32 for infinity

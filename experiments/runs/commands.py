@@ -4,13 +4,14 @@ import contextlib
 import itertools
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeAlias, Unpack
+from typing import Any, NamedTuple, TypeAlias, Unpack, cast
 
 import attrs
 
 from ...kernel.errors import SettingError, TapeError
+from ...kernel.fold.event import Event
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Scores
 from ...replay.check import verify as verifying
@@ -29,7 +30,8 @@ from .held_out import held_out_report
 from .options import TASK_USES, Options, Use, options_for
 from .plan import make_plan
 from .plugins import load_plugins
-from .resolving import check_names, resolve_seed
+from .resolving import check_names, resolve_seed, resolve_stops
+from .vetoes import Objection, take_objection
 
 #: Loads the task, given what a tape says of it.
 Loader: TypeAlias = Callable[[Start | None], LoadedTask]
@@ -69,40 +71,123 @@ def resume(tape: StrPath, *, task: TaskLike | None = None, **options: Unpack[Opt
 def fork(
     tape: StrPath,
     *,
-    at: int,
+    at: int | None = None,
     out: StrPath | None = None,
     overwrite: bool = False,
     task: TaskLike | None = None,
-    **options: Unpack[Options],
+    **given: Any,
 ) -> Result:
-    """A new tape that shares generations 0 to `at` with this one, and goes its own way."""
-    loader, origin = _loader(task, options), Tape(tape)
-    state = origin.state(at)
-    then = attrs.evolve(
+    """A new tape that shares generations 0 to `at` with this one, and goes its own way.
+
+    It takes the options of `run`. Told what to do without, it parts where that arose.
+    """
+    origin = Tape(tape)
+    objection, options = take_objection(origin, given), cast(Options, given)
+    if (objection is None) == (at is None):
+        raise SettingError("say where to fork: with --at, or else with one thing to do without")
+    check_names(options)
+    if objection:
+        return _fork_without(origin, objection, out, overwrite, task, options)
+    return _fork(origin, Parting.after(origin, cast(int, at)), out, overwrite, task, options)
+
+
+class Parting(NamedTuple):
+    """Where a fork leaves its origin, and how it would go on if nothing were changed."""
+
+    state: State
+    start: Start
+
+    @classmethod
+    def after(cls, origin: Tape, generation: int) -> "Parting":
+        state = origin.state(generation)
+        return cls(state, _start_at(origin, state))
+
+    @classmethod
+    def before(cls, origin: Tape, generation: int, *vetoes: tuple[int, int, int, int]) -> "Parting":
+        """So that this generation is made again as it was, but for the vetoes."""
+        if generation == origin.generations:  # as for a species of the last
+            state = made = origin.state()
+        else:
+            transition = next(origin.history(generation))
+            state, made = transition.before, transition.after
+        start = _start_at(origin, made)
+        had = start.vetoes if start.generation == generation else ()
+        return cls(state, attrs.evolve(start, generation=generation, vetoes=(*had, *vetoes)))
+
+    def plan(
+        self, origin: Tape, loaded: LoadedTask, options: Options
+    ) -> tuple[Plan, Sequence[Event]]:
+        """With the events that lead to it."""
+        plan = make_plan(loaded, options, origin, self.start, self.state)
+        lifecycle.check_same_problem(origin, plan.algorithm.facts)
+        changed = objective_changed(origin, loaded, options, max(self.state.generation, 0))
+        plan = _with_objective(plan, origin, changed)
+        return plan, lifecycle.changes_to(origin, self.state, plan)
+
+
+def _start_at(origin: Tape, state: State) -> Start:
+    return attrs.evolve(
         origin.provenance.start_of(state.generation),
         seed=state.seed,
         settings=origin.settings_at(state),
         stops=origin.provenance.starts[-1].stops,
     )
-    is_told = task is None and then.task.name == TOLD
-    loaded = load_told(options, then) if is_told else loader(then)
-    plan = make_plan(loaded, options, origin, then, state)
-    lifecycle.check_same_problem(origin, plan.algorithm.facts)
-    plan = _with_objective(plan, origin, objective_changed(origin, loaded, options, at))
-    given = lifecycle.changes_to(origin, state, plan)
+
+
+def _fork(
+    origin: Tape,
+    parting: Parting,
+    out: StrPath | None,
+    overwrite: bool,
+    task: TaskLike | None,
+    options: Options,
+) -> Result:
+    is_told = task is None and parting.start.task.name == TOLD
+    loaded = load_told(options, parting.start) if is_told else _loader(task, options)(parting.start)
+    plan, given = parting.plan(origin, loaded, options)
     if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
         raise SettingError(f"a fork needs a file of its own, and {out} is its origin")
 
     def open_live() -> tuple[LiveRun, LoadedTask]:
         writer = _new_writer(out, overwrite, plan)
         with closed_on_error(writer):
-            return lifecycle.fork(writer, origin, state, plan, given), loaded
+            if parting.state.generation < 0:
+                return lifecycle.start(writer, plan), loaded
+            return lifecycle.fork(writer, origin, parting.state, plan, given), loaded
 
     if is_told:  # it goes on in an Evolution
         with contextlib.closing(open_live()[0]) as live:
             live.finish("closed", {})
         return attrs.evolve(live.result(), stopped="closed")
     return _drive(open_live, options)
+
+
+def _fork_without(
+    origin: Tape,
+    objection: Objection,
+    out: StrPath | None,
+    overwrite: bool,
+    task: TaskLike | None,
+    options: Options,
+) -> Result:
+    """A new seed or setting would undo more than was asked, so it holds from the generation
+    after.
+    """
+    parting = Parting.before(origin, objection.generation, objection.row)
+    later = {key for key in options_for(Use.SETTING) if options.get(key) is not None}
+    if not later:
+        return _fork(origin, parting, out, overwrite, task, options)
+    stops, first = resolve_stops(options, parting.start.stops), objection.generation + 1
+    unchanged = {
+        key: value for key, value in options.items() if key not in {*later, *options_for(Use.STOP)}
+    }
+    make_plan(
+        _loader(task, options)(parting.start), options, origin, parting.start, parting.state
+    )  # refuses bad options first
+    begun = _fork(
+        origin, parting, out, overwrite, task, cast(Options, unchanged | {"generations": first})
+    )
+    return resume(cast(Path, begun.path), task=task, **cast(Options, options | attrs.asdict(stops)))
 
 
 def verify(

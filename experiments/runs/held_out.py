@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ...kernel.fold.evaluation import GenomeEvaluated
 from ...kernel.fold.judging import Judging
 from ...kernel.genes import Genes
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.rng import Purpose, task_seed
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Facts, Judge
+from ...replay.read.tape import Tape
 
 SEEDS = 20
 
@@ -58,3 +60,18 @@ def held_out_report(judge: Judge, state: State, facts: Facts) -> dict[str, Any]:
     words = f"mean fitness {mean:.6g} on {len(scores)} fresh seeds, with a standard error of "
     words += f"{error:.2g}" + f"; NaN on {SEEDS - len(scores)} more" * (len(scores) < SEEDS)
     return {"held out": words, "held_out_score": mean, "held_out_error": error}
+
+
+def mean_fitness_on(
+    judge: Judge, state: State, facts: Facts, genome_id: int, genes: Genes, seeds: Sequence[int]
+) -> list[float]:
+    with np.errstate(all="ignore"):  # of infinities
+        return fitness_on(judge, state, facts, genome_id, genes, seeds).mean(axis=1).tolist()  # type: ignore[no-any-return]
+
+
+def seeds_to_compare_on(tape: Tape, state: State, generation: int, count: int) -> list[int]:
+    """Under noise so many fresh ones, and else the one that this generation had."""
+    if state.part(Judging).is_noisy:
+        return fresh_seeds(state, count)
+    batches = next(tape.history(generation)).recorded.batches
+    return [next(int(batch.seed[0]) for batch in batches if isinstance(batch, GenomeEvaluated))]

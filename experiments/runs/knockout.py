@@ -1,15 +1,15 @@
-"""What each connection of a champion is worth, and under noise each birth on its line."""
+"""What each connection of a champion is worth, and each cause of the gains on its line."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from ...kernel.errors import SettingError
-from ...kernel.fold.evaluation import GenomeEvaluated
 from ...kernel.fold.judging import Judging
 from ...kernel.genes import Genes
+from ...kernel.genes.merging import side_by_side, with_changes
 from ...kernel.numeric.arrays import offsets_of
 from ...kernel.state import Champion, State
 from ...replay.read.tape import Tape
@@ -17,8 +17,9 @@ from ..parallel.pools import outside_executor
 from ..parallel.workers import Workers
 from ..problems.identity import objective_changed
 from ..problems.resolve import TOLD, TaskLike, load_task
-from .held_out import SEEDS, fitness_on, fresh_seeds
+from .held_out import SEEDS, mean_fitness_on, seeds_to_compare_on
 from .options import Options
+from .vetoes import changes_in
 
 _AT_ONCE = 256  # copies of the champion
 _NOISY_EVALUATIONS = 600  # about what an explanation may cost, unless that gives too few seeds
@@ -32,13 +33,23 @@ class Trials(NamedTuple):
     whole: float  # the champion's mean fitness
     without: dict[int, float]  # that with each enabled connection disabled, by its innovation
     ancestors: dict[int, float]  # on a noisy task: the mean fitness of each, by its id
+    #: For each of some ancestors: the gain of each cause alone, and of all of them together.
+    parts: dict[int, list[tuple[str, float]]]
     is_other_code: bool  # than that which the run was scored by
 
 
 def try_again(
-    tape: Tape, state: State, line: Sequence[int], task: TaskLike | None, options: Options
+    tape: Tape,
+    state: State,
+    line: Sequence[int],
+    shared: Mapping[int, int],
+    task: TaskLike | None,
+    options: Options,
 ) -> Trials:
-    """For the champion of the last `state`. `line` has those of its ancestors that changed."""
+    """For the champion of the last `state`. `line` has those of its ancestors that changed.
+
+    `shared` has the generation of each ancestor whose gain is to be split among its causes.
+    """
     champion, judging = cast(Champion, state.champion), state.part(Judging)
     generation = max(champion.generation, judging.since)
     start = tape.skim_provenance().start_of(generation)
@@ -50,30 +61,47 @@ def try_again(
         raise SettingError(f"the task has {sizes[0]} inputs and outputs, and the run {sizes[1]}")
     links, line = champion.genes.connections, line if judging.is_noisy else ()
     positions, fitness = [None, *np.flatnonzero(links["enabled"]).tolist()], list[float]()
-    if judging.is_noisy:
-        affordable = _NOISY_EVALUATIONS // (len(positions) + len(line))
-        seeds = fresh_seeds(state, min(max(affordable, _SEEDS_MIN), SEEDS))
-    else:
-        batches = next(tape.history(generation)).recorded.batches
-        seeds = [next(int(b.seed[0]) for b in batches if isinstance(b, GenomeEvaluated))]
+    affordable = _NOISY_EVALUATIONS // (len(positions) + len(line) + 3 * len(shared))
+    seeds = seeds_to_compare_on(tape, state, generation, min(max(affordable, _SEEDS_MIN), SEEDS))
     with (
         outside_executor(options) as outside,
         contextlib.closing(Workers(loaded, options, *outside)) as workers,
     ):
 
         def means(genome_id: int, genes: Genes) -> list[float]:
-            scores = fitness_on(workers.judge, state, loaded.task.facts, genome_id, genes, seeds)
-            with np.errstate(all="ignore"):  # of infinities
-                return scores.mean(axis=1).tolist()  # type: ignore[no-any-return]
+            return mean_fitness_on(workers.judge, state, loaded.task.facts, genome_id, genes, seeds)
 
         for at in range(0, len(positions), _AT_ONCE):
             copies = _copies(champion.genes, positions[at : at + _AT_ONCE])
             fitness += means(champion.genome_id, copies)
         ancestors = {each: means(each, genes)[0] for each, genes in _genes_of(tape, line)}
+        parts = {each: _parts(tape, born, each, means, state) for each, born in shared.items()}
     innovations = links["innovation"][links["enabled"] != 0].tolist()
     is_other = objective_changed(tape, loaded, options, generation) is not None
     without = dict(zip(innovations, fitness[1:], strict=True))
-    return Trials(len(seeds), fitness[0], without, ancestors, is_other)
+    return Trials(len(seeds), fitness[0], without, ancestors, parts, is_other)
+
+
+def _parts(
+    tape: Tape,
+    generation: int,
+    genome_id: int,
+    means: Callable[[int, Genes], list[float]],
+    state: State,
+) -> list[tuple[str, float]]:
+    """Each cause is made in the parent by itself.
+
+    One that needs another's new gene does nothing there.
+    """
+    changes = changes_in(tape, generation, genome_id)
+    parent = changes[0].before
+    alone = [with_changes(parent, [change], state.setup.inputs) for change in changes]
+    inherited, *scores = means(genome_id, side_by_side([parent, *alone, changes[-1].after]))
+    causes = [*(change.cause for change in changes), "all together"]
+    return [
+        (cause, state.setup.sign * (score - inherited) + 0.0)
+        for cause, score in zip(causes, scores, strict=True)
+    ]
 
 
 def _genes_of(tape: Tape, genome_ids: Sequence[int]) -> Iterator[tuple[int, Genes]]:

@@ -71,6 +71,8 @@ def make_plan(
         plugins=code,
         founder=founder.to_json() if founder else None,
         given_rates=given_rates,
+        # A veto stays pending until the generation that it is for has been committed.
+        vetoes=last.vetoes if last and state and last.generation > state.generation else (),
     )
     return Plan(algorithm, start)
 

@@ -50,7 +50,7 @@ Job = Parcel[tuple[LoadedTask, Options]]
 Outcomes = Generator[Outcome, None, None]
 
 
-def sweep(
+def sweep_task(
     task: TaskLike,
     *,
     seeds: str | Iterable[int],

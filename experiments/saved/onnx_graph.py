@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...kernel.numeric import maths
-from ..optional import import_extra
+from ...replay.optional import import_extra
 
 
 class Value:

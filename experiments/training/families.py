@@ -79,7 +79,7 @@ def recall(random: np.random.Generator) -> Trial:
 
 def t_maze(random: np.random.Generator) -> Trial:
     """A short T-maze. Deceptive: always taking one arm earns most of the reward."""
-    return Trial(TMaze(6, range(2, 5)), 60_000)
+    return Trial(TMaze(6, range(2, 5)), 25_000)
 
 
 def double_pole(random: np.random.Generator) -> Trial:

@@ -161,4 +161,4 @@ def regulator(random: np.random.Generator) -> Trial:
         state = np.tanh(plant.dynamics @ state + gust)
         idle += np.square(state).mean() / _PLANT_STEPS
     facts = facts_of("regulator", joints, motors, tested=True, noisy=True)
-    return Trial(Regulator(facts, plant, 0.48 * idle), 10_000)
+    return Trial(Regulator(facts, plant, 0.48 * idle), 6000)

@@ -77,6 +77,17 @@ NEURONS = {
         {"noisy": (24.0, 1.0), "input_count": (30.0, 0.33), "linear": (-24.0, 0.0)},
         {"output_gain": 1.3, "step_floor": 1.2, "population": -0.6, "growth_rate": -1.0},
     ),
+    "settling": Neuron(
+        4.0,
+        {
+            "noisy": (24.0, 1.0),
+            "input_count": (30.0, 0.33),
+            "linear": (-24.0, 0.0),
+            "effort": (30.0, 0.85),
+            "stall": (12.0, 0.0),
+        },
+        {"step_floor": -2.0, "adaptation_rate": 0.6},
+    ),
     "many outputs": Neuron(
         0.1,
         {"output_count": (20.0, 0.52)},

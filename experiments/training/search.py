@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from ...kernel.numeric.arrays import Array
-from ..optional import import_extra
+from ...replay.optional import import_extra
 
 _PACE = 0.6  # of the mean; with a thousand weights, a faster one would mostly follow noise
 _PULL = 0.035  # toward the start, each round, so that only a weight with a steady effect moves

@@ -33,7 +33,7 @@ from .teacher import FORKS, Example, Pupil, lesson, try_forks
 from .trials import Attempt, attempt, rewards, steered
 
 CAP_BY_DEFAULT = 10_000
-LESSONS_BY_DEFAULT = 36
+LESSONS_BY_DEFAULT = 24
 _OPTIONS = {*options_for(*TASK_USES), "evaluations", "workers", "executor", "scheduler"}
 _FIRST_LESSON = 2**40  # the number of its first trial, so that no round has the same
 _RUNS_AT_ONCE = 8  # in one job, so that handing it over costs little

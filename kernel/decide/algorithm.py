@@ -36,6 +36,7 @@ from .selection.ranking import by_fitness
 from .species.assignment import speciate_by_distance
 from .stages import Evaluator, Stages, Steerer
 from .strategy.stage import Sampling
+from .vetoes import UndoMutations
 
 Kind = TypeVar("Kind", bound=Plugin)
 #: For each key under `stages.`, the values that need no plugin.
@@ -85,10 +86,20 @@ class Algorithm:
             control=control,
         )
 
-    def with_settings(self, settings: Settings) -> "Algorithm":
-        return Algorithm(
-            settings, self.facts, self.plugins, self.founder, self.weights, self.rules.formulas
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """Those that make another like it."""
+        return (
+            self.settings,
+            self.facts,
+            self.plugins,
+            self.founder,
+            self.weights,
+            self.rules.formulas,
         )
+
+    def with_settings(self, settings: Settings) -> "Algorithm":
+        return Algorithm(settings, *self.arguments[1:])
 
     def _own(self, kind: type[Kind]) -> dict[str, Kind]:
         """The user's plugins of one kind, by name."""
@@ -129,8 +140,11 @@ class Algorithm:
             raise SettingError(
                 f"descent_steps needs a table, and {self.facts.name} has no gradient"
             )
+        descends = self.rules.may_use("descent_steps") and self.facts.has_gradient
         stages: list[tuple[Evaluator, object]] = [
-            (Descend(mutation), self.rules.may_use("descent_steps") and self.facts.has_gradient),
+            (UndoMutations(mutation), True),
+            (Descend(mutation), descends),
+            (UndoMutations(mutation), descends),
             (evaluate_once, True),
             (notice_noise, settings.champion.held_out),
             (climb, settings.exoself.enabled),

@@ -12,6 +12,7 @@ from ..task import Judge
 from .algorithm import Algorithm
 from .selection.ranking import rank
 from .stages import Asking
+from .vetoes import undone_actions, without_vetoed_species
 
 Watcher: TypeAlias = Callable[[State, Event], None]
 
@@ -20,7 +21,8 @@ class Generation:
     """The making of one generation. `watch` sees each batch of events before it is folded."""
 
     def __init__(self, state: State, algorithm: Algorithm, watch: Watcher | None = None) -> None:
-        self.state, self.rules = state, algorithm.rules
+        self.start = self.state = state
+        self.rules = algorithm.rules
         self.batches: list[Event] = []
         self._stages, self._watch = algorithm.stages, watch
         # Checking its own decisions would take the kernel a fifth of a small generation's time.
@@ -33,7 +35,8 @@ class Generation:
         if stages.restart(self):
             stages.mutation.found(self)
         else:
-            ranking = rank(self.state, self.rules, stages.ranking(self))
+            scores = stages.ranking(self)
+            ranking = rank(self.state, self.rules, without_vetoed_species(self.state, scores))
             ranking = stages.allotment(self, ranking)
             parents = stages.selection(self, ranking)
             if stages.sampling:
@@ -46,7 +49,9 @@ class Generation:
             yield from evaluate(self)
         yield from stages.champion(self, stages.speciation(self))
         if stages.control:
+            unsteered = self.state
             stages.control(self)
+            self.emit(undone_actions(unsteered))
         self.emit(GenerationCommitted.made(np.array([self.state.generation], np.int32)))
 
     def finish(self, judge: Judge, given: Iterable[Event] = ()) -> State:

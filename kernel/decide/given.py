@@ -1,7 +1,7 @@
 """What the user brings to a generation. Like scores, these events are facts and not decisions."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..fold.event import Event
 from ..fold.judging import JudgedAnew
 from ..fold.run import RunStarted, Seeded, SettingChanged
 from ..fold.species import ThresholdSet
+from ..fold.vetoes import Vetoed
 from ..state import Phase, Setup, State
 from .algorithm import Algorithm
 
@@ -24,8 +25,9 @@ def given_events(
     seed: int,
     changes: Mapping[str, Any],
     anew: JudgedAnew | None = None,
+    vetoes: Sequence[Sequence[int]] = (),
 ) -> list[Event]:
-    """The start of the run, and what is new: seed, settings, controller, activations, objective."""
+    """The start of the run, and what is new, from the seed and the settings to the objective."""
     batches: list[Event] = []
     setup = algorithm.rules.setup
     if state.phase == Phase.BLANK:
@@ -47,4 +49,6 @@ def given_events(
         batches.append(ActivationDefined.of(new))
     if "species.threshold" in changes:
         batches.append(ThresholdSet(np.array([changes["species.threshold"]])))
+    if vetoes:
+        batches.append(Vetoed.of_rows(vetoes))
     return [*batches, anew] if anew else batches

@@ -25,6 +25,14 @@ class Turn(Protocol):
     def state(self) -> State: ...
     @property
     def rules(self) -> Rules: ...
+    @property
+    def start(self) -> State:
+        """The state before this generation."""
+
+    @property
+    def batches(self) -> Sequence[Event]:
+        """Its events so far."""
+
     def emit(self, *batches: Event | None) -> None:
         """Fold these events into `state`, and keep them for the tape. None stands for no events."""
 

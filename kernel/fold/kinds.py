@@ -17,6 +17,7 @@ from . import (
     shifts,
     species,
     strategies,
+    vetoes,
 )
 from .event import Event
 
@@ -39,6 +40,7 @@ STAGES = tuple(
         strategies,
         descent,
         cases,
+        vetoes,
     )
 )
 KINDS: dict[str, type[Event]] = {kind.kind: kind for stage in STAGES for kind in stage.events}

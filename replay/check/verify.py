@@ -22,6 +22,7 @@ from ...kernel.fold.event import Event
 from ...kernel.fold.inputs import InputsObserved
 from ...kernel.fold.judging import GenomeRepeated, JudgedAnew
 from ...kernel.fold.run import Seeded, SettingChanged
+from ...kernel.fold.vetoes import Vetoed
 from ...kernel.genes.moments import Moments
 from ...kernel.state import State
 from ...kernel.task import EvaluationRequest, Judge, Scores
@@ -119,6 +120,12 @@ def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) ->
             f for b in recorded.batches if isinstance(b, ActivationDefined) for f in b.formulas()
         ]
         anew = next((b for b in recorded.batches if isinstance(b, JudgedAnew)), None)
+        vetoes = [
+            row
+            for b in recorded.batches
+            if isinstance(b, Vetoed)
+            for row in zip(*b.arrays(), strict=True)
+        ]
         facts = tape.provenance.start_of(recorded.position.generation).facts
         if algorithm is None or changes or installed or defined or facts is not algorithm.facts:
             settings = recorded_settings(tape, tape.settings_at(state) | changes)
@@ -133,7 +140,7 @@ def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) ->
         try:
             generation = Generation(state, algorithm, script.watch)
             state = generation.finish(
-                judge or script.scores, given_events(state, algorithm, seed, changes, anew)
+                judge or script.scores, given_events(state, algorithm, seed, changes, anew, vetoes)
             )
         except _MismatchError as mismatch:
             return mismatch.args[0]  # type: ignore[no-any-return]

@@ -76,6 +76,7 @@ class Start:
     plugins: tuple[Source, ...]
     founder: str | None  # the JSON of the network that generation 0 copies
     given_rates: tuple[str, ...] = ()  # those that the user has set, which a controller must keep
+    vetoes: tuple[tuple[int, int, int, int], ...] = ()  # the rows of one in its first generation
     time: str = attrs.field(factory=lambda: now())
     versions: dict[str, str] = attrs.field(factory=lambda: current_versions())
     platform: str = attrs.field(factory=lambda: f"{platform.system()} {platform.machine()}")

@@ -59,7 +59,10 @@ def start(writer: Writer | None, plan: Plan) -> LiveRun:
     recorder = Recorder.blank(writer)
     recorder.note(note := plan.start)
     return LiveRun(
-        recorder, plan.algorithm, note, given_events(State(), plan.algorithm, plan.start.seed, {})
+        recorder,
+        plan.algorithm,
+        note,
+        given_events(State(), plan.algorithm, plan.start.seed, {}, None, plan.start.vetoes),
     )
 
 
@@ -141,7 +144,7 @@ def changes_to(tape: Tape, state: State, plan: Plan) -> Sequence[Event]:
         plan.is_new_objective or goal != tape.provenance.start_of(state.generation).facts.goal
     ):
         anew = JudgedAnew.of_rows([(math.nan if goal is None else goal, plan.is_new_objective)])
-    return given_events(state, plan.algorithm, plan.start.seed, changes, anew)
+    return given_events(state, plan.algorithm, plan.start.seed, changes, anew, plan.start.vetoes)
 
 
 def change_settings(live: LiveRun, settings: Settings, given_rates: tuple[str, ...]) -> LiveRun:
@@ -155,9 +158,10 @@ def change_settings(live: LiveRun, settings: Settings, given_rates: tuple[str, .
         if isinstance(batch, SettingChanged):
             changes |= read_changes(zip(batch.key, batch.value, strict=True))
     changes |= _changes(old.settings, settings, state)
-    given = given_events(state, algorithm, live.start.seed, changes, live.anew)
+    vetoes = live.start.vetoes if live.given else ()
+    given = given_events(state, algorithm, live.start.seed, changes, live.anew, vetoes)
     fresh = {"generation": state.generation + 1, "settings": settings.flat(), "time": now()}
-    note = attrs.evolve(live.start, given_rates=given_rates, **fresh)  # type: ignore[arg-type]
+    note = attrs.evolve(live.start, given_rates=given_rates, vetoes=vetoes, **fresh)  # type: ignore[arg-type]
     live.recorder.note(note)
     return LiveRun(live.recorder, algorithm, note, given)
 

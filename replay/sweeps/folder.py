@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from ...kernel.errors import SettingError
 from ...kernel.numeric.arrays import Array
+from ...kernel.settings.schema import differences
 from ..format.notes import Start
 from ..read.result import Result
 from ..read.tape import StrPath, Tape, UnstartedTapeError
@@ -49,11 +51,15 @@ class Sweep:
     folder: Path
     manifest: dict[str, Any] = attrs.field(repr=False)
     runs: tuple[Outcome, ...] = attrs.field(repr=False)
+    #: The tape of each run, in a folder that no sweep made.
+    paths: tuple[Path, ...] = attrs.field(default=(), repr=False)
 
     @classmethod
     def read(cls, folder: StrPath) -> "Sweep":
         """Refuses one with unfinished runs, as those tend to be the slow ones."""
         folder = Path(folder)
+        if not (folder / MANIFEST).exists() and (paths := sorted(folder.glob("*.tape"))):
+            return cls.of_tapes(folder, paths)
         manifest = read_manifest(folder)
         runs = {seed: finished_run(folder, seed, manifest) for seed in manifest["seeds"]}
         if missing := [seed for seed, run in runs.items() if run is None]:
@@ -62,6 +68,50 @@ class Sweep:
                 "run its sweep again to finish them"
             )
         return cls(folder, manifest, tuple(filter(None, runs.values())))
+
+    @classmethod
+    def of_tapes(cls, folder: Path, paths: Sequence[Path]) -> "Sweep":
+        """Any finished runs of one task. A setting in which they differ is shown as various."""
+        runs, experiments = [], []
+        for path in paths:
+            tape = Tape(path, quiet=True)
+            if not tape.stop:
+                raise SettingError(f"{path} is unfinished; resume it, or close its Evolution")
+            start = tape.skim_provenance().starts[-1]
+            runs.append(Outcome.of(tape.result(), start.stops.evaluations))
+            experiments.append(experiment_of(start))
+            tasks = (
+                {key: each[key] for key in ("task", "task_options")}
+                for each in (experiments[0], experiments[-1])
+            )
+            for key, (first, other) in known_differences(*tasks).items():
+                if key != "task.sha256" or ":" in start.task.name:
+                    raise SettingError(
+                        f"{folder} has runs of different tasks: "
+                        f"{changed_piece(key) or key} is {first} in {paths[0].name}, and "
+                        f"{other} in {path.name}"
+                    )
+        settings = experiments[0]["settings"]
+        various = {key for each in experiments for key in differences(settings, each["settings"])}
+        manifest = experiments[0] | {
+            "settings": settings | dict.fromkeys(various, "various"),
+            "seeds": [run.seed for run in runs],
+        }
+        return cls(folder, manifest, tuple(runs), tuple(paths))
+
+    @property
+    def tapes(self) -> dict[int, Path]:
+        """By seed."""
+        paths = self.paths or [tape_of(self.folder, run.seed) for run in self.runs]
+        return dict(zip((run.seed for run in self.runs), paths, strict=True))
+
+    def within(self, budget: int) -> "Sweep":
+        """As if no run had had more evaluations than this."""
+        cut = (
+            run._replace(solved=run.solved and run.spent <= budget, spent=min(run.spent, budget))
+            for run in self.runs
+        )
+        return attrs.evolve(self, runs=tuple(cut))
 
     @property
     def has_held_out_scores(self) -> bool:
@@ -158,3 +208,21 @@ def finished_run(folder: Path, seed: int, manifest: dict[str, Any]) -> Outcome |
         if conflict:
             raise SettingError(f"{path} does not belong to its sweep: {conflict} on the tape")
     return Outcome.of(tape.result(), tape.start.stops.evaluations) if tape.stop else None
+
+
+@attrs.frozen
+class Grid:
+    """A sweep for each combination of some settings, in folders named after their values."""
+
+    folder: Path
+    sweeps: tuple[Sweep, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"folder": str(self.folder), "sweeps": [each.as_json() for each in self.sweeps]}
+
+
+def arms_in(folder: Path) -> list[Path]:
+    """The folder itself, unless it is a grid's and so has only folders of tapes."""
+    if (folder / MANIFEST).exists() or any(folder.glob("*.tape")):
+        return [folder]
+    return sorted({path.parent for path in folder.glob("*/*.tape")}) or [folder]

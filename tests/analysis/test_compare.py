@@ -108,3 +108,60 @@ def test_an_edited_built_in_task_is_ranked_by_fitness_only_if_shown_the_same(
     evotape.sweep("xor", seeds=seeds, out="b", **options)
     found = evotape.compare("a", "b")
     assert found.verdict == "no clear difference" and bool(found.fitness_left_out) == bool(bonus)
+
+
+def test_several_arms_are_each_compared_with_the_first_and_corrected(sweeps):
+    pytest.importorskip("matplotlib")
+    found = evotape.compare(
+        sweeps / "a", sweeps / "b", sweeps / "crippled", table="a.md", figure="a.svg"
+    )
+    alone = evotape.compare(sweeps / "a", sweeps / "crippled")
+    assert [each.verdict for each in found.comparisons] == ["no clear difference", "worse"]
+    assert found.is_worse and found.comparisons[1].overall.p == pytest.approx(2 * alone.overall.p)
+    assert Path("a.md").read_text().count("overall") == 2 and Path("a.svg").stat().st_size
+    with pytest.raises(evotape.SettingError, match="md exists"):
+        evotape.compare(sweeps / "a", sweeps / "b", table="a.md")
+
+
+def test_a_grid_has_a_folder_for_each_combination():
+    options = {"seeds": "0..4", "evaluations": 200, "workers": 1, "out": "g"}
+    with pytest.raises(evotape.SettingError, match="mutation_rate"):
+        evotape.sweep("xor", grid={"mutation_rate": [1, 2]}, **options)
+    assert not Path("g").exists()
+    grid = evotape.sweep("xor", grid=["mutation_rate=0,1", "population=10,20"], **options)
+    assert [each.folder.name for each in grid.sweeps][1] == "mutation_rate=0,population=20"
+    assert [each.settings["population"][1] for each in evotape.compare("g").comparisons[::2]] == [
+        20,
+        20,
+    ]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_driver_makes_the_runs_and_any_folders_compare_at_a_common_budget(workers):
+    def driver(**options):
+        with evotape.Evolution(inputs=1, outputs=1, goal=3, **options) as evolution:
+            while evolution.generation < 12 and not evolution.done:
+                evolution.tell([len(network.genome.nodes) for network in evolution.ask()])
+
+    options = {"driver": driver, "seeds": "0..7", "workers": workers, "preset": "classic"}
+    grown = evotape.sweep(out="a", population=30, **options)
+    evotape.sweep(out="b", population=20, set={"add_neuron_rate": 0}, **options)
+    written = Path("a/seed-0.tape").stat().st_mtime_ns
+    assert evotape.sweep(out="a", population=30, **options).runs == grown.runs
+    assert Path("a/seed-0.tape").stat().st_mtime_ns == written
+    found = evotape.compare("a", "b")
+    assert found.is_worse and found.settings["add_neuron_rate"][1] == 0
+
+
+def test_failures_of_unequal_budgets_are_cut_to_the_least():
+    for folder, budget in (("a", 100), ("b", 3000)):
+        for seed in range(6):
+            evotape.run(
+                "parity-3",
+                seed=seed,
+                evaluations=budget,
+                population=20,
+                out=f"{folder}/{seed}.tape",
+            )
+    found = evotape.compare("a", "b")
+    assert found.measures[0].a == found.measures[0].b and found.verdict == "no clear difference"

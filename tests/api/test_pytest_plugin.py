@@ -29,9 +29,13 @@ def test_assert_no_worse(pytester):
             assert_no_worse("xor", candidate={}, **OPTIONS)
         def test_crippled(assert_no_worse):
             assert_no_worse("xor", candidate={"set": {"add_neuron_rate": 0}}, **OPTIONS)
+        def test_another_task(assert_no_worse):
+            tasks = {"baseline": {"task": "parity-2"}, "candidate": {"task": "parity-9"}}
+            assert_no_worse(**tasks, **OPTIONS | {"evaluations": 1000})
     """)
     result = run(pytester)
-    result.assert_outcomes(passed=1, failed=1)
+    result.assert_outcomes(passed=1, failed=2)
+    result.stdout.no_fnmatch_line("*SettingError*")
     result.stdout.fnmatch_lines(["*test_crippled*", "the candidate is worse*"])
 
 

@@ -20,6 +20,7 @@ class Op(Code):
     SHIFT_WEIGHTS = auto()
     SAMPLE_WEIGHTS = auto()
     DESCEND = auto()
+    VETO = auto()
     ADD_NEURON = auto()
     GRAFT_NEURON = auto()
     GRAFT_LINK = auto()

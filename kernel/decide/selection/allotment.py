@@ -10,6 +10,7 @@ from ...numeric.arrays import Array
 from ...numeric.jit import as_int, inlined, unchecked
 from ...settings.schema import BreedingSettings, SpeciesSettings
 from ..stages import Ranking, Turn
+from ..vetoes import vetoed_species
 
 _LIVES = 255  # in place of an Ending
 # A controller's favour could starve any species. So under it the best species is sure of a tenth of
@@ -22,6 +23,7 @@ class _Run(NamedTuple):
     generation: int
     unimproved: int  # generations since the whole population's last record
     population: int  # the size of the next generation
+    vetoed: int  # a species, or NOBODY
 
 
 class _Shares(NamedTuple):
@@ -35,9 +37,8 @@ class _Shares(NamedTuple):
 
 def allot(turn: Turn, ranking: Ranking) -> Ranking:
     state, rules = turn.state, turn.rules
-    run = _Run(
-        state.generation, state.generation - state.progress.improved, rules.population(state)
-    )
+    unimproved = state.generation - state.progress.improved
+    run = _Run(state.generation, unimproved, rules.population(state), vetoed_species(state))
     count = len(state.species)
     shares = _Shares(
         species_id=np.empty(count, np.int32),
@@ -113,8 +114,9 @@ def _choose_endings(
         better = 0
         for other in range(len(groups)):
             better += groups[other].best_place < groups[row].best_place
-        endings[row] = _LIVES
-        if better < settings.protected:
+        is_vetoed = species[row].id == run.vetoed and better > 0
+        endings[row] = Ending.VETOED.value if is_vetoed else _LIVES
+        if is_vetoed or better < settings.protected:
             continue
         if 0 < settings.patience <= run.generation - species[row].improved:
             endings[row] = Ending.STAGNANT

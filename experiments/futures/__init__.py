@@ -1,0 +1,1 @@
+"""Replaying a run from its past, many times, to find what its outcome depended on."""

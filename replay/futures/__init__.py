@@ -1,0 +1,1 @@
+"""What replays of a run have found. It is here since experiments write it and analysis reads it."""
