@@ -170,6 +170,7 @@ def _birth(own: Row, births: list[Row], genome: Genome, is_noisy: bool) -> str:
         "elite": "as an unchanged copy of genome {parent_id}",
         "clone": "of genome {parent_id}",
         "sample": "of its species' evolution strategy, with the structure of genome {parent_id}",
+        "offshoot": "of genome {parent_id}, from the archive",
         "crossover": "of genomes {parent_id} and {mate_id}",
     }
     enabled = sum(link.enabled for link in genome.connections)

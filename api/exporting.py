@@ -6,15 +6,16 @@ from pathlib import Path
 from evotape.experiments.saved.load import NetworkSource, network_bytes
 from evotape.kernel.errors import SettingError
 from evotape.kernel.networks.network import Network
+from evotape.kernel.settings.checks import whole
 from evotape.replay.files.atomic import atomic_write
 from evotape.replay.read.result import Result
 from evotape.replay.read.tape import StrPath, Tape
 
 #: For each ending, the options that apply to it.
 _FORMATS = {
-    ".json": {"neat_python"},
-    ".onnx": {"float64"},
-    ".svg": set(),
+    ".json": {"neat_python", "genome"},
+    ".onnx": {"float64", "genome"},
+    ".svg": {"genome"},
     ".duckdb": {"generations"},
     ".parquet": {"generations", "table"},
     ".csv": {"first_parent"},
@@ -26,6 +27,7 @@ def export(
     *,
     out: StrPath,
     overwrite: bool = False,
+    genome: int | None = None,
     neat_python: bool = False,
     float64: bool = False,
     table: str | None = None,
@@ -35,16 +37,19 @@ def export(
     """A network as .json, .onnx or .svg; or a history as .duckdb, .parquet or a .csv phylogeny.
 
     For a network, `tape` may also be a saved one, a result or any Network.
+    `genome` is the id of another genome than the champion.
     """
     out = Path(out)
     if (ending := out.suffix.lower()) not in _FORMATS:
         raise SettingError(f"{out} must end in one of {', '.join(_FORMATS)}")
     given = {"neat_python": neat_python, "table": table, "first_parent": first_parent}
-    given |= {"float64": float64}
+    given |= {"float64": float64, "genome": genome is not None}
     for name, value in (given | {"generations": generations is not None}).items():
         if value and name not in _FORMATS[ending]:
             hint = "; `evotape sql --format csv` writes any table" * (name == "table")
             raise SettingError(f"{name} does not apply to a {ending} file{hint}")
+    if genome is not None:
+        tape = _tape_of(tape, ending).network(int(whole(0, 2**62)("genome", genome)))
     with atomic_write(out, overwrite) as draft:
         if ending in (".json", ".onnx", ".svg"):
             kind = "neat-python" if neat_python else ending[1:]
@@ -67,7 +72,7 @@ def export(
 def _tape_of(source: NetworkSource, ending: str) -> Tape:
     path = source.path if isinstance(source, Result) else source
     if path is None or isinstance(path, Network):
-        raise SettingError(f"a {ending} file holds a history, so it needs a tape")
+        raise SettingError(f"a history, or a genome by its id, needs a tape for its {ending} file")
     return Tape(path, quiet=True)
 
 

@@ -101,6 +101,7 @@ class Origin(Code):
     CLONE = 2
     CROSSOVER = 3
     SAMPLE = 4  # its species' evolution strategy draws its weights
+    OFFSHOOT = 5  # a clone of a genome in the archive, of whatever generation
 
 
 class GeneKind(Code):
@@ -205,6 +206,19 @@ RATES = (
     "remove_connection_rate",
     "complexity_penalty",
 )
+
+
+class Eviction(Code):
+    """Why a genome left the archive."""
+
+    BEATEN = 0  # in its cell
+    DOMINATED = 1
+    CROWDED = 2  # the archive was full, and it was the oldest or had the nearest neighbours
+    REJUDGED = 3  # its scores were of an earlier objective
+
+
+#: What selection may go by. All but the first keep an archive.
+SEARCHES = ("fitness", "novelty", "pareto", "map-elites")
 
 
 class Veto(Code):

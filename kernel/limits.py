@@ -12,6 +12,7 @@ OWN_ACTIVATIONS_MAX = 128
 TERMS_MAX = 256  # in the formula of one of those
 ARRAYS_MAX = 1_000  # that stages keep
 ARRAY_VALUES_MAX = 20_000_000  # in all of those together
+ARCHIVE_MAX = 1_000_000  # genomes in an archive, and cells in a map
 ATTEMPTS_MAX = 10_000  # tuning attempts of one genome
 TEXT_MAX = 10_000  # characters in a name or a setting's value
 SEED_MAX = 2**63 - 1

@@ -73,6 +73,10 @@ class Facts:
     has_criterion: bool = _checked("has_criterion", flag, default=False, kw_only=True)
     #: Its validation is of a sample, on which one of very many genomes would do well by chance.
     validates_on_sample: bool = _checked("validates_on_sample", flag, default=False, kw_only=True)
+    #: The least and the most of each of its measures, if it has any and knows.
+    measure_ranges: tuple[tuple[float, float], ...] = attrs.field(
+        default=(), kw_only=True, repr=False
+    )
     #: It is a `DescendingTask`.
     has_gradient: bool = attrs.field(default=False, kw_only=True, repr=False)
     #: A few networks may be scored again, apart from their generation. A run works this out.
@@ -185,6 +189,10 @@ class EvaluationRequest(NamedTuple):
         return networks
 
 
+#: The lists that a score may have.
+LISTS = ("cases", "measures", "objectives")
+
+
 @attrs.define(eq=False)
 class Scores:
     """A row for each network."""
@@ -198,6 +206,10 @@ class Scores:
     inputs: dict[int, Moments] = attrs.field(factory=dict, repr=False)
     #: By row, a score for each case of the task. Lexicase selection chooses by them.
     cases: dict[int, Array] = attrs.field(factory=dict, repr=False, kw_only=True)
+    #: By row, what a network did, such as where it ended. Novelty and MAP-Elites go by them.
+    measures: dict[int, Array] = attrs.field(factory=dict, repr=False, kw_only=True)
+    #: By row, several scores for a Pareto front.
+    objectives: dict[int, Array] = attrs.field(factory=dict, repr=False, kw_only=True)
     #: By row, what a descent gave: each bias, and then each enabled weight.
     values: dict[int, Array] = attrs.field(factory=dict, repr=False)
 
@@ -209,7 +221,7 @@ class Scores:
     def put(self, rows: Array, scores: "Scores") -> None:
         self.fitness[rows], self.solved[rows] = scores.fitness, scores.solved
         self.validation[rows] = scores.validation
-        for column in ("metrics", "inputs", "cases", "values"):
+        for column in ("metrics", "inputs", *LISTS, "values"):
             getattr(self, column).update(
                 (int(rows[at]), own) for at, own in getattr(scores, column).items()
             )

@@ -18,7 +18,14 @@ from ..sql.database import rows_of
 STEPS_MAX = 1500
 _GENES_MAX = 120_000  # in all the pictures together
 _CHANGES_SHOWN = 40
-_WEIGHTS_ONLY = {"crossover", "mutate_weights", "shift_weights", "tuning"}
+_WEIGHTS_ONLY = {
+    "crossover",
+    "mutate_weights",
+    "shift_weights",
+    "sample_weights",
+    "descend",
+    "tuning",
+}
 
 
 def packed_steps(db: duckdb.DuckDBPyConnection, tape: Tape) -> str:
@@ -36,10 +43,12 @@ def steps(db: duckdb.DuckDBPyConnection, tape: Tape) -> list[dict[str, Any]]:
     )
     chosen, facts = _chosen(line), tape.start.facts
     found, causes, before = [], Counter[str](), None
-    for row, state in zip(line, tape.states(), strict=False):
+    states = tape.states()
+    for row in line:
         causes.update(row["causes"])
         if row["generation"] not in chosen:
             continue
+        state = next(each for each in states if each.generation == row["generation"])
         genome = state.population.genome(row["genome_id"])
         changes = _changes(before or genome, genome, facts.node_name)
         births = causes.total() > len(row["causes"])

@@ -14,7 +14,7 @@ from ...replay.files.discover import find_tapes
 from ...replay.read.tape import StrPath, Tape
 from .. import steering
 from ..sql.database import Tapes, connect
-from . import progress
+from . import archive, progress
 from .ancestors import packed_steps
 from .control import controller_charts
 from .futures import future_charts
@@ -28,6 +28,7 @@ _OF_ONE = [
     "species_foundings",
     "controller_steps",
     *steering.TABLES,
+    *archive.TABLES,
 ]
 
 
@@ -65,6 +66,8 @@ def _of_one(db: duckdb.DuckDBPyConnection, tape: Tape) -> dict[str, Any]:
         "Champion": "none" if neurons is None else f"{neurons + connections} genes",
         "Controller": tape.settings_at(tape.state())["controller"],
     }
+    settings = tape.settings_at(result.state)
+    has_size = bool(settings.get("archive.size_objective") or start.facts.has_gradient)
     changed = differences(Settings().flat(), start.settings)
     changed.pop("controller", None)  # which the facts name
     return {
@@ -74,6 +77,7 @@ def _of_one(db: duckdb.DuckDBPyConnection, tape: Tape) -> dict[str, Any]:
         "charts": [
             *progress.of_one_run(db, generations, start.facts.minimise),
             species_chart(db, generations),
+            *archive.archive_charts(db, generations, settings.get("search", ""), has_size),
             *future_charts(tape),
             *progress.operators(db),
             *controller_charts(db, generations),

@@ -46,6 +46,8 @@ def _common_ancestors(tree: Tree) -> Columns:
     marks, ancestor = np.empty(0, int), NOBODY
     for generation, (first, stop) in enumerate(itertools.pairwise(offsets)):
         parents = tree.parents[first:stop]
+        if generation and ((parents != NOBODY) & (parents < offsets[generation - 1])).any():
+            break  # from here on, lines through an archive do not keep step
         if generation and len(marks) > 1 and parents.min() != NOBODY:
             marks = marks[parents - offsets[generation - 1]]
         else:

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ...kernel.codes import Aggregation, Edit, NodeKind
+from ...kernel.codes import Aggregation, Edit, NodeKind, Origin
 from ...kernel.fold.births import GenomeBorn
 from ...kernel.fold.evaluation import GenomeEvaluated, GenomeTuned
 from ...kernel.fold.mutations import GenomeMutated, edits_of, run_facts
@@ -125,7 +125,9 @@ def _crossed(state: State) -> Iterator[tuple[Array, ...]]:
         ),
     ):
         child = np.arange(len(parent)).repeat(np.diff(offsets))
-        inherited = theirs[starts[parent[child]] + np.arange(len(ours)) - offsets[child]]
+        crossed = np.flatnonzero(state.population.origin[child] == Origin.CROSSOVER.value)
+        child, ours = child[crossed], ours[crossed]
+        inherited = theirs[starts[parent[child]] + crossed - offsets[child]]
         for name, edit in fields.items():
             old, new = _field(inherited, name), _field(ours, name)
             at = np.flatnonzero((old != new) & ((old == old) | (new == new)))

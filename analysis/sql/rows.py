@@ -7,8 +7,8 @@ import numpy as np
 
 from ...kernel.batch import Batch
 from ...kernel.codes import NOBODY, Origin, Parameter, Role
+from ...kernel.fold.archive import Archive, ArchiveEntered, ArchiveEvicted, GenomeRanked, MapDrawn
 from ...kernel.fold.arrays import ArrayWritten
-from ...kernel.fold.cases import CasesScored
 from ...kernel.fold.champion import ChampionCrowned, GenomeTested
 from ...kernel.fold.control import Control, ControllerStepped, ParameterSet
 from ...kernel.fold.evaluation import GenomeEvaluated, GenomeRescored
@@ -19,6 +19,7 @@ from ...kernel.fold.kinds import KINDS
 from ...kernel.fold.mutations import GenomeMutated, InnovationAssigned
 from ...kernel.fold.reweighing import Reweighing
 from ...kernel.fold.run import SettingChanged
+from ...kernel.fold.score_lists import ScoreList
 from ...kernel.fold.species import (
     GenomeSpeciated,
     OffspringAllotted,
@@ -47,6 +48,10 @@ _DIRECT: dict[type[Batch], tuple[str, dict[str, str]]] = {
     GenomeEvaluated: ("evaluations", {}),
     GenomeRescored: ("rescorings", {}),
     Vetoed: ("vetoes", {}),
+    GenomeRanked: ("rankings", {}),
+    ArchiveEntered: ("archive_entries", {}),
+    ArchiveEvicted: ("archive_evictions", {"eviction": "reason"}),
+    MapDrawn: ("maps", {"offset": "qd_offset"}),
     GenomeTested: ("tests", {}),
     GenomeRepeated: ("repeats", {}),
     NoiseNoticed: ("noise", {}),
@@ -112,8 +117,10 @@ def generation_rows(
             yield "array_values", _array_values(seq, batch)
         elif isinstance(batch, StrategySet) and "strategies" in wanted:
             yield "strategies", _strategy_genes(seq, batch)
-        elif isinstance(batch, CasesScored) and "cases" in wanted:
-            yield "cases", _cases(batch)
+        elif isinstance(batch, ScoreList) and batch.key in wanted:
+            yield batch.key, _listed(batch.genome_id, batch.length, batch.value)
+        elif isinstance(batch, ArchiveEntered) and "archive_points" in wanted:
+            yield "archive_points", _listed(batch.genome_id, batch.length, batch.point)
         elif isinstance(batch, InputsObserved) and "input_moments" in wanted:
             inputs = {"seq": folded.seqs, "node_id": np.arange(len(batch))}
             yield "input_moments", inputs | _columns(batch)
@@ -174,9 +181,9 @@ def _strategy_genes(seq: int, batch: StrategySet) -> Columns:
     return {"seq": seq + rows, "species_id": batch.species_id[rows], **own}
 
 
-def _cases(batch: CasesScored) -> Columns:
-    numbers = np.tile(np.arange(batch.length[0]), len(batch))
-    return {"genome_id": batch.genome_id.repeat(batch.length), "nth": numbers, "score": batch.score}
+def _listed(genome_ids: Array, lengths: Array, values: Array) -> Columns:
+    numbers = np.tile(np.arange(lengths[0]), len(lengths))
+    return {"genome_id": genome_ids.repeat(lengths), "nth": numbers, "value": values}
 
 
 def _batches(transition: Transition) -> Columns:
@@ -236,13 +243,19 @@ def _parent_fitness(transition: Transition) -> Array:
     It is fair under noise only if the task draws from the seed, which a generation shares.
     """
     state, parents = transition.after, transition.before.population
-    population, judging = state.population, state.part(Judging)
+    population, judging, inherited = state.population, state.part(Judging), parents.fitness
     if population.origin[0] == Origin.FOUNDER:
         return np.full(len(population), np.nan)
     rows, is_elite = parents.rows_of(population.parent_id), population.origin == Origin.ELITE.value
+    if (is_offshoot := population.origin == Origin.OFFSHOOT.value).any():
+        # Their parents count as further rows, which have no copy in this generation.
+        archive = transition.before.part(Archive)
+        archived = archive.entries["fitness"][archive.rows_of(population.parent_id[is_offshoot])]
+        rows[is_offshoot] = len(inherited) + np.arange(len(archived))
+        inherited = np.append(inherited, archived)
     if not judging.is_noisy and judging.since != state.generation:
-        return parents.fitness[rows]
-    copies = np.full(len(parents), np.nan)
+        return inherited[rows]
+    copies = np.full(len(inherited), np.nan)
     if judging.is_stated or not judging.is_noisy:
         first = next(b for b in transition.recorded.batches if isinstance(b, GenomeEvaluated))
         copies[rows[is_elite]] = first.fitness[is_elite]
@@ -250,7 +263,7 @@ def _parent_fitness(transition: Transition) -> Array:
         return copies[rows]
     # An unchanged copy keeps its difference from its parent, which the views call luck.
     is_copy = (_changes(transition) == 0) & (population.origin != Origin.CROSSOVER.value)
-    return np.where(is_copy, parents.fitness[rows], copies[rows])
+    return np.where(is_copy, inherited[rows], copies[rows])
 
 
 def _changes(transition: Transition) -> Array:

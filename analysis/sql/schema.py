@@ -28,6 +28,13 @@ GENERATION = """
 GENOME = """
     genome_id BIGINT Unique within a run. A genome lives for one generation."""
 
+_LISTED = (
+    GENERATION
+    + GENOME
+    + """
+    nth INTEGER Its place in the list, from 0.
+    value DOUBLE NULL stands for NaN."""
+)
 RUNS = table(
     "A row for each tape.",
     """
@@ -115,7 +122,7 @@ TABLES = {
         GENOME
         + GENERATION
         + """
-        origin VARCHAR founder, elite, clone, crossover or sample.
+        origin VARCHAR founder, elite, clone, crossover, sample, or offshoot of the archive.
         parent_id BIGINT The parent whose structure it has. NULL for a founder.
         mate_id BIGINT The other parent of a crossover.
         species_id INTEGER The species that it joined.
@@ -156,7 +163,44 @@ TABLES = {
         + GENOME
         + """
         nth INTEGER The case's place in the list, from 0.
-        score FLOAT NULL stands for NaN.
+        value FLOAT NULL stands for NaN.
+        """,
+    ),
+    "measures": table("A row for each measure of each genome that has any.", _LISTED),
+    "objectives": table("A row for each objective of each genome that has any.", _LISTED),
+    "rankings": table(
+        "A row for each genome, in a search that keeps an archive.",
+        GENERATION
+        + GENOME
+        + """
+        score DOUBLE What selection saw: its novelty, or its place by fronts or by gain in its cell.
+        """,
+    ),
+    "archive_entries": table(
+        "A row for each genome that entered the archive.",
+        WHEN
+        + GENOME
+        + """
+        cell BIGINT In a map. Those of a grid are numbered in C order.
+        """,
+    ),
+    "archive_points": table(
+        "A row for each measure of those, or on a front each objective.", _LISTED
+    ),
+    "archive_evictions": table(
+        "A row for each genome that left the archive.",
+        WHEN
+        + GENOME
+        + """
+        reason VARCHAR beaten in its cell, dominated, crowded out, or rejudged.
+        """,
+    ),
+    "maps": table(
+        "A row for each run of MAP-Elites, and for each change of its offset.",
+        WHEN
+        + """
+        cells BIGINT How many the map has.
+        qd_offset DOUBLE What is taken off each elite's fitness in the qd_score.
         """,
     ),
     "metrics": table(
@@ -381,7 +425,7 @@ ANCESTRY_TABLES = {
         "A row for each generation, with the most recent ancestor of all its genomes.",
         GENERATION
         + """
-        ancestor_id BIGINT NULL while they stem from several founders.
+        ancestor_id BIGINT NULL while they stem from several founders, and once an archive has bred.
         ancestor_generation INTEGER When it lived.
         """,
     ),

@@ -19,7 +19,7 @@ _BIRTH = (
     GENERATION
     + GENOME
     + """
-    origin VARCHAR founder, elite, clone, crossover or sample.
+    origin VARCHAR founder, elite, clone, crossover, sample, or offshoot of the archive.
     parent_id BIGINT The ancestor before it.
     mate_id BIGINT The other parent of a crossover.
     species_id INTEGER The species that it joined.
@@ -28,6 +28,14 @@ _BIRTH = (
     changes INTEGER Its operators, a crossover, and tuning.
     node_count INTEGER Node genes.
     connection_count INTEGER Connection genes, disabled ones too."""
+)
+_ARCHIVED = (
+    "\ngeneration INTEGER That in which it was born and entered."
+    + GENOME
+    + """
+    cell BIGINT In a map.
+    fitness DOUBLE Its own.
+    point DOUBLE[] Its measures, or on a front its objectives, with any size last."""
 )
 _BIRTH_COLUMNS = """run, generation, genome_id, origin, parent_id, mate_id, species_id, fitness,
     gain, changes, node_count, connection_count"""
@@ -239,6 +247,61 @@ VIEWS = {
         WHERE name = array_name AND generation <= after AND position < size
         GROUP BY run, position ORDER BY run, position""",
         "array_name, after",
+    ),
+    "archive": _view(
+        "A row for each genome that was ever in the archive.",
+        _ARCHIVED
+        + """
+        evicted INTEGER The generation in which it left. NULL if it is still there.
+        reason VARCHAR Why it left.
+        """,
+        """SELECT run, entry.generation, genome_id, cell, fitness, point,
+            eviction.generation AS evicted, reason
+        FROM archive_entries entry JOIN genomes USING (run, generation, genome_id)
+        JOIN (SELECT run, genome_id, list(value ORDER BY nth) AS point
+            FROM archive_points GROUP BY ALL) USING (run, genome_id)
+        LEFT JOIN archive_evictions eviction USING (run, genome_id)""",
+    ),
+    "archive_at": _view(
+        "A row for each genome in the archive after a "
+        "generation: a novelty, an elite, or on the front.",
+        _ARCHIVED,
+        """SELECT * EXCLUDE (evicted, reason) FROM archive
+        WHERE generation <= after AND (evicted > after OR evicted IS NULL)
+        ORDER BY run, cell, point""",
+        "after := 2147483647",
+    ),
+    "map_progress": _view(
+        "A row for each generation of MAP-Elites, with the measures of success that pyribs has.",
+        GENERATION
+        + """
+        evaluations BIGINT In the run so far.
+        elites BIGINT The cells that are filled.
+        coverage DOUBLE Those, as a share of all.
+        qd_score DOUBLE The sum over the elites of fitness less the offset, negated under minimise.
+        """,
+        """SELECT run, generation, evaluations, elites, elites / cells AS coverage,
+            if(minimise, -1, 1) * (total - elites * qd_offset) AS qd_score
+        FROM (
+            SELECT run, generation, evaluations,
+                (sum(coalesce(count, 0)) OVER so_far)::BIGINT AS elites,
+                sum(coalesce(gain, 0)) OVER so_far AS total
+            FROM generations LEFT JOIN (
+                SELECT run, generation, sum(sign) AS count, sum(sign * fitness) AS gain FROM (
+                    SELECT run, generation, 1 AS sign, fitness FROM archive
+                    UNION ALL SELECT run, evicted, -1, fitness FROM archive
+                ) GROUP BY ALL
+            ) USING (run, generation) WINDOW so_far AS (PARTITION BY run ORDER BY generation)
+        ) ASOF JOIN maps USING (run, generation) JOIN (SELECT run, minimise FROM runs) USING (run)
+        ORDER BY run, generation""",
+    ),
+    "stepping_stones": _view(
+        "A row for a genome and each of its ancestors that was "
+        "in the archive: its way across the map.",
+        _ARCHIVED,
+        """SELECT * EXCLUDE (evicted, reason) FROM archive
+        SEMI JOIN ancestry(elite) USING (run, genome_id) ORDER BY run, generation""",
+        "elite",
     ),
     "success_by_budget": _view(
         "A row for each folder of runs and each budget at which one of them was solved.",

@@ -346,6 +346,9 @@ def export(
         typer.Option(metavar="FILE", help="Ending in .json .onnx .svg .duckdb .parquet or .csv"),
     ],
     overwrite: Replace = False,
+    genome: Annotated[
+        int | None, typer.Option(metavar="ID", help="By default the champion.")
+    ] = None,
     neat_python: Annotated[
         bool, typer.Option("--neat-python", help="For .json: in neat-python's format.")
     ] = False,
@@ -365,7 +368,9 @@ def export(
     """Save a tape's champion, its tables, or its phylogeny."""
     flags = {"overwrite": overwrite, "neat_python": neat_python, "first_parent": first_parent}
     flags |= {"float64": float64}
-    display.line(evotape.export(tape, out=out, table=table, generations=generations, **flags))
+    display.line(
+        evotape.export(tape, out=out, genome=genome, table=table, generations=generations, **flags)
+    )
 
 
 @app.command()

@@ -6,8 +6,8 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from ...kernel.codes import NOBODY
-from ...kernel.genes.merging import Change, numbers_of, side_by_side, with_changes
+from ...kernel.genes.merging import Change, numbers_of, with_changes
+from ...kernel.genes.packed import side_by_side
 from ...kernel.state import Champion, State
 from ...kernel.task import Facts
 from ...replay.read.tape import Tape
@@ -40,9 +40,14 @@ def suspects_in(tape: Tape, generation: int, success: State) -> list[Suspect]:
     ]
     line, ancestors = champion.genome_id, {champion.genome_id}
     for population in reversed(populations[1:]):
-        rows = population.rows_of(np.array(sorted(ancestors - {NOBODY}), np.int64))
-        ancestors = {*population.parent_id[rows].tolist(), *population.mate_id[rows].tolist()}
-        line = line if line == NOBODY else population.parent_id.item(line - population.first_id)
+        # One from the archive may be of any earlier generation.
+        rows = population.rows_of(np.intersect1d([*ancestors], population.ids))
+        ancestors |= {*population.parent_id[rows].tolist(), *population.mate_id[rows].tolist()}
+        line = (
+            line
+            if line < population.first_id
+            else population.parent_id.item(line - population.first_id)
+        )
     born, kept = populations[0], numbers_of(champion.genes)
     by_fitness = born.ids[(-success.setup.sign * born.fitness).argsort(kind="stable")].tolist()
     likeliest = sorted(by_fitness, key=lambda each: (each != line, each not in ancestors))

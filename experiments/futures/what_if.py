@@ -95,7 +95,7 @@ def _settings_changed(
     """The keys that differ, and those that were given, since giving one may pin it."""
     tape, options = replayer.tape, cast(Options, changes)
     was = recorded_settings(tape, tape.settings_at(tape.state(generation)))
-    now, _ = resolve_settings(options, was, tape.start.facts.name)
+    now, _ = resolve_settings(options, was, tape.start.facts)
     newly_pinned = set(now.pinned) - set(was.pinned)
     keys = differences(was.flat(), now.flat()).keys() - ({"pinned"} - set_option(options).keys())
     if not (keys := keys | newly_pinned):

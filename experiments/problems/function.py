@@ -11,7 +11,7 @@ from ...kernel.errors import SettingError
 from ...kernel.limits import TEXT_MAX
 from ...kernel.networks.network import Networks
 from ...kernel.numeric.arrays import Array
-from ...kernel.task import Facts, Scores
+from ...kernel.task import LISTS, Facts, Scores
 from .scoring import unmasked
 from .user_code import SourceFile
 
@@ -52,12 +52,15 @@ def takes_seed(function: Callable[..., Any]) -> bool:
 
 
 def read_answer(answer: Any, genome_id: int, scores: Scores, at: int) -> None:
-    """A number, or a mapping of fitness, solved, validation, cases and any other named numbers."""
+    """A number, or a mapping of fitness, solved, validation, lists and other named numbers."""
     named = dict(answer) if isinstance(answer, Mapping) else {"fitness": answer}
+    if "fitness" not in named and _is_list(named.get("objectives")) and len(named["objectives"]):
+        named["fitness"] = named["objectives"][0]
     if "fitness" not in named:
         raise SettingError(f"genome {genome_id} has no 'fitness' among {list(named)}")
-    if _is_list(named.get("cases")):  # a single number of that name is a metric
-        scores.cases[at] = _numbers("cases", named.pop("cases"), genome_id)
+    for key in LISTS if len(named) > 1 else ():
+        if _is_list(named.get(key)):  # a single number of that name is a metric
+            getattr(scores, key)[at] = _numbers(key, named.pop(key), genome_id)
     values = {name: _number(name, value, genome_id) for name, value in named.items()}
     scores.fitness[at] = values.pop("fitness")
     scores.solved[at] = values.pop("solved", 0.0) > 0
@@ -80,7 +83,11 @@ def _number(name: Any, value: Any, genome_id: int) -> float:
             return float(value)
         except (TypeError, ValueError, OverflowError, RuntimeError):
             pass
-    raise SettingError(f"the {name} of genome {genome_id} must be a number, not {value!r:.80}")
+    is_several = name == "fitness" and isinstance(value, tuple | list)
+    hint = "; give several scores as {'objectives': [...]}" * is_several
+    raise SettingError(
+        f"the {name} of genome {genome_id} must be a number, not {value!r:.80}{hint}"
+    )
 
 
 def _numbers(name: str, values: Any, genome_id: int) -> Array:

@@ -164,6 +164,7 @@ class Evolution:
         live, finished = self._live, self.generation
         if live.ask()[0] is not request:  # a tell was interrupted after its work was done
             raise SettingError("these networks all have their scores; ask for the next")
+        live.check(rows, scores)
         for at, genome_id in enumerate(request.genome_ids[rows].tolist() if self._watched else ()):
             if genome_id in self._watched:
                 scores.inputs[at] = self._watched.pop(genome_id)

@@ -9,7 +9,8 @@ import numpy as np
 from ...kernel.errors import SettingError
 from ...kernel.fold.judging import Judging
 from ...kernel.genes import Genes
-from ...kernel.genes.merging import side_by_side, with_changes
+from ...kernel.genes.merging import with_changes
+from ...kernel.genes.packed import side_by_side
 from ...kernel.numeric.arrays import offsets_of
 from ...kernel.state import Champion, State
 from ...replay.read.tape import Tape

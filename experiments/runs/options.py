@@ -84,6 +84,9 @@ class Options(TypedDict, total=False):
         int | None,
         _for(Use.SETTING, int, "N", "Genomes in a generation. By default it is steered."),
     ]
+    search: Annotated[
+        str | None, _for(Use.SETTING, str, "NAME", "fitness, novelty, pareto or map-elites.")
+    ]
     settings: Annotated["Settings | None", _for(Use.SETTING)]
     preset: Annotated[
         str | None,

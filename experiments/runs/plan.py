@@ -44,7 +44,7 @@ def make_plan(
     settings, given_rates = resolve_settings(
         options,
         inherited,
-        facts.name,
+        facts,
         last.given_rates if last else (),
         any(isinstance(each, Operator | OwnStage) for each in plugins),
     )

@@ -13,8 +13,9 @@ from ...kernel.decide.rules import Rules
 from ...kernel.errors import SettingError, unknown
 from ...kernel.limits import SEED_MAX
 from ...kernel.settings import checks
-from ...kernel.settings.presets import with_preset
+from ...kernel.settings.presets import search_settings, with_preset
 from ...kernel.settings.schema import Settings, flatten
+from ...kernel.task import Facts
 from ...replay.format.notes import Stops
 from ..neat_python.ini import Ini, read_ini
 from ..neat_python.meaning import RATES_OF_KEYS, with_ini
@@ -24,6 +25,7 @@ from .options import OPTIONS, Options
 
 GENERATIONS_BY_DEFAULT = 1000  # of the setting `population`, counted in evaluations
 DEFAULT_CONTROLLER = "liquid"
+_FRONT_GENERATIONS = 150  # on a table, where each child takes steps of descent
 _TABLE_PATIENCE, _DESCENT_PATIENCE = 100, 40  # generations
 
 
@@ -52,8 +54,12 @@ def resolve_seed(options: Options, inherited: int | None = None) -> int:
 def default_stops(rules: Rules) -> Stops:
     """A table's run also stops once validation has long found no better champion."""
     patience = _DESCENT_PATIENCE if rules.may_use("descent_steps") else _TABLE_PATIENCE
-    budget = GENERATIONS_BY_DEFAULT * rules.settings.population
-    return Stops(evaluations=budget, patience=patience if rules.facts.validates_on_sample else None)
+    is_front = rules.settings.search == "pareto" and rules.settings.descent_steps
+    budget = (
+        _FRONT_GENERATIONS if is_front else GENERATIONS_BY_DEFAULT
+    ) * rules.settings.population
+    is_watched = rules.facts.validates_on_sample and rules.settings.search == "fitness"
+    return Stops(evaluations=budget, patience=patience if is_watched else None)
 
 
 def resolve_stops(options: Options, inherited: Stops) -> Stops:
@@ -70,7 +76,7 @@ def resolve_stops(options: Options, inherited: Stops) -> Stops:
 def resolve_settings(
     options: Options,
     inherited: Settings,
-    task_name: str,
+    facts: Facts,
     given_rates: Collection[str] = (),
     has_own_stages: bool = False,
 ) -> tuple[Settings, tuple[str, ...]]:
@@ -81,22 +87,32 @@ def resolve_settings(
     whole = options.get("settings")
     settings, named = whole or inherited, [*(whole.named if whole else ())]
     if preset := options.get("preset"):
-        settings, named = with_preset(settings, preset, task_name), []
+        settings, named = with_preset(settings, preset, facts.name), []
     if ini := ini_of(options):
         settings, named = with_ini(settings, ini), [*RATES_OF_KEYS, "population"]
     elif isinstance(config := options.get("config"), str | os.PathLike):
         table, usual = _read_toml(Path(config)), Settings().flat()
         # A file that lists every setting, as `evotape settings` prints, gives only those edited.
         is_listing = table.keys() >= {*RATES, "controller", "pinned"}
-        named += [key for key in table if not (is_listing and table[key] == usual.get(key))]
+        named += [
+            key for key, value in flatten(table) if not (is_listing and value == usual.get(key))
+        ]
         try:
             settings = settings.changed(table)
         except SettingError as error:
             raise SettingError(f"{config}: {error}") from None
     given = set_option(options)
-    direct = {"population": options.get("population"), "controller": _controller_name(options)}
+    direct = {key: options.get(key) for key in ("population", "search")}
+    direct["controller"] = _controller_name(options)
     given |= {key: value for key, value in direct.items() if value is not None}
     settings = settings.changed(given)
+    if settings.search != inherited.search and not (whole and whole.controller != "auto"):
+        suited, usual = search_settings(settings.search, facts.has_gradient), inherited.flat()
+        now, is_begun = settings.flat(), inherited.controller != "auto"
+        unset = (key for key in suited if key not in {*given, *named} and now[key] == usual[key])
+        settings = settings.changed(
+            {key: suited[key] for key in unset if not (is_begun and key.startswith("start."))}
+        )
     if settings.controller == "auto":
         is_own = has_own_stages or _needs_operators(settings)
         settings = settings.changed({"controller": "none" if is_own else DEFAULT_CONTROLLER})

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 
 from ...kernel.task import Task
-from . import truth_tables
+from . import mazes, truth_tables
 from .boxes import Boxes
 from .double_pole import DoublePole, DoublePoleNoVelocity
 from .painted import Painted
@@ -29,6 +29,8 @@ BUILT_IN: dict[str, Callable[[], Task]] = {
     "multiplexer-6": functools.partial(truth_tables.multiplexer, 2),
     "multiplexer-11": functools.partial(truth_tables.multiplexer, 3),
     "t-maze": TMaze,
+    "maze-medium": mazes.medium,
+    "maze-hard": mazes.hard,
     "boxes": _boxes,
     "decoys": truth_tables.decoys,
 }

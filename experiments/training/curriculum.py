@@ -3,17 +3,21 @@
 from . import families, gaits, plants, real_size
 
 _CHEAP = (
-    *(families.parity, families.boolean, families.trap, families.regression, families.recall),
-    *(
-        families.double_pole,
-        families.unsteady_pole,
-        families.decoys,
-        gaits.gait,
-        gaits.gait,
-        gaits.gait,
-    ),
-    *(real_size.wide, real_size.sparse, real_size.unscaled, real_size.noisy),
-    *(real_size.bent, real_size.mixed),
+    families.parity,
+    families.boolean,
+    families.trap,
+    families.regression,
+    families.recall,
+    families.double_pole,
+    families.unsteady_pole,
+    families.decoys,
+    *[gaits.gait] * 3,
+    real_size.wide,
+    real_size.sparse,
+    real_size.unscaled,
+    real_size.noisy,
+    real_size.bent,
+    real_size.mixed,
 )
 _COSTLY = (
     families.multiplexer,

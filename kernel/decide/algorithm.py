@@ -10,6 +10,10 @@ from ..formats.network_json import SavedNetwork
 from ..genes.formulas import Formula, Formulas
 from ..settings.schema import Settings
 from ..task import Facts
+from .archives.map_elites import MapElites
+from .archives.novelty import Novelty
+from .archives.pareto import Pareto
+from .archives.stage import Archiving, WithArchivedParents, by_archive
 from .champion.held_out import choose_by_held_out_score
 from .champion.repeats import notice_noise
 from .champion.single_score import choose_by_single_score
@@ -34,7 +38,7 @@ from .selection.lexicase import WithLexicase
 from .selection.parents import select_by_truncation
 from .selection.ranking import by_fitness
 from .species.assignment import speciate_by_distance
-from .stages import Evaluator, Stages, Steerer
+from .stages import Archiver, Evaluator, Stages, Steerer
 from .strategy.stage import Sampling
 from .vetoes import UndoMutations
 
@@ -72,17 +76,22 @@ class Algorithm:
         held_out = settings.champion.held_out
         ranking, may_use = self._stage("ranking", OwnRanking), self.rules.may_use
         selection = self._stage("selection", OwnSelection)
+        selection = WithLexicase(selection) if may_use("lexicase_share") else selection
+        if archive := self._archive():
+            ranking = by_archive if ranking is by_fitness else ranking
+            selection = WithArchivedParents(selection)
         self.stages = Stages(
             restart=start_afresh_by_chance,
             ranking=ranking,
             allotment=allot,
-            selection=WithLexicase(selection) if may_use("lexicase_share") else selection,
+            selection=selection,
             crossover=self._stage("crossover", functools.partial(OwnCrossover, mutation=mutation)),
             mutation=WithOwnOperators(mutation, operators) if operators else mutation,
             sampling=Sampling(self.rules, mutation) if may_use("strategy_share") else None,
             evaluation=self._evaluation(mutation),
             speciation=self._stage("speciation", OwnSpeciation),
             champion=choose_by_held_out_score if held_out else choose_by_single_score,
+            archive=archive,
             control=control,
         )
 
@@ -151,6 +160,13 @@ class Algorithm:
             (score_on_more_seeds, settings.repeats > 1 or settings.controller != "none"),
         ]
         return [stage for stage, is_wanted in stages if is_wanted]
+
+    def _archive(self) -> Archiver | None:
+        if (search := self.settings.search) == "fitness":
+            return None
+        if search == "map-elites":
+            return Archiving(MapElites(self.rules))
+        return Archiving(Novelty() if search == "novelty" else Pareto())
 
     def _controller(self) -> Steerer | None:
         name, own = self.settings.controller, self._own(Controller)

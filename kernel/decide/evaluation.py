@@ -6,16 +6,17 @@ import numpy as np
 
 from .. import limits
 from ..codes import Parameter
-from ..fold.cases import CasesScored
 from ..fold.evaluation import GenomeEvaluated, GenomeRescored
 from ..fold.inputs import InputsObserved
 from ..fold.judging import Judging
+from ..fold.score_lists import SCORE_LISTS, CasesScored
 from ..genes import Genes
 from ..genes.moments import Moments
 from ..numeric.arrays import Array, filled
 from ..numeric.jit import unchecked
 from ..numeric.rng import Purpose, derive_key, task_seed
 from ..task import EvaluationRequest, Scores
+from .list_checks import check_lists
 from .stages import Asking, Turn
 
 _WATCHED = 2  # networks in a generation; more would slow it, and tell little more
@@ -40,8 +41,13 @@ def evaluate_once(turn: Turn) -> Asking:
             Moments.pooled, (each for _, each in sorted(scores.inputs.items()))
         )
         turn.emit(InputsObserved(*pooled) if pooled.seen.any() else None)
-    if request.wants_cases and scores.cases:
-        turn.emit(CasesScored.of(request.genome_ids, scores.cases))
+    if scores.cases or scores.measures or scores.objectives or turn.rules.needs_measures:
+        check_lists(turn.state, turn.rules, request.genome_ids, scores)
+        for kind in SCORE_LISTS:
+            if (lists := getattr(scores, kind.key)) and (
+                request.wants_cases or kind is not CasesScored
+            ):
+                turn.emit(kind.of(request.genome_ids, lists))
 
 
 def _selects_by_cases(turn: Turn) -> bool:

@@ -48,6 +48,8 @@ class Generation:
         for evaluate in stages.evaluation:
             yield from evaluate(self)
         yield from stages.champion(self, stages.speciation(self))
+        if stages.archive:
+            stages.archive(self)
         if stages.control:
             unsteered = self.state
             stages.control(self)

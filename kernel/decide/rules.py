@@ -1,11 +1,13 @@
 """What every stage may read besides the state: the settings, and the facts of the task."""
 
+import functools
 import math
 from collections.abc import Collection
 
 import numpy as np
 
 from ..codes import LEARNED, Parameter, Recurrence
+from ..errors import SettingError
 from ..formats.network_json import SavedNetwork
 from ..genes.formulas import Formulas
 from ..numeric.arrays import Array
@@ -39,9 +41,26 @@ class Rules:
         self.breeding, self.species = as_array(settings.breeding), as_array(settings.species)
         #: For each Parameter, whether a controller may set it.
         self.is_free = np.array([name not in settings.pinned for name in Parameter.labels()])
+        self.needs_measures = settings.search in ("novelty", "map-elites")
+        self.size_is_objective = settings.archive.size_objective or facts.has_gradient
         self._steered = {*steered} - {*settings.pinned}
         given = [getattr(settings, name, np.nan) for name in Parameter.labels()]
         self._given_rates = np.array([given], np.float64)
+
+    @functools.cached_property
+    def measure_ranges(self) -> Array:
+        """A row for each measure of a map, with its least and its most."""
+        low, high = self.settings.archive.low, self.settings.archive.high
+        if len(low) != len(high) or not (low or self.facts.measure_ranges):
+            raise SettingError(
+                "a map needs the range of each measure, as in "
+                "--set archive.low=0,0 --set archive.high=1,5"
+            )
+        pairs = list(zip(low, high, strict=True)) or self.facts.measure_ranges
+        ranges = np.array(pairs, np.float64)
+        if not (ranges[:, 0] < ranges[:, 1]).all():
+            raise SettingError("each of archive.low must be below its archive.high")
+        return ranges
 
     def rates(self, state: State) -> Array:
         """A row of Parameters for each living species.

@@ -127,6 +127,11 @@ class ChampionChooser(Protocol):
         """Test a candidate if need be, and crown a new champion if there is one."""
 
 
+class Archiver(Protocol):
+    def __call__(self, turn: Turn, /) -> None:
+        """Let genomes into the archive and out of it, and say what selection is to see of them."""
+
+
 class Steerer(Protocol):
     @property
     def parameters(self) -> Collection[str]:
@@ -149,4 +154,5 @@ class Stages(NamedTuple):
     evaluation: Sequence[Evaluator]
     speciation: Speciator
     champion: ChampionChooser
+    archive: Archiver | None
     control: Steerer | None

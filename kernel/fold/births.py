@@ -13,9 +13,11 @@ from ..codes import AVERAGED, ENABLED, FROM_MATE, NOBODY, Origin
 from ..errors import ImpossibleEventError, require
 from ..genes import Genes
 from ..genes.edits import Fault, refuse
+from ..genes.packed import with_packed
 from ..numeric.arrays import Array, are_equal, freeze_all, frozen, within
 from ..numeric.jit import inlined, unchecked
 from ..state import Phase, Population, Setup, State
+from .archive import Archive
 from .event import OPENING, Changes, Event, StageRecord, Tables
 from .gene_tables import gene_tables, restore_genes, tabulate_genes
 
@@ -59,6 +61,8 @@ class GenomeBorn(Event):
         _check_size(size, state.setup)
         births = _Births(self.origin, self.parent_id, self.mate_id, self.length, self.inheritance)
         parents = _Genomes(before.first_id, before.genes, before.species_id)
+        if Archive in state.parts:
+            births, parents = _with_archived_parents(births, parents, state)
         fault, nodes, connections = _count_genes(parents, births)
         if fault:
             refuse(fault, self.kind)
@@ -72,6 +76,28 @@ class GenomeBorn(Event):
             before.stop_id, self.genome_id, genes, *ancestry, formulas=before.formulas
         )
         return {"generation": state.generation + 1, "population": children, "parents": before}
+
+
+def _with_archived_parents(
+    births: _Births, parents: _Genomes, state: State
+) -> tuple[_Births, _Genomes]:
+    """As if those were of the last generation, and of its first species that lives."""
+    children, archive = np.flatnonzero(births.origin == Origin.OFFSHOOT.value), state.part(Archive)
+    if not len(children):
+        return births, parents
+    require(
+        len(state.species) and are_equal(births.parent_id[children], births.mate_id[children]),
+        "an offshoot is impossible",
+    )
+    genomes = archive.genes_of(births.parent_id[children])
+    parent_id, mate_id = births.parent_id.copy(), births.mate_id.copy()
+    require(parent_id.max() < state.population.stop_id > mate_id.max(), "no such genome")
+    parent_id[children] = mate_id[children] = state.population.stop_id + np.arange(len(children))
+    species_id = np.append(parents.species_id, state.species["id"][:1].repeat(len(children)))
+    return (
+        births._replace(parent_id=frozen(parent_id), mate_id=frozen(mate_id)),
+        _Genomes(parents.first_id, with_packed(parents.genes, genomes), frozen(species_id)),
+    )
 
 
 def check_gene_count(count: int) -> None:

@@ -3,9 +3,9 @@
 from ..batch import Batch
 from . import (
     activations,
+    archive,
     arrays,
     births,
-    cases,
     champion,
     control,
     descent,
@@ -14,6 +14,7 @@ from . import (
     judging,
     mutations,
     run,
+    score_lists,
     shifts,
     species,
     strategies,
@@ -39,8 +40,9 @@ STAGES = tuple(
         inputs,
         strategies,
         descent,
-        cases,
+        score_lists,
         vetoes,
+        archive,
     )
 )
 KINDS: dict[str, type[Event]] = {kind.kind: kind for stage in STAGES for kind in stage.events}

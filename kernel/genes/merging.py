@@ -1,13 +1,13 @@
 """Making one genome's change in another, and the edits between two. It is for a few genomes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import limits
 from ..codes import Edit, NodeKind
-from ..numeric.arrays import Array, copy_of, offsets_of
+from ..numeric.arrays import Array, copy_of
 from . import Genes
 
 #: The edit that sets each field of a node. A bias is apart, as a node may have none.
@@ -120,11 +120,3 @@ def edits_between(old: Genes, new: Genes) -> list[tuple[Edit, int, float]]:
         if was_enabled != enabled:
             edits.append((Edit.SET_ENABLED, number, float(enabled)))
     return edits
-
-
-def side_by_side(genomes: Sequence[Genes]) -> Genes:
-    nodes, links = [each.nodes for each in genomes], [each.connections for each in genomes]
-    offsets = (offsets_of(np.array([len(rows) for rows in each])) for each in (nodes, links))
-    return Genes(
-        np.concatenate(nodes), next(offsets), np.concatenate(links), next(offsets)
-    ).sealed()

@@ -48,6 +48,8 @@ class Purpose:
     RESTART = 15
     RESCORING = 16
     LEXICASE = 17
+    ARCHIVE = 18
+    CENTROIDS = 19
 
 
 def derive_key(*parts: int) -> int:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..codes import SEARCHES
 from ..errors import unknown
 from .schema import Settings
 
@@ -143,7 +144,7 @@ _DESCENT: dict[str, Any] = {
 _DEFAULT = {
     key: value
     for key, value in Settings().flat().items()
-    if not key.startswith(("start.", "stages.", "controller", "pinned"))
+    if not key.startswith(("start.", "stages.", "controller", "pinned", "search", "archive."))
 }
 
 PRESETS = {
@@ -162,3 +163,46 @@ def with_preset(settings: Settings, preset: str, task: str) -> Settings:
         raise unknown("preset", preset, PRESETS)
     settings = settings.changed(PRESETS[preset])
     return settings.changed(_NEAT_2002_BY_TASK.get(task, {}) if preset == "neat2002" else {})
+
+
+# Fitness neither ends a species nor steers the run, as the learned controllers would have it.
+_WITH_AN_ARCHIVE: dict[str, Any] = {"controller": "none", "species.patience": 0}
+_SEARCHES: dict[str, dict[str, Any]] = {
+    "novelty": {"archive.parent_share": 0.5},
+    "pareto": {
+        "archive.limit": 200,
+        "complexity_penalty": 0.0,
+        "output_gain": 0.2,
+        "remove_connection_rate": 0.3,
+    },
+    "map-elites": {
+        "archive.parent_share": 1.0,
+        "strategy_share": 0.5,
+        "step_floor": 0.15,
+        "output_gain": 0.3,
+        "topology_mutation_rate": 0.3,
+        "species.limit": 1,
+        "species.target": 0,
+        "complexity_penalty": 0.0,
+    },
+}
+# Descent finds the weights, so the operators only have to add and remove.
+_FRONT_OF_A_TABLE: dict[str, Any] = {
+    "population": 20,
+    "descent_steps": 20,
+    "mutation_rate": 0.0,
+    "graft_rate": 0.15,
+    "remove_connection_rate": 1.0,
+    "add_connection_rate": 0.2,
+    "topology.several": True,
+    "archive.parent_share": 0.9,
+    "start.connected": 0.5,
+}
+
+
+def search_settings(search: str, has_gradient: bool) -> dict[str, Any]:
+    """Those that suit a search other than by fitness."""
+    if search not in SEARCHES:
+        raise unknown("search", search, SEARCHES)
+    own = _WITH_AN_ARCHIVE | _SEARCHES[search] if search in _SEARCHES else {}
+    return own | _FRONT_OF_A_TABLE if search == "pareto" and has_gradient else own

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import attrs
 
 from .. import limits
-from ..codes import PARAMETER_MAX, Aggregation, Parameter, Recurrence
+from ..codes import PARAMETER_MAX, SEARCHES, Aggregation, Parameter, Recurrence
 from ..errors import unknown
 from .checks import flag, list_of, name, number, one_of, probability, setting, table_of, whole
 from .genewise import Genewise, GenewiseBias, GenewiseResponse, GenewiseWeight
@@ -16,6 +16,7 @@ CHOICES_MAX = 32  # in a list of activations or aggregations
 
 _size = number(0, 1e6)
 _count = whole(0, 1_000_000)
+_any_number = number(-1e30, 1e30)
 
 
 def _rate(parameter: Parameter, default: float, about: str) -> Any:
@@ -233,6 +234,50 @@ class StrategySettings:
 
 
 @attrs.frozen(kw_only=True)
+class ArchiveSettings:
+    """The archive of a search for novelty, for a Pareto front, or by MAP-Elites."""
+
+    prefix: ClassVar[str] = "archive."
+    parent_share: float = setting(
+        0.5, probability, "The share of children whose parent is from it."
+    )
+    limit: int = setting(
+        100_000, whole(1, limits.ARCHIVE_MAX), "The most novelties, or points of a front."
+    )
+    neighbours: int = setting(
+        15, whole(1, 1000), "Novelty is the mean distance to so many nearest."
+    )
+    novelty_share: float = setting(
+        0.05, probability, "This share of each generation, its most novel, enter."
+    )
+    local_competition: bool = setting(
+        False, flag, "Besides novelty, beating those neighbours counts."
+    )
+    size_objective: bool = setting(
+        False, flag, "A network's size is one more objective. On a table it always is."
+    )
+    low: tuple[float, ...] = setting(
+        (), list_of(_any_number), "The least of each measure, for a map."
+    )
+    high: tuple[float, ...] = setting(
+        (), list_of(_any_number), "The most of each. Both default to the task's."
+    )
+    grid: tuple[int, ...] = setting(
+        (),
+        list_of(whole(1, limits.ARCHIVE_MAX)),
+        "A map's cells along each measure. Empty leaves it to `cells`.",
+    )
+    cells: int = setting(
+        2500,
+        whole(1, limits.ARCHIVE_MAX),
+        "About so many: a grid for up to three measures, or Voronoi cells.",
+    )
+    offset: float = setting(
+        0.0, _any_number, "What is taken off each elite's fitness in the qd_score."
+    )
+
+
+@attrs.frozen(kw_only=True)
 class ChampionSettings:
     """How the genome that a user takes away is chosen."""
 
@@ -309,6 +354,9 @@ class Settings:
     descent_steps: int = setting(
         0, whole(0, 100_000), "On a table, steps of gradient descent that each new child takes."
     )
+    search: str = setting(
+        "fitness", one_of(SEARCHES), "What selection goes by. Each brings settings that suit it."
+    )
     controller: str = setting(
         "auto",
         name,
@@ -331,6 +379,7 @@ class Settings:
     breeding: BreedingSettings = BreedingSettings()
     species: SpeciesSettings = SpeciesSettings()
     strategy: StrategySettings = StrategySettings()
+    archive: ArchiveSettings = ArchiveSettings()
     champion: ChampionSettings = ChampionSettings()
     constraints: Constraints = Constraints()
     exoself: Exoself = Exoself()

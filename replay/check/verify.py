@@ -13,7 +13,6 @@ from ...kernel.decide.generation import Generation
 from ...kernel.decide.given import given_events
 from ...kernel.decide.plugins.declaring import OwnActivation, Plugin
 from ...kernel.fold.activations import ActivationDefined
-from ...kernel.fold.cases import CasesScored
 from ...kernel.fold.champion import GenomeTested
 from ...kernel.fold.control import Control, ControllerInstalled
 from ...kernel.fold.descent import WeightsDescended
@@ -22,6 +21,7 @@ from ...kernel.fold.event import Event
 from ...kernel.fold.inputs import InputsObserved
 from ...kernel.fold.judging import GenomeRepeated, JudgedAnew
 from ...kernel.fold.run import Seeded, SettingChanged
+from ...kernel.fold.score_lists import SCORE_LISTS, ScoreList
 from ...kernel.fold.vetoes import Vetoed
 from ...kernel.genes.moments import Moments
 from ...kernel.state import State
@@ -38,7 +38,7 @@ _SCORE_FIELDS = {
     InputsObserved.kind: ("count", "mean", "variance"),
     WeightsDescended.kind: ("value",),
     GenomeRescored.kind: ("fitness",),
-    CasesScored.kind: ("genome_id", "length", "score"),
+    **{kind.kind: ("genome_id", "length", "value") for kind in SCORE_LISTS},
     GenomeTested.kind: ("score", "solved"),
 }
 
@@ -191,9 +191,11 @@ class _Script:
             _SCORE_FIELDS[recorded.kind] if is_scores else (), columns, strict=False
         ):
             column[shared] = getattr(recorded, name)[shared]
-        for later in itertools.islice(self._left, 1, 3) if request.attempt == 0 else ():
+        for later in (
+            itertools.islice(self._left, 1, 2 + len(SCORE_LISTS)) if request.attempt == 0 else ()
+        ):
             if isinstance(later, InputsObserved):
                 scores.inputs[0] = Moments(*later.arrays())
-            elif isinstance(later, CasesScored):
-                scores.cases = later.by_row(request.first_id)
+            elif isinstance(later, ScoreList):
+                setattr(scores, later.key, later.by_row(request.first_id))
         return scores

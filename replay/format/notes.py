@@ -21,7 +21,7 @@ from ...kernel.genes.moments import Moments
 from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.source_hash import sources_hash
 from ...kernel.state import State
-from ...kernel.task import EvaluationRequest, Facts, Scores
+from ...kernel.task import LISTS, EvaluationRequest, Facts, Scores
 from .codec import Packer, unpack_batch
 from .frames import Frame, FrameType, unpack
 
@@ -110,7 +110,9 @@ class SavedScores(Batch):
 
     @classmethod
     def of(cls, request: EvaluationRequest, rows: Array, scores: Scores) -> "SavedScores":
-        rows_with_more = sorted({*scores.metrics, *scores.inputs, *scores.cases})
+        rows_with_more = sorted(
+            {at for key in ("metrics", "inputs", *LISTS) for at in getattr(scores, key)}
+        )
         packed = {at: msgpack.packb(_named_values(scores, at)) for at in rows_with_more}
         return cls(
             np.array(score_keys(request, rows)),
@@ -136,17 +138,18 @@ def _named_values(scores: Scores, at: int) -> dict[str | bytes, Any]:
     named: dict[str | bytes, Any] = {
         name: float(v) for name, v in scores.metrics.get(at, {}).items()
     }
-    for key, lists in ((b"inputs", scores.inputs), (b"cases", scores.cases)):
-        if at in lists:
-            named[key] = np.asarray(lists[at], "<f8").tobytes()
+    for key in ("inputs", *LISTS):
+        if at in (lists := getattr(scores, key)):
+            named[key.encode()] = np.asarray(lists[at], "<f8").tobytes()
     return named
 
 
 def _take_named_values(named: dict[str | bytes, Any], scores: Scores) -> None:
     if b"inputs" in named:
         scores.inputs[0] = Moments(*np.frombuffer(named.pop(b"inputs"), "<f8").reshape(3, -1))
-    if b"cases" in named:
-        scores.cases[0] = np.frombuffer(named.pop(b"cases"), "<f8")
+    for key in LISTS:
+        if key.encode() in named:
+            getattr(scores, key)[0] = np.frombuffer(named.pop(key.encode()), "<f8")
     if named:
         scores.metrics[0] = _converter.structure(named, dict[str, float])
 

@@ -1,5 +1,6 @@
 """A recorded run, open for reading."""
 
+import bisect
 import functools
 import itertools
 import json
@@ -153,8 +154,8 @@ class Tape:
         return self.result().champion
 
     def network(self, genome_id: int, generation: int | None = None) -> Network:
-        """A genome of the given generation, by default the last, as a network."""
-        state = self.state(generation)
+        """Any genome as a network. Its generation saves looking for it."""
+        state = self.state(self._generation_of(genome_id) if generation is None else generation)
         population = state.population
         population.genome(genome_id)  # refuses an id of another generation
         genes = population.genes.only(genome_id - population.first_id)
@@ -255,6 +256,19 @@ class Tape:
                 f"{self.path} has generations 0 to {self.end.generation}, and not {generation}"
             )
         return number % self.generations
+
+    def _generation_of(self, genome_id: int) -> int:
+        def first_id(generation: int) -> int:
+            return self.state(generation).population.first_id
+
+        last = self.generation_number(None)
+        if not 0 <= genome_id < (stop := self.state().population.stop_id):
+            raise SettingError(f"{self.path} has genomes 0 to {stop - 1}, not {genome_id}")
+        return (
+            last
+            if genome_id >= first_id(last)
+            else bisect.bisect(range(last), genome_id, key=first_id) - 1
+        )
 
     def _restore(self, generation: int) -> tuple[State, Position]:
         try:

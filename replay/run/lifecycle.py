@@ -11,6 +11,7 @@ import attrs
 from ...kernel.decide.algorithm import Algorithm
 from ...kernel.decide.given import given_events
 from ...kernel.errors import ImpossibleEventError, SettingError
+from ...kernel.fold.archive import Archive
 from ...kernel.fold.event import Event
 from ...kernel.fold.judging import JudgedAnew
 from ...kernel.fold.run import SettingChanged
@@ -31,6 +32,9 @@ from .live import LiveRun
 _log = logging.getLogger("evotape")
 #: What a later resume takes from a start, so that it is worth writing even if the run is done.
 _INHERITED = ("seed", "settings", "given_rates")
+
+_SHAPING_AN_ARCHIVE = {"search", "archive.size_objective"}
+_SHAPING_AN_ARCHIVE |= {f"archive.{key}" for key in ("low", "high", "grid", "cells")}
 
 
 class Plan(NamedTuple):
@@ -175,6 +179,12 @@ def _changes(was: Settings, wanted: Settings, state: State) -> dict[str, Any]:
     }
     if state.generation >= 0 and (early := [key for key in changes if key.startswith("start.")]):
         raise SettingError(f"{early[0]} cannot change during a run: it describes generation 0")
+    fixed = sorted(_SHAPING_AN_ARCHIVE & changes.keys())
+    is_left = wanted.search == "fitness" and fixed == ["search"]
+    if fixed and len(state.part(Archive).entries) and not is_left:
+        raise SettingError(
+            f"{fixed[0]} cannot change once the run has an archive; fork it from before that"
+        )
     return changes
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...kernel.decide.algorithm import Algorithm
 from ...kernel.decide.generation import Generation
+from ...kernel.decide.list_checks import check_lists
 from ...kernel.decide.stages import Asking
 from ...kernel.fold.event import Event, fold
 from ...kernel.fold.judging import JudgedAnew
@@ -141,6 +142,20 @@ class LiveRun:
         """Scores for rows of the open request. `advance` acts on them."""
         self._rounds[-1].take(rows, scores)
 
+    def check(self, rows: Array, scores: Scores) -> None:
+        """Refuse scores for these rows of the open request, before they are saved or told."""
+        opened, rules = self._rounds[-1], self.algorithm.rules
+        has_lists = (
+            scores.cases
+            or scores.measures
+            or scores.objectives
+            or rules.settings.search != "fitness"
+        )
+        if has_lists and opened.request.attempt == 0 and not opened.request.is_test:
+            check_lists(
+                self.unfinished, rules, opened.request.genome_ids[rows], scores, opened.scores
+            )
+
     def save(self, told: Sequence[tuple[EvaluationRequest, Array, Scores]]) -> None:
         """Put scores on the tape before their commit, so that a crash does not lose them."""
         if self.recorder.writer:
@@ -176,6 +191,7 @@ class LiveRun:
             started = time.monotonic()
             try:
                 for rows, scores in evaluator(request, open_rows):
+                    self.check(rows, scores)
                     self.tell(rows, scores)
                     unsaved.append((request, rows, scores))
                     now = time.monotonic()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...kernel.batch import Batch, batch_bytes, chain_digest
+from ...kernel.fold.archive import Archive
 from ...kernel.state import State
 from ..format.codec import Packer
 from ..format.frames import FORMAT_VERSION, PREAMBLE, Bytes, FrameType, pack_frame
@@ -58,7 +59,10 @@ class Recorder:
             offset = self._write([(FrameType.EVENTS, events), (FrameType.COMMIT, commit)])
         position = Position(offset, state.generation, digest, before.snapshot)
         self.tip = Tip(state, position, last_generation, last_innovations)
-        if state.generation - last_generation >= SNAPSHOT_EVERY:
+        waited = state.generation - last_generation
+        # A snapshot holds the whole archive, so a large one must wait for more generations.
+        archived = len(state.part(Archive).entries)
+        if waited >= SNAPSHOT_EVERY and waited * len(state.population) >= 4 * archived:
             self.snapshot()
 
     def snapshot(self) -> None:

@@ -91,7 +91,7 @@ def test_cases_of_unequal_length_are_refused():
     def ragged(network):
         return {"fitness": 0, "cases": [0] * (1 + (network.genome_id == 7))}
 
-    with pytest.raises(evotape.SettingError, match="genome 7 has 2 cases, and genome 0 has 1"):
+    with pytest.raises(evotape.SettingError, match="genome 7 has 2 cases, and all need 1"):
         evotape.run(ragged, **FIXED, set={"lexicase_share": 1})
 
 

@@ -31,6 +31,7 @@ def test_a_golden_is_decided_and_scored_again_the_same(path, monkeypatch):
         "strategy": "noisy.py:unscaled",
         "default": "noisy.py:by_cases",
         "vetoed": "noisy.py:by_cases",
+        "pareto": "noisy.py:apart",
     }.get(path.stem)
     verdict = evotape.verify(path, evaluate=True, plugin=PLUGINS, task=task)
     assert verdict, str(verdict)

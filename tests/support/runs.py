@@ -24,7 +24,7 @@ from evotape.kernel.state import State
 ROOT = Path(__file__).parents[2]
 SMALL = {"seed": 1, "population": 30, "generations": 12, "keep_going": True}
 #: For the SQL macros that need some.
-ARGUMENTS = {"ancestry": "359", "array_at": "'kept', 1"}
+ARGUMENTS = {"ancestry": "359", "array_at": "'kept', 1", "stepping_stones": "359"}
 COMMAND = [sys.executable, "-m", "evotape"]
 
 FACTS = Facts(

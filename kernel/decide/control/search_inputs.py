@@ -168,7 +168,7 @@ def _see_ways(genomes: _Genomes, sign: float, last_best: float, spread: float, s
             sample, samples = max(sample, score), samples + 1
         elif origin == Origin.ELITE:
             moved = max(moved, abs(score - _bounded(sign * genomes.parent_fitness[parent])))
-        elif origin != Origin.FOUNDER:
+        elif origin == Origin.CLONE or origin == Origin.CROSSOVER:
             is_alike = gene_count(genomes.genes, row) == gene_count(genomes.parent_genes, parent)
             weights = max(weights, score) if is_alike else weights
             structure = structure if is_alike else max(structure, score)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ... import limits
 from ...codes import Origin, Parameter
-from ...fold.cases import cases_of
+from ...fold.score_lists import CasesScored
 from ...numeric.arrays import Array
 from ...numeric.jit import compiled, on_stack
 from ...numeric.rng import STREAM, Key, Purpose, Stream, below, chance, keyed, seek
@@ -33,11 +33,9 @@ class WithLexicase:
 
     def __call__(self, turn: Turn, ranking: Ranking) -> Parents:
         state, parents = turn.state, self.select(turn, ranking)
-        if (scored := cases_of(state)) and len(scored.score):
+        if (given := CasesScored.matrix(state)) is not None:
             population, key = state.population, (state.seed, state.generation, Purpose.LEXICASE)
-            scores = np.full((len(population), scored.length[0]), -limits.WEIGHT_MAX)
-            given = state.setup.sign * scored.score.reshape(len(scored), -1).astype(np.float64)
-            scores[population.rows_of(scored.genome_id)] = np.fmax(given, -limits.WEIGHT_MAX)
+            scores = np.fmax(state.setup.sign * given, -limits.WEIGHT_MAX)
             cases = _Cases(scores, np.median(np.abs(scores - np.median(scores, axis=0)), axis=0))
             pool = np.empty(len(population), np.int64)
             _choose(key, cases, state.species, ranking, population.first_id, pool, parents)

@@ -24,7 +24,7 @@ from ..stages import Parents, Ranking, Turn
 from .adaptation import Strategy, adapt
 from .values import Renewal, renewed
 
-_SAMPLE = Origin.SAMPLE.value
+_SAMPLE, _BRED = Origin.SAMPLE.value, (Origin.CLONE, Origin.CROSSOVER, Origin.OFFSHOOT)
 _CHILDREN_MIN = 5  # the centre, and two pairs to rank
 
 
@@ -44,7 +44,7 @@ class Sampling:
         for row, children in _sampled_children(state, ranking):
             leader = ranking.members.item(ranking.groups["start"].item(row))
             centre_id = _centre_id(state, state.population, state.species["id"].item(row))
-            is_bred = state.population.origin.item(leader) in (Origin.CLONE, Origin.CROSSOVER)
+            is_bred = state.population.origin.item(leader) in _BRED
             model = (
                 state.population.first_id + leader if is_bred or centre_id == NOBODY else centre_id
             )

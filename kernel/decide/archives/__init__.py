@@ -1,0 +1,1 @@
+"""Searches that keep an archive: novelty, Pareto fronts and MAP-Elites."""
