@@ -114,7 +114,7 @@ def folder_story(folder: Path) -> Story:
     title = "What the solved runs had"
     if not (solved and failed):
         return Story([Section(title, f"{words} It takes some of each kind to tell them apart.")])
-    rows = []
+    rows: list[dict[str, Any]] = []
     for trait in sorted(set().union(*solved, *failed)):
         has = [
             Point(0, len(side), sum(trait in each for each in side), 0, 1)

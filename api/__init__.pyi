@@ -2,17 +2,22 @@
 
 from . import neat as neat
 from . import replay as replay
+from . import sklearn as sklearn
 from .analysis.compare import Comparison as Comparison
 from .analysis.compare import compare as compare
 from .analysis.report.page import report as report
 from .analysis.sql.database import connect as connect
 from .analysis.sql.database import sql as sql
+from .experiments.problems.environment import Environment as Environment
 from .experiments.problems.spaces import Policy as Policy
 from .experiments.runs.ask_tell import Evolution as Evolution
 from .experiments.runs.commands import fork as fork
 from .experiments.runs.commands import resume as resume
 from .experiments.runs.commands import run as run
 from .experiments.runs.commands import verify as verify
+from .experiments.runs.evaluating import Evaluation as Evaluation
+from .experiments.runs.evaluating import evaluate as evaluate
+from .experiments.runs.evaluating import split as split
 from .experiments.runs.grids import sweep as sweep
 from .experiments.saved.load import load as load
 from .experiments.saved.predict import predict as predict

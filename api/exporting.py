@@ -15,6 +15,8 @@ from evotape.replay.read.tape import StrPath, Tape
 _FORMATS = {
     ".json": {"neat_python", "genome"},
     ".onnx": {"float64", "genome"},
+    ".py": {"genome"},
+    ".c": {"genome"},
     ".svg": {"genome"},
     ".duckdb": {"generations"},
     ".parquet": {"generations", "table"},
@@ -34,7 +36,7 @@ def export(
     generations: int | str | None = None,
     first_parent: bool = False,
 ) -> Path:
-    """A network as .json, .onnx or .svg; or a history as .duckdb, .parquet or a .csv phylogeny.
+    """A network as .json, .onnx, .py, .c or .svg; a history as .duckdb, .parquet or .csv.
 
     For a network, `tape` may also be a saved one, a result or any Network.
     `genome` is the id of another genome than the champion.
@@ -51,7 +53,7 @@ def export(
     if genome is not None:
         tape = _tape_of(tape, ending).network(int(whole(0, 2**62)("genome", genome)))
     with atomic_write(out, overwrite) as draft:
-        if ending in (".json", ".onnx", ".svg"):
+        if "genome" in _FORMATS[ending]:
             kind = "neat-python" if neat_python else ending[1:]
             draft.write_bytes(network_bytes(tape, kind, float64=float64))
             return out

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any, Unpack, cast
+from typing import Any, cast
 
 from evotape.analysis.publishing.figures import draw_rewind, draw_what_if
 from evotape.analysis.publishing.files import Outputs
@@ -34,7 +34,7 @@ def rewind(
     figure: StrPath | None = None,
     overwrite: bool = False,
     on_replays: Observer | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Rewind:
     """The chance of success from points of a run, and the mutations that made it jump.
 
@@ -42,7 +42,9 @@ def rewind(
     """
     outputs, count = Outputs(table, figure, overwrite), int(_count("replays", replays))
     generations = None if at is None else _generations(at)
-    with Replayer(Tape(tape, quiet=True), task, goal, out, on_replays, options) as replayer:
+    with Replayer(
+        Tape(tape, quiet=True), task, goal, out, on_replays, cast(Options, options)
+    ) as replayer:
         found = rewinding.rewind(replayer, generations, count)
     outputs.write(found, functools.partial(draw_rewind, found))
     return found

@@ -18,7 +18,7 @@ from timing import on_one_core
 
 import evotape
 from evotape.experiments.problems.resolve import load_task
-from evotape.experiments.tables.dataset import TEST, TRAINING
+from evotape.experiments.tables.splitting import TEST, TRAINING
 
 TABLES = {"breast_cancer": "classification", "digits": "classification", "diabetes": "regression"}
 SPLITS = range(5)

@@ -65,15 +65,13 @@ def _shown(rows: list[list[Any]]) -> list[list[str]]:
 
 def _markdown(names: list[str], rows: list[list[Any]]) -> str:
     cells = [[_MARKDOWN_SIGNS.sub(r"\\\1", text) for text in row] for row in _shown(rows)]
-    return tabulate(cells, names, "github", disable_numparse=True) + "\n"
+    return f"{tabulate(cells, names, 'github', disable_numparse=True)}\n"
 
 
 def _latex(names: list[str], rows: list[list[Any]]) -> str:
     sides = ["left" if isinstance(value, str) else "right" for value in rows[0]]
-    return (
-        tabulate(_shown(rows), names, "latex_booktabs", disable_numparse=True, colalign=sides)
-        + "\n"
-    )
+    table = tabulate(_shown(rows), names, "latex_booktabs", disable_numparse=True, colalign=sides)
+    return f"{table}\n"
 
 
 def _csv(names: list[str], rows: list[list[Any]]) -> str:

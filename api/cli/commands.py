@@ -13,6 +13,7 @@ from evotape.cli import display
 from evotape.cli.options import (
     FigureFile,
     Findings,
+    GenomeId,
     Goal,
     Json,
     Out,
@@ -199,9 +200,7 @@ def sql(
 @with_options(Use.SCORING)
 def explain(
     tape: Annotated[Path, typer.Argument(metavar="TAPE|DIR", show_default=False)],
-    genome: Annotated[
-        int | None, typer.Option(metavar="ID", help="By default the champion.")
-    ] = None,
+    genome: GenomeId = None,
     innovation: Annotated[int | None, typer.Option(metavar="N", help="Its rise and fate.")] = None,
     species: Annotated[int | None, typer.Option(metavar="ID", help="Its life and end.")] = None,
     task: TaskAgain = None,
@@ -211,6 +210,45 @@ def explain(
     """Tell the story of the champion, or of a genome, an innovation, a species or a folder."""
     options |= {"genome": genome, "innovation": innovation, "species": species}
     display.show(evotape.explain(tape, task=task, **options), json, display.line)
+
+
+@app.command()
+@with_options(Use.SCORING)
+def evaluate(
+    tape: TapePath,
+    genome: GenomeId = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="Or seeds. By default 100.")
+    ] = None,
+    rows: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For a table: these, and not its test rows.")
+    ] = None,
+    render: Annotated[bool, typer.Option("--render", help="Show the first episode.")] = False,
+    video: Annotated[
+        Path | None, typer.Option(metavar="F.gif|.mp4", help="Save the first episode.")
+    ] = None,
+    overwrite: Replace = False,
+    task: TaskAgain = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Score the champion, or any genome, on fresh episodes or rows."""
+    options |= {"rows": rows, "render": render, "video": video, "overwrite": overwrite}
+    found = evotape.evaluate(tape, genome=genome, episodes=episodes, task=task, **options)
+    display.show(found, json, display.line)
+
+
+@app.command()
+@with_options(Use.TABLE, but=["goal"])
+def split(
+    source: Annotated[Path, typer.Argument(metavar="TAPE|TABLE", show_default=False)],
+    task: TaskAgain = None,
+    format: Annotated[Format, typer.Option(help="How to print the rows.")] = Format.CSV,
+    **options: Any,
+) -> None:
+    """List which rows of a table train, validate and test."""
+    rows = evotape.split(source, task=task, **options)
+    display.ROW_PRINTERS[format](list(rows[0]), [list(row.values()) for row in rows])
 
 
 @app.command()
@@ -343,12 +381,12 @@ def export(
     tape: TapePath,
     out: Annotated[
         Path,
-        typer.Option(metavar="FILE", help="Ending in .json .onnx .svg .duckdb .parquet or .csv"),
+        typer.Option(
+            metavar="FILE", help="Ending in .json .onnx .py .c .svg .duckdb .parquet .csv"
+        ),
     ],
     overwrite: Replace = False,
-    genome: Annotated[
-        int | None, typer.Option(metavar="ID", help="By default the champion.")
-    ] = None,
+    genome: GenomeId = None,
     neat_python: Annotated[
         bool, typer.Option("--neat-python", help="For .json: in neat-python's format.")
     ] = False,
@@ -385,10 +423,12 @@ def predict(
         bool | None,
         typer.Option("--header/--no-header", help="Without one, columns are in training's order."),
     ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook.")] = None,
     format: Annotated[Format, typer.Option(help="How to print the rows.")] = Format.CSV,
 ) -> None:
     """Apply a saved network to each row of a table."""
-    rows = evotape.predict(network, file, decimal=decimal, encoding=encoding, header=header)
+    reading: dict[str, Any] = {"decimal": decimal, "encoding": encoding, "header": header}
+    rows = evotape.predict(network, file, sheet=sheet, **reading)
     display.ROW_PRINTERS[format](list(rows[0]), [list(row.values()) for row in rows])
 
 

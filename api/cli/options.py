@@ -29,6 +29,7 @@ Out = Annotated[
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the tape if it exists.")]
 Replace = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
 
+GenomeId = Annotated[int | None, typer.Option(metavar="ID", help="By default the champion.")]
 Replays = Annotated[int, typer.Option(metavar="N", help="From each point, or on each side.")]
 Goal = Annotated[
     float | None,

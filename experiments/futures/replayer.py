@@ -54,7 +54,7 @@ class Series(NamedTuple):
     label: str  # what it is for
     arm: Arm
     seeds: int  # series with the same number here have the same seeds
-    count: int
+    replays: int
 
 
 class Replayer:
@@ -119,7 +119,7 @@ class Replayer:
 
     def play(self, batches: Sequence[Series]) -> list[list[Replay]]:
         keys = [
-            [(repr(b.arm), derive_key(self._seed, b.seeds, nth)) for nth in range(b.count)]
+            [(repr(b.arm), derive_key(self._seed, b.seeds, nth)) for nth in range(b.replays)]
             for b in batches
         ]
         work = []

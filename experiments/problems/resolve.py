@@ -1,13 +1,13 @@
 """From what a user calls a task to the task itself."""
 
-import hashlib
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import attrs
+import cloudpickle
 
 from ...kernel.errors import SettingError, unknown
 from ...kernel.networks.network import Network
@@ -19,13 +19,13 @@ from ...replay.format.notes import Source, Start
 from .. import tasks
 from ..neat_python.meaning import task_options
 from ..runs.options import TASK_USES, Options, Use, options_for
-from ..runs.resolving import ini_of
-from ..tables import reading
-from ..tables.loading import table_task
-from ..tables.request import Request
+from ..runs.resolving import ini_of, set_option
+from ..tables.frames import IN_MEMORY, Frame
+from ..tables.loading import is_table, load_table
+from ..tables.reading import SUFFIXES
 from ..tasks.painted import Painted
-from ..user_files import read_bytes
 from . import gym
+from .environment import PREFIX, Environment
 from .function import FunctionTask, takes_seed
 from .painted_rounds import PaintedRounds
 from .traits import with_fingerprint
@@ -56,7 +56,7 @@ class LoadedTask(NamedTuple):
         return attrs.evolve(self.task.facts, repeatable=is_repeatable)
 
 
-TaskLike: TypeAlias = str | Path | Callable[..., Any] | Task | LoadedTask
+TaskLike: TypeAlias = str | Path | Callable[..., Any] | Task | LoadedTask | Frame | tuple[Any, Any]
 
 
 class _Given(NamedTuple):
@@ -124,11 +124,11 @@ def load_told(options: Options, recorded: Start | None) -> LoadedTask:
 
 def _is_public(name: str) -> bool:
     """Whether the name alone gives the task. A Gymnasium id with a colon imports a module."""
-    return name in tasks.BUILT_IN or (name.startswith(gym.PREFIX) and name.count(":") == 1)
+    return name in tasks.BUILT_IN or (name.startswith(PREFIX) and name.count(":") == 1)
 
 
 def _is_table(name: str) -> bool:
-    return name.lower().endswith(reading.SUFFIXES) and not name.startswith(gym.PREFIX)
+    return is_table(name) and not name.startswith(PREFIX)
 
 
 def _recorded_name(recorded: Start | None) -> str:
@@ -139,6 +139,8 @@ def _recorded_name(recorded: Start | None) -> str:
         raise SettingError(
             "this run was told its scores; use Evolution(resume=True), or give a task"
         )
+    if name == IN_MEMORY:
+        raise SettingError("this run's table was in memory; give it again as task=")
     if not (_is_public(name) or _is_table(name)):
         raise SettingError(
             f"this needs the task {name}, and no code is run because a tape names it; "
@@ -151,25 +153,36 @@ def _by_name(name: str, given: _Given) -> LoadedTask:
     file, _, function = name.rpartition(":")
     if _is_table(name):
         return _table(Path(name), given)
-    if name.startswith(gym.PREFIX):
-        return _environment(name, given)
+    if name.startswith(PREFIX):
+        return _environment(Environment(name), given)
     if file.endswith(".py"):
         source = SourceFile.read(Path(file))
         forget_stale_modules(source.path.parent)
-        source.function(function)  # so that a wrong name is refused before any file is made
+        found = source.function(function)  # so a wrong name is refused before any file is made
+        if isinstance(found, Environment):
+            cloudpickle.register_pickle_by_value(sys.modules[source.names["__name__"]])
+            return _environment(found, given, f"{Path(file).name}:{function}")
         return _function(f"{Path(file).name}:{function}", source.sha256, (source, function), given)
     if name.endswith(".py"):
         raise SettingError(f"say which function in it scores a network, as in {name}:fitness")
-    if Path(name).suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise SettingError(f"save {name} as CSV first")
+    if Path(name).suffix and name not in tasks.BUILT_IN:
+        raise SettingError(f"{name} is no task; a table's name ends in {', '.join(SUFFIXES)}")
     if name not in tasks.BUILT_IN:
-        raise unknown("task", name, [*tasks.BUILT_IN, f"{gym.PREFIX}CartPole-v1"])
+        raise unknown("task", name, [*tasks.BUILT_IN, f"{PREFIX}CartPole-v1"])
     given.take(name)
     code = Source(name, folder_hash(Path(tasks.__file__).parent))
     return LoadedTask(tasks.BUILT_IN[name](), code, {}, True)
 
 
 def _object(task: Any, given: _Given) -> LoadedTask:
+    if is_table(task):
+        return _table(task, given)
+    if isinstance(task, Environment):
+        return _environment(task, given)
+    if hasattr(task, "observation_space"):
+        raise SettingError(
+            "give an environment as evotape.Environment(id), or of a function for it"
+        )
     name = f"python:{getattr(task, '__name__', type(task).__name__)}"
     if isinstance(getattr(task, "facts", None), Facts):
         given.take(name)
@@ -177,7 +190,10 @@ def _object(task: Any, given: _Given) -> LoadedTask:
         code = Source(name, source_hash(task))
         return LoadedTask(task, code, {}, False, is_splittable=splits, is_one_by_one=False)
     if not callable(task):
-        raise SettingError(f"a task is a name, a function or a Task, not {task!r:.80}")
+        raise SettingError(
+            "a task is a name, a file, a data frame, the tuple (X, y), a function, an "
+            f"evotape.Environment, or an object with facts; it cannot be {task!r:.80}"
+        )
     return _function(name, source_hash(task), task, given)
 
 
@@ -185,7 +201,8 @@ def _function(name: str, sha256: str | None, function: Any, given: _Given) -> Lo
     stated = given.take(name, Use.FUNCTION)
     if "inputs" not in stated or "outputs" not in stated:
         raise SettingError(
-            f"{name} needs --inputs and --outputs, or inputs= and outputs= in Python"
+            f"{name} needs --inputs and --outputs, or inputs= and outputs= in Python; a function "
+            "that makes an environment is given as evotape.Environment(function)"
         )
     sensors = _ports(Sensor, "inputs", stated.pop("inputs"))
     actuators = _ports(Actuator, "outputs", stated.pop("outputs"))
@@ -197,26 +214,31 @@ def _function(name: str, sha256: str | None, function: Any, given: _Given) -> Lo
     return LoadedTask(task, Source(name, sha256), used, False, warm_up=task.load)
 
 
-def _environment(name: str, given: _Given) -> LoadedTask:
-    used = {"episodes": gym.EPISODES_BY_DEFAULT, "needs_memory": False, "goal": None}
-    used |= given.take(name, Use.ENVIRONMENT)
+def _environment(environment: Environment, given: _Given, name: str | None = None) -> LoadedTask:
+    """`name` is that of one in a file. A plain one's kwargs are on the tape."""
+    used: dict[str, Any] = {
+        "episodes": gym.EPISODES_BY_DEFAULT,
+        "needs_memory": False,
+        "goal": None,
+    }
+    used |= given.take(environment.name, Use.ENVIRONMENT)
     used["episodes"] = whole(1, 10_000)("episodes", used["episodes"])
-    task = gym.GymTask(name, **used)  # type: ignore[arg-type]
-    return LoadedTask(task, Source(name, task.source_hash), used, False, warm_up=task.load)
+    kwargs = used.pop("env", {})
+    if kwargs := kwargs if isinstance(kwargs, Mapping) else set_option({"set": kwargs}):
+        if given.options.get("env") and (environment.kwargs or not environment.is_plain):
+            raise SettingError("give the kwargs to the Environment, and not as env too")
+        if environment.is_plain and not environment.kwargs:
+            environment = Environment(environment.name, **kwargs)
+    task = gym.GymTask(environment, **used)
+    used |= {"env": environment.kwargs} if environment.is_plain and environment.kwargs else {}
+    code = Source(name or environment.name, task.source_hash)
+    return LoadedTask(task, code, used, False, warm_up=task.load)
 
 
-def _table(path: Path, given: _Given) -> LoadedTask:
-    stated = given.take(path.name, Use.TABLE)
-    if "target" not in stated:
-        raise SettingError(f"say which column of {path} to predict, with --target")
-    if given.recorded and not path.exists():
-        raise SettingError(f"there is no {path} here; say where it is with --task, or task=")
-    goal, data = stated.pop("goal", None), read_bytes(path)
-    request, sha256 = Request(**stated), hashlib.sha256(data).hexdigest()
-    start_from = given.options.get("start_from")
-    task = table_task(path, data, sha256, request, goal, given.recorded, start_from)
-    used = {**request.as_options(), "goal": goal}
-    code = Source(str(path), sha256)
+def _table(table: Any, given: _Given) -> LoadedTask:
+    name = Path(table).name if isinstance(table, str | Path) else "a table"
+    stated, start_from = given.take(name, Use.TABLE), given.options.get("start_from")
+    task, code, used = load_table(table, stated, given.recorded, start_from)
     return LoadedTask(task, code, used, True, report=task.report)
 
 

@@ -10,6 +10,7 @@ from ...kernel.errors import SettingError
 from ...kernel.networks.network import Networks
 from ...kernel.numeric.arrays import Array
 from ...kernel.task import DescendingTask, Facts, Order, Scores, Task, TestedTask
+from .gym import GymTask
 
 
 def scores_of(task: Task, networks: Networks, is_test: bool, seed: int) -> Scores:
@@ -41,9 +42,8 @@ def timed_scores(task: Task, networks: Networks, order: Order) -> tuple[Scores, 
 
 
 def _each_on_its_seed(task: Task, networks: Networks, seeds: list[int]) -> Scores:
-    """A task may offer `evaluate_each`, to give the same scores sooner."""
-    if hasattr(task, "evaluate_each") and (scores := task.evaluate_each(networks, seeds)):
-        return cast(Scores, scores)
+    if isinstance(task, GymTask):
+        return task.evaluate_each(networks, seeds)
     scores = Scores.blank(len(networks))
     for at, network in enumerate(networks):
         scores.put(np.array([at]), scores_of(task, network.alone(), False, seeds[at]))

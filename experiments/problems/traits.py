@@ -23,7 +23,7 @@ def _fingerprint(loaded: "LoadedTask", **how: bool) -> Fingerprint:
     if isinstance(task, FunctionTask):
         return Fingerprint({"fitness": task.load()}, (), **how)
     if isinstance(task, GymTask):
-        return Fingerprint(task.makings, ("reset", "step"), **how)
+        return Fingerprint(task.environment.makings, ("reset", "step"), **how)
     return Fingerprint({"task": task}, ("evaluate", "test"), **how)
 
 

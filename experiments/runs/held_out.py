@@ -17,8 +17,8 @@ from ...replay.read.tape import Tape
 SEEDS = 20
 
 
-def fresh_seeds(state: State, count: int) -> list[int]:
-    return [task_seed((state.seed, nth, Purpose.HELD_OUT)) for nth in range(count)]
+def fresh_seeds(state: State, count: int, first: int = 0) -> list[int]:
+    return [task_seed((state.seed, first + nth, Purpose.HELD_OUT)) for nth in range(count)]
 
 
 def fitness_on(

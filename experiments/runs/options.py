@@ -172,6 +172,10 @@ class Options(TypedDict, total=False):
         int | None,
         _for(Use.ENVIRONMENT, int, "N", "Gymnasium episodes in an evaluation. By default 1."),
     ]
+    env: Annotated[
+        Mapping[str, Any] | Sequence[str] | None,
+        _for(Use.ENVIRONMENT, list[str], "KEY=VALUE", "A kwarg of the environment. Repeatable."),
+    ]
     substrate: Annotated["Substrate | None", _for(Use.ANY_TASK)]
     target: Annotated[str | None, _for(Use.TABLE, str, "COLUMN", "The column to predict.")]
     problem: Annotated[
@@ -207,6 +211,16 @@ class Options(TypedDict, total=False):
         str | Sequence[str] | None,
         _for(Use.TABLE, list[str], "TEXT", "A target that means none, such as NA. Repeatable."),
     ]
+    sheet: Annotated[
+        str | None, _for(Use.TABLE, str, "NAME", "Of a workbook in which several would do.")
+    ]
+    split: Annotated[
+        str | None, _for(Use.TABLE, str, "COLUMN", "It says train, validation or test in each row.")
+    ]
+    validation: Annotated[
+        Any, _for(Use.TABLE, Path, "FILE", "Separate rows that choose the champion.")
+    ]
+    test: Annotated[Any, _for(Use.TABLE, Path, "FILE", "Separate rows for the final score.")]
     split_seed: Annotated[
         int | None,
         _for(Use.TABLE, int, "N", "Of the split into training, validation and test. By default 0."),

@@ -84,7 +84,8 @@ def resolve_settings(
 
     With them come the rates that the user has given, now or before.
     """
-    whole = options.get("settings")
+    if not isinstance(whole := options.get("settings"), Settings | None):
+        raise SettingError("settings= takes an evotape.Settings; give a mapping of some as set=")
     settings, named = whole or inherited, [*(whole.named if whole else ())]
     if preset := options.get("preset"):
         settings, named = with_preset(settings, preset, facts.name), []

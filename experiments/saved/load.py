@@ -1,5 +1,6 @@
 """Saved networks: exporting a champion, and loading it."""
 
+import os
 from pathlib import Path
 from typing import cast
 
@@ -20,13 +21,17 @@ NetworkSource = StrPath | Network | Result  # a tape or a saved network, or what
 
 
 def network_bytes(source: NetworkSource, kind: str, *, float64: bool = False) -> bytes:
-    """A champion, or any network, as json, onnx, svg or neat-python's JSON."""
+    """A champion, or any network, as json, onnx, py, c, svg or neat-python's JSON."""
     found = _found(source)
     saved = SavedNetwork.of(found) if isinstance(found, Network) else found
     if kind == "onnx":
         from .onnx import to_onnx
 
         return to_onnx(usable_network(saved), saved.context, float64)
+    if kind in ("py", "c"):
+        from .source import to_source
+
+        return to_source(usable_network(saved), saved.context, kind).encode()
     if kind == "svg":
         drawn = found if isinstance(found, Network) else saved.network()
         drawn = TableNetwork.of(drawn) if "table" in saved.context else drawn
@@ -57,6 +62,11 @@ def _found(source: NetworkSource) -> Network | SavedNetwork:
                 f"{source.path or 'the run'} has no champion, as no genome has a score"
             )
         return source.champion
+    if not isinstance(source, str | os.PathLike):
+        raise SettingError(
+            "a network is a result, a Network, or the path of a "
+            f"tape or a .json, not {source!r:.80}"
+        )
     path = Path(source)
     if path.suffix.lower() == ".onnx":
         raise SettingError(f"{path} is for ONNX runtimes; give the tape, or its export as .json")

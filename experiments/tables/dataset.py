@@ -2,7 +2,7 @@
 
 import bisect
 import logging
-from pathlib import Path
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import attrs
@@ -12,7 +12,6 @@ from ...kernel.errors import SettingError
 from ...kernel.formats.cells import key_of
 from ...kernel.formats.table_encoding import Encoding, Feature, FileForm
 from ...kernel.numeric.arrays import Array
-from ...kernel.numeric.rng import derive_key
 from ..user_files import code_pages_like
 from . import telling
 from .fitting import (
@@ -24,15 +23,14 @@ from .fitting import (
     number_feature,
 )
 from .numbers import NumberReader
-from .reading import CELLS_MAX, Reading, Sheet, read_sheet
 from .request import Request
 from .roles import guess_role
-from .target import classes_of, drop_a_sum, rows_with_a_target
+from .sheet import CELLS_MAX, Reading, Sheet, Table, joined
+from .splitting import TRAINING, parts_in_column, split
+from .target import classes_of, is_of_classes, lacks_a_target, reader_for, without_a_sum
 
 CATEGORIES_MAX = 1000  # of one column. Each is an input, and a connection in every founder
 _CATEGORIES_MIN = 30  # a table with no room for so many is refused
-TRAINING, VALIDATION, TEST = range(3)
-_DEALT = (TRAINING, TEST, VALIDATION, TRAINING, TRAINING)
 _log = logging.getLogger("evotape")
 
 
@@ -50,71 +48,70 @@ class Dataset:
     inputs: Array  # a row for each input, and a column for each row of the table
     targets: Array  # numbers, or positions among the classes
     parts: Array  # TRAINING, VALIDATION or TEST
+    lines: Array  # where each row is in its file or data frame
     form: FileForm
     left_out: tuple[str, ...]  # in words: the rows, columns and categories that are not used
 
 
 def load_dataset(
-    path: Path, data: bytes, request: Request, fitted: Fitted | None = None
+    tables: Mapping[int, Table],
+    request: Request,
+    fitted: Fitted | None = None,
+    has_test: bool = True,
 ) -> Dataset:
-    """Read a table, log what was read, and warn of all that is left out."""
-    whole_sheet = _read(path, data, request, fitted)
-    target = whole_sheet.column(request.target)
-    if key_of(request.target) in map(key_of, request.ignore):
+    """Read a table, log what was read, and warn of all that is left out.
+
+    `tables` has it under TRAINING, and any separate ones under VALIDATION and TEST.
+    """
+    sheets = [_read(table, request, fitted) for table in tables.values()]
+    sheet = joined(*sheets) if len(sheets) > 1 else sheets[0]
+    target = sheet.position(request.target)
+    if target in map(sheet.position, (*request.ignore, *filter(None, [request.split]))):
         raise SettingError(f"{request.target!r} is the target, and cannot be left out")
-    known = fitted.encoding if fitted and _applies(fitted, whole_sheet, request) else None
-    drop_a_sum(whole_sheet, target, request.decimal)
-    sheet, numbers, is_classes = rows_with_a_target(whole_sheet, target, request, known)
-    if is_classes:
+    known = fitted.encoding if fitted and _applies(fitted, sheet, request) else None
+    lacks = lacks_a_target(sheet, target, request, known)
+    left_out, sheet = telling.rows_left_out(sheets, sheet.origins, lacks), sheet.only(~lacks)
+    numbers = reader_for(sheet, target, request)
+    if known.classes if known else is_of_classes(sheet, target, request, numbers):
         classes, targets = classes_of(sheet, target, numbers, known)
     else:
         classes, targets = None, numbers.read(target)
     if targets.min() == targets.max():
         raise SettingError(
-            f"{sheet.names[target]!r} has one value in all of {path}: nothing to learn"
+            f"{sheet.names[target]!r} has one value in all of {sheet.source}: nothing to learn"
         )
-    parts = split(targets, is_classes, request.split_seed)
+    given = np.array(list(tables))[sheet.origins] if len(tables) > 1 or not has_test else None
+    given = parts_in_column(sheet, request.split) if request.split else given
+    parts = split(targets, bool(classes), request.split_seed, given)
     roles = _roles(sheet, numbers, target, request, known)
     encoding = known or _fit(sheet, numbers, roles, classes, targets, parts == TRAINING)
     if encoding.inputs * len(targets) > CELLS_MAX:
-        raise SettingError(f"{path} would give more than {CELLS_MAX:,} input values")
+        raise SettingError(f"{sheet.source} would give more than {CELLS_MAX:,} input values")
     columns = [
-        numbers.read(sheet.column(feature.name))
+        numbers.read(sheet.position(feature.name))
         if feature.categories is None
-        else feature.positions(sheet.cells(sheet.column(feature.name)))
+        else feature.positions(sheet.column(feature.name).cells)
         for feature in encoding.features
     ]
-    read_as = f" in {sheet.encoding}" if sheet.encoding else ""
-    counts = "{:,} to train, {:,} to validate, {:,} to test".format(*np.bincount(parts))
-    described = telling.roles(sheet, roles, encoding, columns)
-    _log.info("%s", "\n  ".join([f"{path}: {len(targets):,} rows{read_as}; {counts}", *described]))
-    left_out = telling.left_out(whole_sheet, sheet, roles, encoding, columns)
+
+    _log.info("%s", telling.summary(sheet, parts, roles, encoding, columns))
+    left_out += telling.columns_left_out(sheet, roles, encoding, columns)
     for notice in (*left_out, *telling.guesses(sheet, request.encoding, classes)):
-        _log.warning("%s: %s", path, notice)
+        _log.warning("%s: %s", sheet.source, notice)
     mark = request.decimal or numbers.mark
     form = FileForm(tuple(sheet.names), sheet.has_header, sheet.delimiter, mark, sheet.code_page)
-    return Dataset(encoding, encoding.encode(columns), targets, parts, form, left_out)
+    inputs = encoding.encode(columns)
+    return Dataset(encoding, inputs, targets, parts, sheet.lines, form, tuple(left_out))
 
 
-def split(targets: Array, is_classes: bool, seed: int) -> Array:
-    """Three fifths, a fifth and a fifth, of each class or of each five neighbouring targets."""
-    rows = len(targets)
-    shuffle = np.array([derive_key(seed, row) for row in range(rows)])
-    order = np.lexsort((shuffle, targets))
-    if not is_classes:
-        order = order[np.lexsort((shuffle[order], np.arange(rows) // len(_DEALT)))]
-    parts = np.empty(rows, np.int64)
-    parts[order] = np.resize(_DEALT, rows)
-    return parts
-
-
-def _read(path: Path, data: bytes, request: Request, fitted: Fitted | None) -> Sheet:
-    reading = Reading([request.target], request.header, request.encoding)
+def _read(table: Table, request: Request, fitted: Fitted | None) -> Sheet:
+    reading = Reading([request.target], request.header, request.encoding, sheet=request.sheet)
     if fitted:
         reading = reading._replace(code_pages=code_pages_like(fitted.form.code_page))
     if fitted and fitted.is_of_this_file:
         reading = reading._replace(header=fitted.form.has_header, checks_quotes=False)
-    return read_sheet(path, data, reading)
+    sheet = table.read(reading)
+    return without_a_sum(sheet, sheet.position(request.target), request.decimal)
 
 
 def _applies(fitted: Fitted, sheet: Sheet, request: Request) -> bool:
@@ -124,7 +121,7 @@ def _applies(fitted: Fitted, sheet: Sheet, request: Request) -> bool:
     encoding, keys = fitted.encoding, iter(map(key_of, sheet.names))
     roles = {key_of(feature.name): _role_of(feature) for feature in encoding.features}
     told = _told_roles(sheet, request)
-    told.pop(sheet.column(request.target), None)
+    told.pop(sheet.position(request.target), None)
     return (
         key_of(encoding.target) == key_of(request.target)
         and request.problem in (None, "classification" if encoding.classes else "regression")
@@ -139,7 +136,8 @@ def _role_of(feature: Feature) -> str:
 
 def _told_roles(sheet: Sheet, request: Request) -> dict[int, str]:
     roles = ("numeric", "categorical", "ignore")
-    return {sheet.column(each): role for role in roles for each in getattr(request, role)}
+    told = {sheet.position(each): role for role in roles for each in getattr(request, role)}
+    return told | ({sheet.position(request.split): "ignore"} if request.split else {})
 
 
 def _roles(
@@ -148,7 +146,7 @@ def _roles(
     """For each column: target, numeric, categorical or ignore, or else why it is left out."""
     told = _told_roles(sheet, request) | {target: "target"}
     if known:
-        told |= {sheet.column(feature.name): _role_of(feature) for feature in known.features}
+        told |= {sheet.position(feature.name): _role_of(feature) for feature in known.features}
         return [told.get(at, "not among the network's inputs") for at in range(len(sheet.names))]
     return [told.get(at) or guess_role(sheet, numbers, at) for at in range(len(sheet.names))]
 
@@ -164,16 +162,16 @@ def _fit(
     features = []
     for column, (title, role) in enumerate(zip(sheet.names, roles, strict=True)):
         if role in ("numeric", "categorical"):
-            sheet.column(title)  # refuses two of one name
+            sheet.position(title)  # refuses two of one name
         if role == "numeric":
             features.append(number_feature(title, numbers.read(column)[training]))
         elif role == "categorical":
-            labels = np.array(labels_of(sheet.cells(column)), object)[training].tolist()
+            labels = np.array(labels_of(sheet.columns[column].cells), object)[training].tolist()
             features.append(category_feature(title, labels, CATEGORIES_MAX))
     used = _within(CELLS_MAX // len(targets), [f for f in features if f.size])
     if not used:
         why = "; ".join(f"{n or '(no name)'}: {r}" for n, r in zip(sheet.names, roles, strict=True))
-        raise SettingError(f"{sheet.path} has no column to learn from: {why}")
+        raise SettingError(f"{sheet.source} has no column to learn from: {why}")
     mean, deviation = mean_and_deviation(targets[training])
     scale = (0.0, LOGIT_GAIN) if classes else (mean, REGRESSION_GAIN * deviation)
     return Encoding(used, sheet.names[roles.index("target")], classes, *scale)
@@ -185,5 +183,7 @@ def _within(inputs: int, features: list[Feature]) -> tuple[Feature, ...]:
     def size(most: int) -> int:
         return sum(min(f.size, most) if f.categories else f.size for f in features)
 
+    if size(CATEGORIES_MAX) <= inputs:
+        return tuple(features)
     most = max(bisect.bisect_right(range(1, CATEGORIES_MAX + 1), inputs, key=size), _CATEGORIES_MIN)
     return tuple(attrs.evolve(f, categories=f.categories and f.categories[:most]) for f in features)

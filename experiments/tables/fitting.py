@@ -28,8 +28,8 @@ def mean_and_deviation(values: Array) -> tuple[float, float]:
     if not len(known):
         return 0.0, 1.0
     scale = float(np.abs(known).max()) or 1.0  # so that squares cannot overflow
-    mean = math.fsum(known / scale) / len(known)
-    deviation = math.sqrt(math.fsum(np.square(known / scale - mean)) / len(known))
+    mean = math.fsum((known / scale).data) / len(known)
+    deviation = math.sqrt(math.fsum(np.square(known / scale - mean).data) / len(known))
     return mean * scale, deviation * scale if known.min() < known.max() else 1.0
 
 

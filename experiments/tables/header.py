@@ -7,11 +7,12 @@ from pathlib import Path
 
 from ...kernel.errors import SettingError
 from ...kernel.formats.cells import is_no_number, is_number, key_of
-from .records import NO_DELIMITER, Record, read_records
+from .columns import SEPARATOR
+from .records import Record, quoted_rows
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
-_ROWS_COMPARED = 1000
+_TOP = 50_000  # characters, in which the start is looked for
 
 
 def find_start(path: Path, text: str, wanted: set[str]) -> tuple[str, Record]:
@@ -31,7 +32,7 @@ def find_start(path: Path, text: str, wanted: set[str]) -> tuple[str, Record]:
         raise SettingError(f"{path} is empty")
     named, *_, delimiter, best = max(candidates, key=lambda each: each[:4])
     if named:
-        return delimiter if len(best.cells) > 1 else NO_DELIMITER, best
+        return delimiter if len(best.cells) > 1 else SEPARATOR, best
     # No name marks the start, and the first rows may have gaps that later ones do not.
     return delimiter, next(
         record
@@ -44,11 +45,11 @@ def find_start(path: Path, text: str, wanted: set[str]) -> tuple[str, Record]:
 
 def find_one_column(path: Path, text: str) -> tuple[str, Record] | None:
     """As `find_start`, if all lines but a header are single numbers."""
-    top = _top(path, text, NO_DELIMITER)
+    top = _top(path, text, SEPARATOR)
     cells = [record.cells[0] for record in top]
     is_one = top and all(is_number(cell) or is_no_number(cell) for cell in cells[1:])
     if is_one and (is_number(cells[0]) or not set(cells[0]) & set(_DELIMITERS)):
-        return NO_DELIMITER, top[0]
+        return SEPARATOR, top[0]
     return None
 
 
@@ -57,7 +58,7 @@ def looks_like_data(first: Record, above: Sequence[Record], below: Sequence[Reco
     names = [cell.casefold() for cell in first.cells]
     rows = [
         record.cells
-        for record in below[:_ROWS_COMPARED]
+        for record in below
         if len(record.cells) >= len(names) and [c.casefold() for c in record.cells] != names
     ]
     numbers, has_category, has_stranger = [], False, False
@@ -89,7 +90,10 @@ def _counts_up(numbers: list[str]) -> bool:
 
 def _top(path: Path, text: str, delimiter: str) -> list[Record]:
     top: list[Record] = []
-    records = read_records(path, text[:1_000_000], delimiter, checks_quotes=False)
+    rows = quoted_rows(
+        path, text[: max(text.find("\n", _TOP), 0) or None], delimiter, checks_quotes=False
+    )
+    records = itertools.starmap(Record.of, rows)
     with contextlib.suppress(SettingError):  # a wrong delimiter can make a cell endless
         top += itertools.islice((r for r in records if not r.is_empty), _LINES_ABOVE_HEADER)
     return top

@@ -1,5 +1,7 @@
 """Numbers as spreadsheets write them. The file must settle a spelling with two readings."""
 
+import collections
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
@@ -7,7 +9,10 @@ import numpy as np
 from ...kernel.errors import SettingError
 from ...kernel.formats.cells import is_no_number, parse
 from ...kernel.numeric.arrays import Array
-from .reading import Sheet
+from .columns import Column
+from .sheet import Sheet
+
+_CELLS_JUDGED = 2000  # different ones, by which a column of many is told from text
 
 
 class NumberReader:
@@ -16,54 +21,51 @@ class NumberReader:
     def __init__(self, sheet: Sheet, columns: Iterable[int], decimal: str | None) -> None:
         if decimal not in (None, ".", ","):
             raise SettingError(f"decimal must be '.' or ',', not {decimal!r}")
-        self._sheet = sheet
+        self._sheet, self._marks = sheet, decimal or ".,"
         self._used: set[str] = set()
-        self._readings = {
-            column: {mark: self._parse_all(column, mark) for mark in decimal or ".,"}
-            for column in columns
-        }
-        working = [self._working_marks(column) for column in self._readings]
-        self._proven = {marks[0] for marks in working if len(marks) == 1}
+        #: For each column, its numbers under each mark that gives one for every cell.
+        self._readings = {at: self._readings_of(sheet.columns[at]) for at in columns}
+        self._proven = {mark for each in self._readings.values() if len(each) == 1 for mark in each}
 
     @property
     def mark(self) -> str | None:
         """The decimal mark that the columns read so far needed, if they agree on one."""
         return next(iter(self._used)) if len(self._used) == 1 else None
 
-    def share_of_numbers(self, column: int) -> float:
+    def share_of_numbers(self, at: int) -> float:
         """Among the cells that are not missing."""
-        cells = [cell for cell in self._sheet.cells(column) if not is_no_number(cell)]
-        readings = self._readings[column].values()
-        numbers = sum(any(each[cell] is not None for each in readings) for cell in cells)
-        return numbers / max(len(cells), 1)
+        column = self._sheet.columns[at]
+        bare, others = int(column.is_bare.sum()), collections.Counter(column.other_cells)
+        step, present, numbers = len(others) // _CELLS_JUDGED + 1, bare, bare
+        for cell, count in itertools.islice(others.items(), None, None, step):
+            if not is_no_number(cell):
+                present += step * count
+                numbers += step * count * any(parse(cell, m) is not None for m in self._marks)
+        return numbers / max(present, 1)
 
-    def read(self, column: int) -> Array:
-        readings, marks = self._readings[column], self._working_marks(column)
-        if not marks:
-            fails = {
-                mark: [c for c, value in each.items() if value is None]
-                for mark, each in readings.items()
-            }
-            cell = min(fails.values(), key=len)[0]
-            raise self._error(
-                column,
-                cell,
-                "is no number, unlike the rest; mend it, or see --ignore and --categorical",
+    def read(self, at: int) -> Array:
+        readings, column = self._readings[at], self._sheet.columns[at]
+        if not (marks := list(readings)):
+            fails = (
+                [row for row, cell in enumerate(column.cells) if parse(cell, mark) is None]
+                for mark in self._marks
             )
-        differing = [
-            c
-            for c, value in readings[marks[0]].items()
-            if len(marks) > 1 and repr(value) != repr(readings[marks[-1]][c])
-        ]
-        if differing:
-            marks = list(self._proven) if len(self._proven) == 1 else self._likely_marks(differing)
-        if differing and len(marks) != 1:
-            raise self._error(
-                column, differing[0], "can be read two ways; give --decimal . or --decimal ,"
-            )
+            problem = "is no number, unlike the rest; mend it, or see --ignore and --categorical"
+            raise self._error(at, min(fails, key=len)[0], problem)
+        if len(marks) > 1 and len(
+            differing := np.flatnonzero(abs(readings["."] - readings[","]) > 0)
+        ):
+            is_proven = len(self._proven) == 1
+            marks = list(self._proven) if is_proven else self._likely_marks(column.spell(differing))
+            if not marks:
+                problem = "can be read two ways; give --decimal . or --decimal ,"
+                raise self._error(at, differing[0], problem)
         if len(marks) == 1:
             self._used.add(marks[0])
-        return np.array([readings[marks[0]][cell] for cell in self._sheet.cells(column)])
+        return readings[marks[0]]
+
+    def _readings_of(self, column: Column) -> dict[str, Array]:
+        return {mark: values for mark in self._marks if (values := column.read(mark)) is not None}
 
     def _likely_marks(self, cells: list[str]) -> list[str]:
         """Between commas, 1.234 is what it seems. A quoted 1,234 could be either."""
@@ -71,15 +73,7 @@ class NumberReader:
             return [self._sheet.remembered_decimal]
         return ["."] if self._sheet.decimal and not any("," in cell for cell in cells) else []
 
-    def _parse_all(self, column: int, mark: str) -> dict[str, float | None]:
-        return {cell: parse(cell, mark) for cell in dict.fromkeys(self._sheet.cells(column))}
-
-    def _working_marks(self, column: int) -> list[str]:
-        return [mark for mark, each in self._readings[column].items() if None not in each.values()]
-
-    def _error(self, column: int, cell: str, problem: str) -> SettingError:
+    def _error(self, at: int, row: int, problem: str) -> SettingError:
         sheet = self._sheet
-        line = sheet.lines[sheet.cells(column).index(cell)]
-        return SettingError(
-            f"{sheet.path}, line {line}: {cell!r:.60} in {sheet.names[column]!r} {problem}"
-        )
+        cell = sheet.columns[at].cell(row)
+        return SettingError(f"{sheet.place(row)}: {cell!r:.60} in {sheet.names[at]!r} {problem}")

@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 from ...kernel.errors import SettingError
 from ...kernel.formats.cells import clean, is_number
-
-NO_DELIMITER = "\x1f"  # for a table of one column, whose commas are decimal marks
+from .columns import SEPARATOR
 
 
 class Record(NamedTuple):
     line: int  # that it starts on
     cells: list[str]
+
+    @classmethod
+    def of(cls, line: int, text: str) -> "Record":
+        return cls(line, list(map(clean, text.split(SEPARATOR))))
 
     @property
     def is_empty(self) -> bool:
@@ -23,11 +26,28 @@ class Record(NamedTuple):
         return not any(cell.strip("-") for cell in self.cells)
 
 
-def read_records(
-    path: Path, text: str, delimiter: str, *, checks_quotes: bool = True
-) -> Iterator[Record]:
+class Rows(NamedTuple):
+    lines: list[int]  # that each starts on
+    texts: list[str]  # each one's cells, with the separator between them
+
+
+def read_rows(path: Path, text: str, delimiter: str, *, checks_quotes: bool) -> Rows:
+    """The separator as the delimiter gives one column, whose commas are decimal marks."""
+    # Most quotes are around a whole cell that needs none. Without any, a line is a row.
+    inner = rf"[^\n{delimiter}]"
+    bare = re.sub(rf'"(?<!{inner}")([^"\n{delimiter}]*)"(?!{inner})', r"\1", text)
+    if '"' not in bare:
+        texts = bare.replace(delimiter, SEPARATOR).split("\n")
+        return Rows(list(range(1, len(texts) + 1)), texts)
+    found = list(quoted_rows(path, text, delimiter, checks_quotes=checks_quotes))
+    return Rows([line for line, _ in found], [row for _, row in found])
+
+
+def quoted_rows(
+    path: Path, text: str, delimiter: str, *, checks_quotes: bool
+) -> Iterator[tuple[int, str]]:
     # The last line is an empty record, unless an open quote swallows it.
-    lines = [*io.StringIO(text, newline=None), "\n"]
+    lines = [*io.StringIO(text), "\n"]
     reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
     try:
         for cells in reader:
@@ -38,7 +58,7 @@ def read_records(
                         f"{path}, line {line}: a quote is left open, and would swallow the text up "
                         f'to line {min(reader.line_num, len(lines) - 1)}; close it, or remove the "'
                     )
-            yield Record(line, list(map(clean, cells)))
+            yield line, SEPARATOR.join(cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise SettingError(f"{path}, line {line}: {error}; is a quote left open?") from None

@@ -28,14 +28,17 @@ class Request:
     encoding: str | None = None
     header: bool | None = None
     missing: tuple[str, ...] = _names("missing")
+    split: str | None = None
+    sheet: str | None = None
 
     def __attrs_post_init__(self) -> None:
         name("target", self.target)
-        name("encoding", self.encoding or "utf-8")
+        for key in ("encoding", "split", "sheet"):
+            name(key, getattr(self, key) or "none")
         flag("header", self.header or False)
         one_of(("regression", "classification"))("problem", self.problem or "regression")
 
     def as_options(self) -> dict[str, Any]:
         """For a tape. Sweeps compare these, so options that came later are there only if given."""
-        later, options = ("encoding", "header", "missing"), attrs.asdict(self)
+        later, options = ("encoding", "header", "missing", "split", "sheet"), attrs.asdict(self)
         return {k: v for k, v in options.items() if k not in later or v not in (None, (), [])}

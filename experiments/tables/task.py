@@ -14,8 +14,9 @@ from ...kernel.numeric.jit import compiled, inlined
 from ...kernel.task import Actuator, Descent, Facts, Scores, Sensor
 from . import gradient
 from .chances import to_chances
-from .dataset import TEST, TRAINING, VALIDATION, Dataset
+from .dataset import Dataset
 from .fitting import LOGIT_GAIN, REGRESSION_GAIN, mean_and_deviation
+from .splitting import PARTS, TRAINING, VALIDATION
 
 #: Errors are summed over so many rows at a time. The last bits of a fitness depend on that, so it
 #: is part of the task's definition, and no constant to tune for a cache.
@@ -54,7 +55,7 @@ class TableTask:
             is_class = dataset.targets == np.arange(len(encoding.classes))[:, None]
             wanted = is_class[-encoding.outputs :].astype(float)
         training = wanted[:, dataset.parts == TRAINING]
-        usual = np.array([[math.fsum(row) / len(row)] for row in training])
+        usual = np.array([[math.fsum(row.tolist()) / len(row)] for row in training])
         self._parts = [_Part(dataset, wanted, usual, part) for part in (TRAINING, VALIDATION)]
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
@@ -80,7 +81,8 @@ class TableTask:
             else mean_and_deviation(seen)[0]
         )
         report: dict[str, Any] = {"left_out": list(dataset.left_out)}
-        for label, part in (("test", TEST), ("validation", VALIDATION), ("training", TRAINING)):
+        for part in np.unique(parts)[::-1].tolist():
+            label = PARTS[part]
             truth, given = targets[parts == part], answers[parts == part]
             rows = f"on {len(truth):,} rows; always answering"
             if encoding.classes:
@@ -100,7 +102,7 @@ class _Part:
         rows = dataset.parts == part
         self.inputs = np.ascontiguousarray(dataset.inputs[:, rows])
         self.wanted = np.ascontiguousarray(wanted[:, rows])
-        self._trivial_error = math.fsum(np.square(self.wanted - usual).ravel()) or 1.0
+        self._trivial_error = math.fsum(np.square(self.wanted - usual).ravel().data) or 1.0
 
     def skill(self, programs: Programs, is_classes: bool) -> Array:
         errors = np.zeros(len(programs.output_slots))

@@ -7,41 +7,55 @@ import numpy as np
 from ...kernel.formats.cells import label_key, may_be_missing
 from ...kernel.formats.table_encoding import UNSEEN, Encoding
 from ...kernel.numeric.arrays import Array
-from .reading import Sheet, listed_lines
 from .roles import kind_of_code
+from .sheet import Sheet, listed_lines
 
 _CHOSEN = ("target", "numeric", "categorical", "ignore")
 
 
-def roles(
-    sheet: Sheet, given: Sequence[str], encoding: Encoding, columns: Sequence[Array]
-) -> list[str]:
-    """A line for each column. `columns` has the numbers or positions of each feature."""
+def summary(
+    sheet: Sheet, parts: Array, given: Sequence[str], encoding: Encoding, columns: Sequence[Array]
+) -> str:
+    """With a line for each column. `columns` has the numbers or positions of each feature."""
     words = ["left out" + ("" if role in _CHOSEN else f", as it is {role}") for role in given]
     classes = encoding.classes
     words[given.index("target")] = (
         f"target, {len(classes)} classes: {', '.join(classes)}" if classes else "target, a number"
     )
     for feature, values in zip(encoding.features, columns, strict=True):
-        at = sheet.column(feature.name)
+        at = sheet.position(feature.name)
         if feature.categories is None:
             missing = np.isnan(values).sum()
             words[at] = "number" + (f", {missing:,} missing" if missing else "")
         else:
-            code = kind_of_code(feature.name, sheet.cells(at))
+            code = kind_of_code(feature.name, sheet.columns[at])
             words[at] = f"{feature.size} categories" + (f", as it is {code}" if code else "")
-    return [f"{name or '(no name)'}: {each}" for name, each in zip(sheet.names, words, strict=True)]
+    read_as = f" in {sheet.encoding}" if sheet.encoding else ""
+    counts = "{:,} to train, {:,} to validate, {:,} to test".format(*np.bincount(parts, None, 3))
+    lines = [
+        f"{name or '(no name)'}: {each}" for name, each in zip(sheet.names, words, strict=True)
+    ]
+    return "\n  ".join([f"{sheet.source}: {len(parts):,} rows{read_as}; {counts}", *lines])
 
 
-def left_out(
-    whole: Sheet, sheet: Sheet, given: Sequence[str], encoding: Encoding, columns: Sequence[Array]
-) -> tuple[str, ...]:
+def rows_left_out(sheets: Sequence[Sheet], origins: Array, lacks: Array) -> list[str]:
+    """`lacks` marks the rows of all the sheets that have no target."""
+    said = []
+    for nth, sheet in enumerate(sheets):
+        where = f" of {sheet.source}" * (nth > 0)
+        if sheet.skipped:
+            said.append(f"left out as no data: {listed_lines(sheet.skipped)}{where}")
+        if lacking := sheet.lines[lacks[origins == nth]].tolist():
+            listed = listed_lines(lacking, sheet.unit)
+            said.append(f"{len(lacking):,} rows without a target are left out: {listed}{where}")
+    return said
+
+
+def columns_left_out(
+    sheet: Sheet, given: Sequence[str], encoding: Encoding, columns: Sequence[Array]
+) -> list[str]:
     """A sentence for all that is not used, though the user did not ask for that."""
     said = []
-    if sheet.skipped:
-        said.append(f"left out as no data: {listed_lines(sheet.skipped)}")
-    if lacking := sorted({*whole.lines} - {*sheet.lines}):
-        said.append(f"{len(lacking):,} rows without a target are left out: {listed_lines(lacking)}")
     used = {feature.name for feature in encoding.features}
     for name, role in zip(sheet.names, given, strict=True):
         if role not in _CHOSEN or (role == "categorical" and name not in used):
@@ -49,14 +63,14 @@ def left_out(
             said.append(f"the column {name!r} is left out, as it is {why}")
     for feature, positions in zip(encoding.features, columns, strict=True):
         if feature.categories and len(unseen := np.flatnonzero(positions == UNSEEN)):
-            cells = sheet.cells(sheet.column(feature.name))
+            cells = sheet.column(feature.name).cells
             count = len({label_key(cells[at]) for at in unseen})
             said.append(
                 f"{count:,} categories of {feature.name!r}, such as {cells[unseen[0]]!r:.40}, get "
                 f"no input, as they are not among the {feature.size:,} most common in the training "
                 f"rows; they are in {len(unseen):,} rows"
             )
-    return tuple(said)
+    return said
 
 
 def guesses(sheet: Sheet, encoding: str | None, classes: Sequence[str] | None) -> list[str]:

@@ -45,9 +45,8 @@ class UndoMutations:
         if by_genome := {genome_id: edits for genome_id, edits in by_genome.items() if edits}:
             operators = [self.mutation.number_of(turn, Op.VETO)] * len(by_genome)
             lists = zip(*itertools.chain(*by_genome.values()), strict=True)
-            turn.emit(
-                GenomeMutated([*by_genome], operators, [*map(len, by_genome.values())], *lists)
-            )
+            columns = [*by_genome], operators, [*map(len, by_genome.values())], *lists
+            turn.emit(GenomeMutated(*map(np.array, columns)))
 
 
 def _carriers(state: State, numbers: Collection[int]) -> set[int]:

@@ -68,6 +68,11 @@ class Network:
         """Whether its outputs can depend on earlier inputs."""
         return bool(self._programs.remembers[self._index])
 
+    @property
+    def workings(self) -> tuple[Programs, int, Array]:
+        """For compiled code: the programs, its position among them, and its values."""
+        return self._programs, self._index, self._values
+
     def activate(self, inputs: ArrayLike) -> Array:
         """The outputs for one row of inputs, or for several rows taken one after another."""
         row: Any = inputs

@@ -79,6 +79,9 @@ class TableNetwork(Network):
     def _rows(self, given: Any) -> tuple[Array, bool]:
         if isinstance(given, Mapping):
             return self._rows([given])[0], True
+        if hasattr(given, "columns") and self.form.has_header:  # a data frame
+            columns = self._by_name({name: given[name].to_numpy() for name in given.columns})
+            return np.array(columns, object).T, False
         if isinstance(given, Sequence) and given and all(isinstance(r, Mapping) for r in given):
             given = list(map(self._by_name, given))
         is_numbers = isinstance(given, np.ndarray) and given.dtype.kind in "fiu"

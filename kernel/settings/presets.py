@@ -167,24 +167,30 @@ def with_preset(settings: Settings, preset: str, task: str) -> Settings:
 
 # Fitness neither ends a species nor steers the run, as the learned controllers would have it.
 _WITH_AN_ARCHIVE: dict[str, Any] = {"controller": "none", "species.patience": 0}
+# The archive keeps the variety, so one species will do. Half of it follows an evolution strategy.
+_ONE_STRATEGY: dict[str, Any] = {
+    "strategy_share": 0.5,
+    "step_floor": 0.15,
+    "output_gain": 0.3,
+    "species.limit": 1,
+    "species.target": 0,
+}
 _SEARCHES: dict[str, dict[str, Any]] = {
-    "novelty": {"archive.parent_share": 0.5},
+    "novelty": _ONE_STRATEGY
+    | {
+        "population": 40,
+        "archive.parent_share": 0.4,
+        "archive.novelty_share": 0.1,
+        "restart_rate": 0.015,
+    },
     "pareto": {
         "archive.limit": 200,
         "complexity_penalty": 0.0,
         "output_gain": 0.2,
         "remove_connection_rate": 0.3,
     },
-    "map-elites": {
-        "archive.parent_share": 1.0,
-        "strategy_share": 0.5,
-        "step_floor": 0.15,
-        "output_gain": 0.3,
-        "topology_mutation_rate": 0.3,
-        "species.limit": 1,
-        "species.target": 0,
-        "complexity_penalty": 0.0,
-    },
+    "map-elites": _ONE_STRATEGY
+    | {"archive.parent_share": 1.0, "topology_mutation_rate": 0.3, "complexity_penalty": 0.0},
 }
 # Descent finds the weights, so the operators only have to add and remove.
 _FRONT_OF_A_TABLE: dict[str, Any] = {

@@ -389,7 +389,7 @@ class Settings:
     genewise_response: GenewiseResponse = GenewiseResponse()
 
     def __init__(self, **values: Any) -> None:
-        self.__attrs_init__(**values)  # type: ignore[attr-defined]
+        self.__attrs_init__(**values)
         vars(self)["_named"] = frozenset(values)
 
     @property

@@ -160,7 +160,7 @@ class Rewind:
         return ["generation", "replays", "solved", "chance", "low", "high"], rows
 
     def as_json(self) -> dict[str, Any]:
-        return _plain(self) | {"likely_from": self.likely_from, "words": self.words}
+        return dict(_plain(self)) | {"likely_from": self.likely_from, "words": self.words}
 
 
 @attrs.frozen
@@ -213,7 +213,7 @@ class WhatIf:
         ], rows
 
     def as_json(self) -> dict[str, Any]:
-        return _plain(self) | {"words": self.words}
+        return dict(_plain(self)) | {"words": self.words}
 
 
 def _plain(value: Any) -> Any:

@@ -1,7 +1,11 @@
 import runpy
+import shutil
 import sys
 
+import nbclient
+import nbformat
 import pytest
+from jupyter_client.manager import AsyncKernelManager
 
 import evotape
 from support.runs import ROOT
@@ -35,3 +39,14 @@ def test_an_example_works_and_leaves_a_tape_that_verifies(name, capsys, monkeypa
     names = runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     assert EXPECTED[name] in capsys.readouterr().out
     assert evotape.verify(next(tmp_path.glob("runs/*.tape")), plugin=names.get("impatient"))
+
+
+@pytest.mark.filterwarnings("ignore")  # of Jupyter's paths and event loops
+def test_the_notebook_runs_to_its_end():
+    shutil.copy(ROOT / "examples" / "apples.csv", ".")
+    notebook = nbformat.read(ROOT / "examples" / "explained.ipynb", 4)
+    # Over a pipe in this folder, as the kernel would otherwise open ports.
+    manager = AsyncKernelManager(transport="ipc", ip="kernel")
+    nbclient.NotebookClient(notebook, manager, timeout=600).execute(cleanup_kc=True)
+    shown = str([cell.outputs for cell in notebook.cells if cell.cell_type == "code"])
+    assert "Its connections" in shown and "accuracy" in shown and evotape.verify("apples.tape")

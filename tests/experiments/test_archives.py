@@ -88,7 +88,7 @@ def test_novelty_is_the_mean_distance_to_the_nearest_of_the_living_and_the_archi
 
 
 def test_a_full_archive_of_novelties_loses_its_oldest():
-    run("novelty", set={"archive.limit": 5})
+    run("novelty", set={"archive.limit": 5, "archive.novelty_share": 0.05})
     assert ask("SELECT list(generation ORDER BY generation) FROM archive_at()") == [
         ([7, 8, 9, 10, 11],)
     ]
@@ -190,7 +190,7 @@ def test_a_tell_that_is_refused_can_be_made_again():
         with pytest.raises(evotape.SettingError, match="needs measures"):
             evolution.tell([1.0] * len(networks))
         evolution.tell([everything(network) for network in networks])
-        assert len(evolution.state.part(Archive).entries) == 1
+        assert len(evolution.state.part(Archive).entries) == 2
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from scipy import optimize, special
 import evotape
 from evotape.experiments.problems.resolve import load_task
 from evotape.experiments.tables import gradient
-from evotape.experiments.tables.dataset import TRAINING
+from evotape.experiments.tables.splitting import TRAINING
 from evotape.kernel.task import Descent
 from support.runs import wild
 

@@ -70,7 +70,7 @@ def test_a_space_that_cannot_be_used_is_refused():
 
 
 def test_both_end_flags_end_an_episode_and_resets_are_seeded():
-    returns, steps = GymTask("gym:Probe-v0", 1, False, None).play(
+    returns, steps = GymTask(evotape.Environment("Probe-v0"), 1, False, None).play(
         constant([0, 1]).alone(), [0, 3, 6]
     )
     assert returns.tolist() == steps.tolist() == [[1], [4], [5]]
@@ -86,7 +86,7 @@ def test_one_lucky_score_does_not_solve():
 
 @pytest.mark.parametrize("name", ["gym:CartPole-v1", "gym:LunarLander-v3", "gym:Pendulum-v1"])
 def test_an_episode_does_not_depend_on_its_batch(name, monkeypatch):
-    task = GymTask(name, 2, True, None)
+    task = GymTask(evotape.Environment(name), 2, True, None)
     sizes = {"inputs": task.facts.inputs, "outputs": task.facts.outputs, "needs_memory": True}
     with evotape.Evolution(seed=0, population=12, record=False, **sizes) as evolution:
         for _ in range(3):
@@ -194,6 +194,6 @@ def test_an_environment_of_the_script_reaches_workers_and_is_known_by_its_kwargs
 def test_repeats_that_are_played_together_score_as_they_would_alone(monkeypatch):
     options = {"seed": 1, "population": 12, "generations": 4, "keep_going": True, "record": False}
     together = evotape.run("gym:CartPole-v1", **options)
-    monkeypatch.delattr(GymTask, "evaluate_each")
+    monkeypatch.setattr(gym, "_TOGETHER_FROM", 10**9)
     alone = evotape.run("gym:CartPole-v1", **options)
     assert (together.digest, together.report) == (alone.digest, alone.report)

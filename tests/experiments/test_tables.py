@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 import evotape
-from evotape.experiments.tables.dataset import TEST, TRAINING, VALIDATION, load_dataset
+from evotape.experiments.tables.dataset import load_dataset
+from evotape.experiments.tables.reading import table_in_file
 from evotape.experiments.tables.request import Request
+from evotape.experiments.tables.splitting import TEST, TRAINING, VALIDATION
 from evotape.kernel.formats.cells import parse
 from support.runs import ROOT
 
@@ -22,7 +24,8 @@ QUICK = {"seed": 1, "generations": 30}
 
 def dataset(content=TEXT, target="variety", **options):
     data = content if isinstance(content, bytes) else content.encode()
-    return load_dataset(Path("a.csv"), data, Request(target, **options))
+    Path("read.csv").write_bytes(data)
+    return load_dataset({TRAINING: table_in_file(Path("read.csv"))}, Request(target, **options))
 
 
 def lines(*parts):

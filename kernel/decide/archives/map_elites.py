@@ -41,7 +41,8 @@ class MapElites:
             )
         self._low, self._span, self._sides = low, high - low, np.array(sides, np.int64)
         self._centroids = None if sides else _centroids(cells, count)
-        self._drawn = MapDrawn([cells], [settings.offset], [count], low, high, sides or [0] * count)
+        drawn = [cells], [settings.offset], [count], low, high, sides or [0] * count
+        self._drawn = MapDrawn(*map(np.array, drawn))
 
     def points(self, turn: Turn) -> Array | None:
         if not is_same_batch(turn.state.part(Standings).map, self._drawn):

@@ -72,7 +72,7 @@ def conversions(names: Sequence[str], has_choices: bool) -> Array:
 def value_of(conversion: Array, level: float) -> float:
     kind, first, second = conversion[0], conversion[1], conversion[2]
     if kind == _SQUASHED:
-        return max(first * maths.exp(-second * maths.sigmoid(-level)) - conversion[3], 0.0)  # type: ignore[no-any-return]
+        return max(first * maths.exp(-second * maths.sigmoid(-level)) - conversion[3], 0.0)
     return maths.clip(level if kind == _PLAIN else maths.exp(min(level, 100.0)), first, second)
 
 

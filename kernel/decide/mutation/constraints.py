@@ -151,7 +151,7 @@ def fresh_bias(stream: Stream, settings: MutationSettings) -> float:
 
 @inlined
 def may_add_neurons(settings: MutationSettings, rates: Array) -> bool:
-    return settings.adds_neurons and rates[Parameter.ADD_NEURON_RATE.value] > 0  # type: ignore[no-any-return]
+    return settings.adds_neurons and rates[Parameter.ADD_NEURON_RATE.value] > 0
 
 
 @inlined

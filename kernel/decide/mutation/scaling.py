@@ -48,7 +48,7 @@ def _gain(draft: Draft, scales: Scales, node_id: int) -> float:
 
 @inlined
 def _spread(scales: Scales, source: int) -> float:
-    return scales.spread[source] if source < len(scales.spread) else 1.0  # type: ignore[no-any-return]
+    return scales.spread[source] if source < len(scales.spread) else 1.0
 
 
 @inlined

@@ -40,7 +40,7 @@ def renewed(learned: Strategy, state: State, row: int, renewal: Renewal) -> Stra
     genes, moments, numbers = state.population.genes, moments_of(state), state.registry.stop
     most = gene_count_of(genes, row)
     fresh = Strategy(np.empty(most, np.int32), np.empty(most), np.empty(most), np.empty(most))
-    room = _Room(*np.empty((4, numbers)), np.empty(numbers, np.int64))
+    room = _Room._make([*np.empty((4, numbers)), np.empty(numbers, np.int64)])
     scales = np.array(moments.mean), moments.spread
     count = _renew(learned, genes, row, scales, renewal, room, fresh)
     return Strategy(*(each[:count] for each in fresh))
