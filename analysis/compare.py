@@ -15,6 +15,7 @@ from ..kernel.numeric.arrays import Array
 from ..kernel.settings.checks import number
 from ..kernel.settings.schema import differences, flatten
 from ..replay.futures.chances import holm
+from ..replay.optional import import_extra
 from ..replay.read.tape import StrPath, Tape
 from ..replay.sweeps.folder import Sweep, arms_in
 from ..replay.sweeps.intervals import interval
@@ -110,12 +111,12 @@ def compare(
     if len(sweeps) < 2:
         raise SettingError("compare needs two folders of runs, or the folder of a grid")
     pairs = [compare_sweeps(sweeps[0], other, alpha) for other in sweeps[1:]]
-    found = pairs[0] if len(pairs) == 1 else Comparisons(_corrected(pairs, alpha))
+    found = pairs[0] if len(pairs) == 1 else Comparisons(corrected_for_number(pairs, alpha))
     outputs.write(found, functools.partial(draw_arms, sweeps))
     return found
 
 
-def _corrected(pairs: list[Comparison], alpha: float) -> tuple[Comparison, ...]:
+def corrected_for_number(pairs: list[Comparison], alpha: float = 0.05) -> tuple[Comparison, ...]:
     """By Holm's method, for each measure over the arms."""
     family = collections.defaultdict[str, list[float]](list)
     for measure in (m for pair in pairs for m in (*pair.measures, pair.overall)):
@@ -281,8 +282,7 @@ def _ranked(
     name: str, effect: str, sides: list[Array], shown: list[Array] | None = None
 ) -> Measure:
     """Mann and Whitney's test, with Vargha and Delaney's A as the effect size."""
-    from scipy import stats
-
+    stats = import_extra("scipy.stats", "stats")
     ranks = np.split(np.unique(np.concatenate(sides), return_inverse=True)[1], [len(sides[0])])
     random = np.random.default_rng(0)
     estimates = [_chance_above(*(random.choice(r, len(r)) for r in ranks)) for _ in range(1000)]
@@ -302,8 +302,7 @@ def _chance_above(a: Array, b: Array) -> float:
 
 def _success_rate(a: Sweep, b: Sweep) -> Measure:
     """Fisher's exact test, and Newcombe's interval, which holds near 0 and 100% too."""
-    from scipy import stats
-
+    stats = import_extra("scipy.stats", "stats")
     counts = [(sweep.successes, len(sweep.runs)) for sweep in (a, b)]
     rate_a, rate_b = (won / runs for won, runs in counts)
     in_a, in_b = (stats.binomtest(*count).proportion_ci(method="wilson") for count in counts)
@@ -316,8 +315,7 @@ def _success_rate(a: Sweep, b: Sweep) -> Measure:
 
 def _cost(a: Sweep, b: Sweep) -> Measure:
     """A bootstrap interval of the ratio, and a permutation test of its inverse's difference."""
-    from scipy import stats
-
+    stats = import_extra("scipy.stats", "stats")
     solved, spent = (
         np.concatenate([s.column(name) for s in (a, b)]) for name in ("solved", "spent")
     )

@@ -27,9 +27,10 @@ def novelty(tape):
 
 
 def deception(tape):
-    options = {"preset": "neat2002", "evaluations": RUNS["evaluations"], "record": False}
-    solved = sum(evotape.run("maze-hard", seed=s, **options).solved for s in RUNS["seeds"])
-    row("Of 40 runs of maze-hard by fitness with neat2002, those solved", solved)
+    options, solved = {"preset": "neat2002", "evaluations": RUNS["evaluations"], "record": False}, 0
+    for count, seed in enumerate(RUNS["seeds"], 1):
+        solved += evotape.run("maze-hard", seed=seed, **options).solved
+        row(f"Of {count} runs of maze-hard by fitness with neat2002, those solved", solved)
 
 
 class FixedNetwork:

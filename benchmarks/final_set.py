@@ -1,6 +1,6 @@
 """The families that controllers are tested on, once their weights are final. Most mix traits.
 
-They were written before any training. Goals and caps were checked with fixed settings alone.
+They were written before any training.
 """
 
 import csv

@@ -97,19 +97,6 @@ def xor_fitness(network):
     return (4 - sum(abs(network.activate(row)[0] - wanted) for row, wanted in XOR)) ** 2
 
 
-def run_genoxide(population, generations, seed, count_genes, **settings):
-    """Evaluations made, and their genes. Counting those slows it, so a timed run does not."""
-    genes = []
-
-    def fitness(network):
-        if count_genes:
-            genes.append(len(network) + network.hidden() + network.outputs)
-        return xor_fitness(network.feed_forward())
-
-    search = genoxide.Neat(2, 1, population_size=population, sharing="raw", seed=seed, **settings)
-    return search.run(fitness, generations=generations - 1).evaluations, sum(genes)
-
-
 def _balance(task, network, steps):
     return task.run(network.feed_forward().policy(scale=2.0, offset=-1.0), steps)
 

@@ -8,13 +8,14 @@ that compiles and warms up.
 
 import csv
 import functools
-import statistics
+import itertools
 import timeit
 
 import gymnasium
 import neat
 import numpy as np
 import peers
+from control import budget
 from timing import in_turns, main, on_one_core, row, timed
 
 import evotape
@@ -22,11 +23,6 @@ from evotape.experiments.problems.resolve import load_task
 from evotape.experiments.tasks.double_pole import DoublePole
 from evotape.kernel.codes import Parameter
 from evotape.kernel.networks.network import GenomeSelection, Networks
-
-#: For each population: the seeds, and the chance of a new node that makes
-#: neat-python's genomes nearly as large as ours.
-XOR_SIZES = {150: (20, 0.8), 1000: (6, 0.4)}
-XOR_GENERATIONS = 50
 
 
 def total(query, tape):
@@ -42,81 +38,24 @@ def run(task, tape, seed=1, **options):
     )
 
 
-def xor_seconds(tape, population, seed, **options):
-    if tape:
-        tape.unlink(missing_ok=True)  # which is no part of the run
-    sizes = {"population": population, "generations": XOR_GENERATIONS}
-    return [timed(run, "xor", tape, seed, **sizes, **options)[1]]
-
-
-def ours_on_xor(tape, population, seed):
-    """Seconds, and genes in all genomes."""
-    xor_seconds(tape, population, seed)  # the peer's turn has left the caches cold
-    (seconds,) = xor_seconds(tape, population, seed)
-    genes = total("select sum(node_count + connection_count) from genomes", tape)
-    return seconds, genes
-
-
-def neat_python_on_xor(population, seed):
-    rates = {"conn_add_prob": 0.9, "node_add_prob": XOR_SIZES[population][1]}
-    rates |= {"conn_delete_prob": 0.15, "node_delete_prob": 0.08}
-    config = peers.neat_config(2, 1, population, **rates)
-    generations = XOR_GENERATIONS if seed else 1  # seed 0 only warms up
-    (made, genes), seconds = timed(
-        peers.run_neat_python, config, generations, seed, peers.xor_fitness
-    )
-    # Its population drifts a little from the size that it is given.
-    return [each * population * XOR_GENERATIONS / made for each in (seconds, genes)]
-
-
-def genoxide_on_xor(population, seed):
-    growth = {"structural_mutation": (0.02, 0.03)}  # for genomes as large as ours
-    evolve = functools.partial(peers.run_genoxide, population, XOR_GENERATIONS, seed, **growth)
-    genes = evolve(True)[1]
-    return timed(evolve, False)[1], genes
-
-
-def race_on_xor(tape, population, **others):
-    """Means over the seeds, as the size of neat-python's genomes varies much between them."""
-    contestants = {
-        "neat-python": functools.partial(neat_python_on_xor, population),
-        "ours": functools.partial(ours_on_xor, tape, population),
-    }
-    found = in_turns(contestants | others, XOR_SIZES[population][0], statistics.fmean)
-    xor_row(found, population, "neat-python")
-    return found
-
-
-def xor_row(found, population, peer):
-    count, sides = population * XOR_GENERATIONS, (found["ours"], found[peer])
-    words = (f"{count / each[0]:,.0f}/s of {each[1] / count:.1f} genes" for each in sides)
-    what = f"XOR at {population:,}, times {peer} ({' and '.join(words)})"
-    row(what, found[peer][0] / found["ours"][0])
-
-
 @on_one_core()
-def xor(tape, population=1000):
-    def replay():
-        evotape.open(tape).audit()
-
-    genoxide = functools.partial(genoxide_on_xor, population)
-    found = race_on_xor(tape, population, replay=lambda _: timed(replay)[1:], genoxide=genoxide)
-    xor_row(found, population, "genoxide")
-    (seconds,) = found["replay"]
-    what = f"Replay, times neat-python ({population * XOR_GENERATIONS / seconds:,.0f}/s)"
-    row(what, found["neat-python"][0] / seconds)
+def overheads(tape, population=1000, generations=50):
+    def seconds(out, **options):
+        sizes = {"population": population, "generations": generations}
+        return lambda seed: timed(run, "xor", out, seed, **sizes, **options)[1:]
 
     # With its outputs pinned, the controller does all its work on the very same genomes.
-    steering = {"controller": "conglomerate", "set": {"pinned": list(Parameter.labels())}}
+    pinned = {"pinned": list(Parameter.labels())}
     variants = {
-        "plain": functools.partial(xor_seconds, tape, population),
-        "unrecorded": functools.partial(xor_seconds, None, population),
-        "steered": functools.partial(xor_seconds, tape, population, **steering),
+        "plain": seconds(tape, controller="none", set=pinned),
+        "replay": lambda _: timed(evotape.open(tape).audit)[1:],
+        "unrecorded": seconds(None, controller="none", set=pinned),
+        "steered": seconds(tape, controller="liquid", set=pinned),
     }
-    (plain,), (unrecorded,), (steered,) = in_turns(variants, 40).values()
-    row("Time added by recording, %", 100 * (plain / unrecorded - 1))
-    lost = 100 * (1 - plain / steered)
-    row("Throughput lost to `conglomerate`, %", lost)
+    (plain,), (replay,), (unrecorded,), (steered,) = in_turns(variants, 30).values()
+    row("Time added to XOR at 1,000 by recording, %", 100 * (plain / unrecorded - 1))
+    row("Time added to it by the default controller, %", 100 * (steered / plain - 1))
+    row("Genomes a second in its replay, with all checks", population * generations / replay)
 
 
 @on_one_core()
@@ -252,7 +191,45 @@ def cart_pole(tape, population=150, generations=10):
     row(what, a / b)
 
 
+@on_one_core()
+def simulators(tape, steps=60_000):
+    """The bare environment takes the same kind of episode, with actions that were drawn before."""
+    for name in ("Pendulum-v1", "LunarLander-v3", "HalfCheetah-v5"):
+        environment = gymnasium.make(name)
+        actions = [environment.action_space.sample() for _ in range(1000)]
+
+        def bare(seed, environment=environment, actions=actions):
+            environment.reset(seed=seed)
+            for action in itertools.islice(itertools.cycle(actions), steps):
+                if any(environment.step(action)[2:4]):
+                    environment.reset()
+
+        def ours(seed, name=name):
+            with budget(steps):
+                run(f"gym:{name}", tape, seed, workers=1)
+
+        found = in_turns({f: lambda seed, f=f: timed(f, seed)[1:] for f in (ours, bare)}, 3)
+        (a,), (b,) = found.values()
+        row(
+            f"{name}, share of the bare rate ({steps / a:,.0f} and {steps / b:,.0f} steps/s)", b / a
+        )
+
+
+def loading(tape):
+    import pandas
+
+    for rows, columns in ((200_000, 21), (20_000, 21), (200, 2000)):
+        values = np.random.default_rng(0).normal(size=(rows, columns))
+        names, path = [f"c{at}" for at in range(columns)], tape.with_suffix(".csv")
+        np.savetxt(path, values, "%.5f", ",", header=",".join(names), comments="")
+        readers = {
+            "ours": lambda _, path=path: timed(load_task, path, {"target": "c0"})[1:],
+            "pandas": lambda _, path=path: timed(pandas.read_csv, path)[1:],
+        }
+        (a,), (b,) = in_turns(readers, 3).values()
+        row(f"Loading {rows:,} by {columns:,}, times pandas ({a:.2f} and {b:.2f} s)", a / b)
+
+
 if __name__ == "__main__":
-    sizes = {"xor-150": functools.partial(on_one_core()(race_on_xor), population=150)}
-    others = {"poles": poles, "table": table, "cores": cores}
-    main({"xor": xor} | sizes | others | {"activate": activate, "cart-pole": cart_pole})
+    parts = overheads, poles, table, cores, activate, cart_pole, simulators, loading
+    main({part.__name__: part for part in parts})

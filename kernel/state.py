@@ -180,6 +180,12 @@ class State:
         """A stage's own state. Until an event has changed it, it is the class's default."""
         return self.parts.get(kind) or _default_part(kind)  # type: ignore[no-any-return, arg-type]
 
+    @property
+    def fittest_row(self) -> int:
+        """In the population. It has the fitness NaN only if all have."""
+        goodness = self.setup.sign * self.population.fitness
+        return int((goodness == np.fmax.reduce(goodness)).argmax())
+
     def __repr__(self) -> str:
         return (
             f"<State of generation {self.generation}: {len(self.population)} genomes "

@@ -7,16 +7,17 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ...kernel.numeric.arrays import Array
-from .charts import COLOURS, Chart, bin_width, columns, figure, line
+from .charts import COLOURS, bin_width, columns, figure, line
+from .sections import Panel, Section
 
 TABLES = ["archive_at", "map_progress"]
 _MOMENTS, _POINTS_MAX = 10, 5000
 _TITLES = {"map-elites": "The map", "pareto": "The front", "novelty": "The novelties"}
 
 
-def archive_charts(
+def archive_sections(
     db: duckdb.DuckDBPyConnection, generations: int, search: str, has_size: bool
-) -> list[Chart]:
+) -> list[Section]:
     """`has_size` says that the last objective of a front is the network's size."""
     db.execute("CREATE TEMP TABLE archived AS FROM archive")
     width = db.sql("SELECT max(len(point)) FROM archived").fetchall()[0][0]
@@ -35,10 +36,9 @@ def archive_charts(
     caption = "Each mark is a genome of the archive, coloured by its fitness. Slide to see it grow."
     caption += f" These are two of {width} {word}s." * (width > 2)
     caption += f" At most {_POINTS_MAX:,} are shown." * (len(shown[-1]["x"]) == _POINTS_MAX)
-    chart = Chart(
-        _TITLES.get(search, "The archive"), caption, _sliding(moments, shown, *axes.values()), True
-    )
-    return [chart, *_progress(db, generations)]
+    panel = Panel(_sliding(moments, shown, *axes.values()))
+    section = Section(_TITLES.get(search, "The archive"), caption, [panel])
+    return [section, *_progress(db, generations)]
 
 
 def _after(db: duckdb.DuckDBPyConnection, generation: int, axes: list[str]) -> dict[str, Array]:
@@ -106,7 +106,7 @@ def _span(values: Array) -> tuple[float, float]:
     return float(low - margin), float(high + margin)
 
 
-def _progress(db: duckdb.DuckDBPyConnection, generations: int) -> Iterator[Chart]:
+def _progress(db: duckdb.DuckDBPyConnection, generations: int) -> Iterator[Section]:
     rows = columns(
         db,
         f"""SELECT max(evaluations) AS x, 100 * arg_max(coverage, generation) AS coverage,
@@ -123,8 +123,5 @@ def _progress(db: duckdb.DuckDBPyConnection, generations: int) -> Iterator[Chart
                 "qd_score",
             ),
         ):
-            yield Chart(
-                title,
-                caption,
-                figure([line(rows["x"], rows[key], key, COLOURS[0])], "evaluations", axis),
-            )
+            chart = figure([line(rows["x"], rows[key], key, COLOURS[0])], "evaluations", axis)
+            yield Section(title, caption, [Panel(chart)], is_wide=False)

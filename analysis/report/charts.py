@@ -2,7 +2,7 @@
 
 import html
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -20,32 +20,19 @@ _TEMPLATE = {
     "layout": {
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#334155"},
         "colorway": COLOURS,
-        "margin": {"l": 10, "r": 30, "t": 30, "b": 10},
+        "margin": {"l": 10, "r": 30, "t": 10, "b": 10},
         "modebar": {"orientation": "v"},
         "plot_bgcolor": "#fff",
         "xaxis": _AXIS,
         "yaxis": _AXIS,
     }
 }
-LEGEND_ABOVE = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
-
-
-class Chart(NamedTuple):
-    title: str
-    caption: str
-    figure: go.Figure
-    is_wide: bool = False
+_LEGEND_ABOVE = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
 
 
 def figure(traces: list[Any], x: str, y: str, **layout: Any) -> go.Figure:
-    usual = {"template": _TEMPLATE, "height": 340, "legend": LEGEND_ABOVE}
-    return go.Figure(traces, usual | layout).update_xaxes(title=x).update_yaxes(title=y)
-
-
-def styled(grid: go.Figure, height: int) -> go.Figure:
-    """A grid of small charts, in the style of the others."""
-    grid.update_layout(template=_TEMPLATE, height=height, showlegend=False)
-    return grid.update_annotations(font_size=12)
+    usual = {"template": _TEMPLATE, "height": 340, "legend": _LEGEND_ABOVE}
+    return go.Figure(traces, usual | layout).update_layout(xaxis_title=x, yaxis_title=y)
 
 
 def text(name: object) -> str:
@@ -69,6 +56,11 @@ def line(x: Array, y: Array, name: str, colour: str, **others: Any) -> go.Scatte
     style = {"color": colour, "width": 2} | others.pop("line", {})
     mode = "lines" if len(x) > 1 else "markers"
     return go.Scatter(x=x, y=y, name=name, mode=mode, line=style, **others)
+
+
+def stairs(x: Array, y: Array, name: str, colour: str, **style: Any) -> go.Scatter:
+    """For a value that holds until it is replaced. A slope would show values that never were."""
+    return line(x, y, name, colour, line={"shape": "hv", **style})
 
 
 def band(x: Array, low: Array, high: Array, colour: str, **others: Any) -> go.Scatter:
@@ -99,3 +91,8 @@ def bin_width(generations: int, points: int = POINTS_MAX) -> int:
 def binned(width: int) -> str:
     """A remark for a caption."""
     return f" Each point stands for {width:,} generations." if width > 1 else ""
+
+
+def in_whole_generations(chart: go.Figure, generations: int) -> go.Figure:
+    """Along a short run, Plotly would put ticks between the generations."""
+    return chart.update_xaxes(dtick=1) if generations <= 6 else chart

@@ -1,35 +1,36 @@
 """Charts of what a controller saw, chose and allotted."""
 
 import duckdb
+import numpy as np
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from ...kernel.codes import Parameter
 from .charts import (
     COLOURS,
-    Chart,
     band,
     bin_width,
     binned,
     columns,
     figure,
+    in_whole_generations,
     line,
     species_style,
-    styled,
     text,
 )
 from .muller import Shown
+from .sections import Panel, Section
 
+TABLES = ["controller_steps", "parameters", "meta_actions"]
 _COLUMNS_MAX = 400
 
 
-def controller_charts(db: duckdb.DuckDBPyConnection, generations: int) -> list[Chart]:
+def controller_sections(db: duckdb.DuckDBPyConnection, generations: int) -> list[Section]:
     width = bin_width(generations, _COLUMNS_MAX)
-    found = (_inputs(db, width), _outputs(db, width), _allotments(db, width))
-    return [chart for chart in found if chart]
+    found = (_inputs(db, width), _outputs(db, generations, width), _allotments(db, width))
+    return [section for section in found if section]
 
 
-def _inputs(db: duckdb.DuckDBPyConnection, width: int) -> Chart | None:
+def _inputs(db: duckdb.DuckDBPyConnection, width: int) -> Section | None:
     rows = columns(
         db,
         f"""SELECT name, min(generation) AS x, round(avg(value), 3) AS value FROM controller_steps
@@ -52,39 +53,35 @@ def _inputs(db: duckdb.DuckDBPyConnection, width: int) -> Chart | None:
     chart = figure(
         [heat], "generation", "", height=height, yaxis={"autorange": "reversed", "dtick": 1}
     )
-    return Chart(
-        "What the controller saw", f"Its inputs, from -1 to 1.{binned(width)}", chart, True
-    )
+    caption = f"Its inputs, from -1 to 1.{binned(width)}"
+    return Section("What the controller saw", caption, [Panel(chart)])
 
 
-def _outputs(db: duckdb.DuckDBPyConnection, width: int) -> Chart | None:
+def _outputs(db: duckdb.DuckDBPyConnection, generations: int, width: int) -> Section | None:
     rows = columns(
         db,
-        f"""SELECT parameter, min(generation) AS x, median(value) AS value,
-            quantile_cont(value, 0.1) AS low, quantile_cont(value, 0.9) AS high
-        FROM meta_actions WHERE parameter <> 'offspring'
-        GROUP BY parameter, generation // {width} ORDER BY x""",
+        f"""SELECT parameter, generation // {width} AS bin, arg_min(value, generation) AS value,
+            min(lowest) AS low, max(highest) AS high FROM parameters GROUP BY ALL""",
     )
-    names = [name for name in Parameter.labels() if name in rows["parameter"]]
-    if not names:
-        return None
-    across = 3 if len(names) % 3 == 0 else min(len(names), 4)
-    down = -(-len(names) // across)
-    grid = make_subplots(down, across, subplot_titles=names, vertical_spacing=0.3 / down)
-    for at, name in enumerate(names):
-        x, value, low, high = (rows[key][rows["parameter"] == name] for key in list(rows)[1:])
-        traces = [
-            band(x, low, high, COLOURS[0]),
-            line(x, value, name, COLOURS[0], line={"width": 1.5}),
-        ]
-        grid.add_traces(traces, 1 + at // across, 1 + at % across)
+    edges, panels = np.append(np.arange(0, generations, width), generations), []
+    for name in Parameter.labels():
+        if not (at := rows["parameter"] == name).any():
+            continue
+        # A bin without a row stays a gap, as the controller had let go of the parameter.
+        levels = np.full((3, len(edges) - 1), np.nan)
+        levels[:, rows["bin"][at].astype(int)] = [rows[key][at] for key in ("value", "low", "high")]
+        x, (value, low, high) = edges.repeat(2)[1:-1], levels.repeat(2, axis=1)
+        traces = [band(x, low, high, COLOURS[0]), line(x, value, name, COLOURS[0])]
+        chart = figure(traces, "", "", height=150, showlegend=False)
+        panels.append(Panel(in_whole_generations(chart, generations), name))
     caption = (
-        "By generation. Where species have their own, the median, in a band of the middle 80%."
+        "By the generation after which it was set. Where species have their own values, the line "
+        f"is their median, in a band of them all.{binned(width)}"
     )
-    return Chart("What it chose", caption + binned(width), styled(grid, 40 + 170 * down), True)
+    return Section("What it chose", caption, panels) if panels else None
 
 
-def _allotments(db: duckdb.DuckDBPyConnection, width: int) -> Chart | None:
+def _allotments(db: duckdb.DuckDBPyConnection, width: int) -> Section | None:
     rows = columns(
         db,
         f"""SELECT species_id, generation // {width} AS x, sum(value) AS size
@@ -100,4 +97,4 @@ def _allotments(db: duckdb.DuckDBPyConnection, width: int) -> Chart | None:
     layout = {"barmode": "stack", "barnorm": "percent", "bargap": 0, "showlegend": False}
     chart = figure(bars, "generation", "offspring, %", **layout)
     caption = f"The offspring of each species.{shown.caption}{binned(width)}"
-    return Chart("What it allotted", caption, chart, True)
+    return Section("What it allotted", caption, [Panel(chart)])

@@ -8,10 +8,11 @@ import plotly.graph_objects as go
 from ...kernel.numeric.arrays import Array
 from ...replay.futures.store import saved_findings
 from ...replay.read.tape import Tape
-from .charts import COLOURS, Chart, band, figure, line
+from .charts import COLOURS, band, figure, line
+from .sections import Panel, Section
 
 
-def future_charts(tape: Tape) -> list[Chart]:
+def future_sections(tape: Tape) -> list[Section]:
     draw = {"rewind": _rewind, "whatif": _what_if}
     return [
         draw[found["kind"]](found)
@@ -29,7 +30,7 @@ def _columns(points: list[dict[str, Any]]) -> list[Array]:
     return list(np.array(rows).T)
 
 
-def _rewind(found: dict[str, Any]) -> Chart:
+def _rewind(found: dict[str, Any]) -> Section:
     x, chance, low, high = _columns(found["points"])
     traces = [
         band(x, low, high, COLOURS[0]),
@@ -42,12 +43,12 @@ def _rewind(found: dict[str, Any]) -> Chart:
         showlegend=False,
         yaxis={"range": [-3, 103]},
     )
-    return Chart("When success became likely", " ".join(found["words"]), chart, True)
+    return Section("When success became likely", " ".join(found["words"]), [Panel(chart)])
 
 
-def _what_if(found: dict[str, Any]) -> Chart:
+def _what_if(found: dict[str, Any]) -> Section:
     _, chance, low, high = _columns([found["with"], found["without"]])
     errors = {"array": high - chance, "arrayminus": chance - low}
     bars = go.Bar(x=["with", "without"], y=chance, error_y=errors, marker_color=COLOURS[:2])
     chart = figure([bars], "", "chance of success, %", yaxis={"range": [0, 103]})
-    return Chart("What if", " ".join(found["words"]), chart)
+    return Section("What if", " ".join(found["words"]), [Panel(chart)], is_wide=False)

@@ -1,36 +1,30 @@
-const part = (id) => document.getElementById(id);
+// Draws the charts, and starts all else.
 
 const CONFIG = { responsive: true, displaylogo: false, modeBarButtons: [["toImage", "resetScale2d"]] };
+// A finger on a chart must scroll the page, so only a mouse drags to zoom.
+const DRAG = matchMedia("(any-pointer: coarse)").matches ? false : "zoom";
 
-async function drawCharts() {
-  const places = document.querySelectorAll(".chart");
-  for (const [at, figure] of JSON.parse(part("figures").textContent).entries()) {
-    const { data, layout } = JSON.parse(figure);
-    await Plotly.newPlot(places[at], data, layout, CONFIG);
-  }
+function drawPanel(panel) {
+  const [plain, logarithmic] = JSON.parse(panel.querySelector("script").textContent);
+  const toggle = panel.querySelector("input");
+  const isLog = Boolean(toggle.checked && logarithmic);
+  const { data, layout } = JSON.parse(isLog ? logarithmic : plain);
+  toggle.onchange = () => {
+    toggle.dataset.chosen = "true";
+    drawPanel(panel);
+  };
+  // While uirevision stays the same, new data leaves the reader's zoom alone.
+  const kept = { uirevision: isLog ? "log" : "plain", dragmode: DRAG };
+  return Plotly.react(panel.querySelector(".chart"), data, { ...layout, ...kept }, CONFIG);
 }
 
-function showAncestor(step) {
-  part("picture").innerHTML = step.picture; // its names were escaped when it was drawn
-  part("who").textContent = step.title;
-  part("score").textContent = `Fitness ${step.fitness}` + (step.gain && `, gain ${step.gain}`);
-  part("causes").textContent = step.causes.join(", ");
-  part("changes").replaceChildren(
-    ...step.changes.map((words) => Object.assign(document.createElement("li"), { textContent: words })),
-  );
+async function drawAll() {
+  for (const panel of document.querySelectorAll("figure")) await drawPanel(panel);
+  await showAncestors();
 }
 
-async function startSlider(section) {
-  const bytes = Uint8Array.from(atob(section.dataset.steps), (letter) => letter.charCodeAt(0));
-  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const steps = await new Response(unpacked).json();
-  const slider = section.querySelector("input");
-  slider.max = steps.length - 1;
-  slider.oninput = () => showAncestor(steps[slider.value]);
-  slider.value = slider.max;
-  slider.oninput();
-}
-
-Promise.all([drawCharts(), part("ancestry") && startSlider(part("ancestry"))]).then(() => {
+returnToPlace();
+drawAll().then(() => {
   document.body.dataset.ready = "true";
+  if (document.body.dataset.news) askForNews();
 });

@@ -1,180 +1,147 @@
-"""Charts of fitness, size and operators: of one run, and of many."""
+"""Charts of how one run's scores and sizes went."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import duckdb
 import numpy as np
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
+from ...kernel.codes import Merit
+from ...kernel.numeric.arrays import Array
+from ...replay.read.result import Result
 from ..sql.store import literal
 from .charts import (
     COLOURS,
-    LEGEND_ABOVE,
-    Chart,
-    band,
     bin_width,
     binned,
     columns,
     figure,
+    in_whole_generations,
     line,
-    styled,
-    text,
+    stairs,
 )
+from .scales import with_log_switch
+from .sections import Panel, Section
 
-_OPERATORS_MAX = 20
-_BIRTHS_MIN = 10  # a share of fewer would mislead
-_BUDGETS = 200
-
-
-def of_one_run(db: duckdb.DuckDBPyConnection, generations: int, minimise: bool) -> list[Chart]:
-    width = bin_width(generations)
-    rows = columns(
-        db,
-        f"""SELECT min(generation) AS x, {"min" if minimise else "max"}(best_fitness) AS best,
-            avg(mean_nodes) AS nodes, avg(mean_connections) AS links
-        FROM generations GROUP BY generation // {width} ORDER BY x""",
-    )
-    # A program may give -inf to a genome that crashed, which would leave no mean at all.
-    finite = columns(
-        db,
-        f"""SELECT min(generation) AS x, avg(fitness) FILTER (isfinite(fitness)) AS mean
-        FROM genomes GROUP BY generation // {width} ORDER BY x""",
-    )
-    own = columns(
-        db,
-        f"""SELECT min(generation) AS x, avg(node_count + connection_count) AS genes
-        FROM lineage GROUP BY generation // {width} ORDER BY x""",
-    )
-    x = rows["x"]
-    fitness = [
-        line(x, rows["best"], "best", COLOURS[0]),
-        line(x, finite["mean"], "mean", COLOURS[1]),
-    ]
-    sizes = [
-        line(x, rows["links"], "connections", COLOURS[0]),
-        line(x, rows["nodes"], "neurons", COLOURS[2]),
-        line(
-            own["x"], own["genes"], "both, on the champion's line", COLOURS[3], line={"dash": "dot"}
-        ),
-    ]
-    better = "Lower" if minimise else "Higher"
-    return [
-        Chart(
-            "Fitness",
-            f"Of each generation. {better} is better. Infinity is not drawn.{binned(width)}",
-            figure(fitness, "generation", "fitness", hovermode="x unified"),
-        ),
-        Chart(
-            "Complexity",
-            f"Genes in a genome, on average.{binned(width)}",
-            figure(sizes, "generation", "genes", hovermode="x unified", yaxis_rangemode="tozero"),
-        ),
-    ]
+TABLES = ["generations", "generation_metrics", "tests", "repeats"]
+MARKED_TABLES = ["setting_changes", "rejudgings"]
+_METRICS_MAX = 12
 
 
-def operators(db: duckdb.DuckDBPyConnection) -> list[Chart]:
-    rows = columns(
-        db,
-        f"""SELECT operator, phase, sum(births) AS uses, sum(births_alone) AS uses_alone,
-            if(uses < {_BIRTHS_MIN}, NULL, 100 * weighted_avg(improved, births)) AS improved,
-            if(uses_alone < {_BIRTHS_MIN}, NULL, 100 * weighted_avg(improved_alone, births_alone))
-                AS alone,
-            if(uses < {_BIRTHS_MIN}, NULL, weighted_avg(mean_descendants, births)) AS descendants
-        FROM operator_yield() GROUP BY 1, 2
-        ORDER BY sum(sum(births)) OVER (PARTITION BY operator), 1""",
-    )
-    if not len(rows["operator"]):
-        return []
-    measures = {
-        "improved": "Beat their parent, %",
-        "alone": "The same, as the only change, %",
-        "descendants": "Descendants ten generations on",
-    }
-    names = list(dict.fromkeys(rows["operator"]))[-_OPERATORS_MAX:]
-    grid = make_subplots(1, 3, shared_yaxes=True, subplot_titles=list(measures.values()))
-    for column, measure in enumerate(measures, 1):
-        for phase, label in ((2, "second half"), (1, "first half")):
-            at = (rows["phase"] == phase) & np.isin(rows["operator"], names)
-            bars = go.Bar(
-                x=rows[measure][at],
-                y=[text(name) for name in rows["operator"][at]],
-                customdata=rows["uses_alone" if measure == "alone" else "uses"][at],
-                hovertemplate="%{x:.3g}, of %{customdata:,} births",
-                name=label,
-                legendgroup=label,
-                showlegend=column == 1,
-                orientation="h",
-                marker_color=COLOURS[phase - 1],
+class Progress:
+    def __init__(self, db: duckdb.DuckDBPyConnection, result: Result) -> None:
+        self._db, self._result, self._width = db, result, bin_width(result.generations)
+        self._best = "min" if result.facts.minimise else "max"
+        self._marks = self._find_marks()
+        self._rows = self._binned(
+            f"""{self._best}(best_fitness) AS best, avg(mean_finite) AS mean,
+            arg_{self._best}(validation, best_fitness) AS validation,
+            avg(mean_nodes) AS nodes, avg(mean_enabled) AS links,
+            arg_max(champion_score, generation) AS champion_score,
+            arg_max(champion_size, generation) AS champion_size FROM generations"""
+        )
+
+    def sections(self) -> list[Section]:
+        found = [self._fitness(), *self._held_out(), self._complexity()]
+        found[-1] = found[-1]._replace(is_wide=len(found) % 2 == 1)  # so that no row has a gap
+        return [*found, *self._metrics()]
+
+    def _fitness(self) -> Section:
+        rows, better = self._rows, "Lower" if self._result.facts.minimise else "Higher"
+        traces = [
+            line(rows["x"], rows["best"], "best", COLOURS[0]),
+            line(rows["x"], rows["mean"], "mean", COLOURS[1]),
+        ]
+        caption = f"Of each generation. {better} is better. Infinity is not drawn."
+        caption += " The scores are noisy, so the best is partly luck." * self._result.is_noisy
+        return self._section("Fitness", caption, with_log_switch(self._figure(traces, "fitness")))
+
+    def _held_out(self) -> Iterator[Section]:
+        rows, champion = self._rows, self._result.state.champion
+        fittest = line(rows["x"], rows["best"], "best fitness", COLOURS[0])
+        if np.isfinite(rows["validation"]).any():
+            traces = [fittest, line(rows["x"], rows["validation"], "its validation", COLOURS[1])]
+            if champion and champion.merit == Merit.VALIDATED:
+                name = "the champion's validation"
+                traces.append(stairs(rows["x"], rows["champion_score"], name, COLOURS[3]))
+            caption = "Selection does not see it. If it falls behind the fitness, the run overfits."
+            yield self._section(
+                "Validation", caption, with_log_switch(self._figure(traces, "score"))
             )
-            grid.add_trace(bars, 1, column)
-    styled(grid, 110 + 30 * len(names)).update_layout(
-        showlegend=True, legend={"orientation": "h", "traceorder": "reversed", "y": -0.08}
-    )
-    grid.update_yaxes(type="category", categoryarray=[text(name) for name in names])
-    caption = (
-        "The most used operator is at the top. A birth often has several changes, so the first "
-        "panel shows shared gains, and the second those that the operator caused. A bar needs "
-        f"{_BIRTHS_MIN} births."
-    )
-    return [Chart("Operators' yield", caption, grid, is_wide=True)]
+        repeats = self._binned("avg(fitness) FILTER (isfinite(fitness)) AS mean FROM repeats")
+        if len(repeats["x"]):
+            traces = [fittest, _dots(repeats["x"], repeats["mean"], "mean on other seeds")]
+            caption = "Candidates for champion are scored again, on seeds that did not select them."
+            yield self._section(
+                "Repeats", caption, with_log_switch(self._figure(traces, "fitness"))
+            )
+        tests = self._binned(f"{self._best}(score) AS score FROM tests")
+        if len(tests["x"]):
+            chart = self._figure([_dots(tests["x"], tests["score"], "test")], "score")
+            caption = "What candidates for champion scored in a test that selection does not see."
+            yield self._section("Held-out tests", caption, with_log_switch(chart))
+
+    def _complexity(self) -> Section:
+        rows = self._rows
+        traces = [
+            line(rows["x"], rows["links"], "connections", COLOURS[0]),
+            line(rows["x"], rows["nodes"], "neurons", COLOURS[2]),
+            stairs(rows["x"], rows["champion_size"], "both, of the champion", COLOURS[3]),
+        ]
+        caption = "In a genome, on average. Disabled connections do not count."
+        chart = self._figure(traces, "genes", yaxis_rangemode="tozero")
+        return self._section("Complexity", caption, Panel(chart))
+
+    def _metrics(self) -> Iterator[Section]:
+        query = "SELECT name FROM generation_metrics GROUP BY 1 ORDER BY count(*) DESC, 1"
+        names, panels = [name for (name,) in self._db.sql(query).fetchall()], []
+        for name in sorted(names[:_METRICS_MAX]):
+            rows = self._binned(
+                f"""avg(of_fittest) AS fittest, avg(mean) AS mean
+                FROM generation_metrics WHERE name = {literal(name)}"""
+            )
+            traces = [
+                line(rows["x"], rows["fittest"], "fittest", COLOURS[0]),
+                line(rows["x"], rows["mean"], "mean", COLOURS[1]),
+            ]
+            panels.append(Panel(self._figure(traces, "", height=240), name))
+        caption = "What the task returned beside the fitness."
+        if len(names) > _METRICS_MAX:
+            caption += f" These are {_METRICS_MAX} of {len(names):,}, and SQL has them all."
+        if panels:
+            yield Section("Metrics", caption + binned(self._width), panels)
+
+    def _binned(self, selected: str) -> dict[str, Array]:
+        grouping = f"GROUP BY generation // {self._width} ORDER BY x"
+        return columns(self._db, f"SELECT min(generation) AS x, {selected} {grouping}")
+
+    def _section(self, title: str, caption: str, panel: Panel) -> Section:
+        return Section(title, caption + binned(self._width), [panel], is_wide=False)
+
+    def _figure(self, traces: list[Any], y: str, **layout: Any) -> go.Figure:
+        """With the marks, on a hidden axis from 0 to 1."""
+        marks = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
+        layout |= {"yaxis2": marks, "hovermode": "x unified", "showlegend": True}
+        chart = figure([*traces, *self._marks], "generation", y, **layout)
+        return in_whole_generations(chart, self._result.generations)
+
+    def _find_marks(self) -> list[go.Scatter]:
+        to_solve = self._result.evaluations_to_solve or "NULL"
+        sources = {
+            "solved": f"generations WHERE evaluations >= {to_solve} ORDER BY 1 LIMIT 1",
+            "settings changed": "setting_changes",
+            "goal or task changed": "rejudgings",
+        }
+        marks = []
+        for (name, source), colour in zip(sources.items(), COLOURS[2::3], strict=False):
+            x = columns(self._db, f"SELECT DISTINCT generation AS x FROM {source}")["x"]
+            if len(x):
+                upright = x.repeat(3), np.tile([0, 1, np.nan], len(x))
+                style = {"dash": "dot", "width": 1.5}
+                marks.append(line(*upright, name, colour, line=style, yaxis="y2", hoverinfo="skip"))
+        return marks
 
 
-def of_many_runs(db: duckdb.DuckDBPyConnection, folders: list[str]) -> list[Chart]:
-    most = db.sql("SELECT max(evaluations) FROM runs").fetchall()[0][0]
-    traces: dict[str, list[Any]] = {"fitness": [], "genes": [], "solved": []}
-    for at, folder in enumerate(folders):
-        colour, name = COLOURS[at % len(COLOURS)], text(folder)
-        rows = columns(db, _quartiles(folder, most))
-        for key in ("fitness", "genes"):
-            traces[key].append(band(rows["x"], rows[f"{key}_low"], rows[f"{key}_high"], colour))
-            traces[key].append(line(rows["x"], rows[key], name, colour))
-        steps = columns(
-            db, f"FROM success_by_budget WHERE folder = {literal(folder)} ORDER BY budget"
-        )
-        shares = np.append(0, 100 * steps["share"])
-        x, y = np.concatenate([[0], steps["budget"], [most]]), np.append(shares, shares[-1])
-        traces["solved"].append(line(x, y, name, colour, line={"shape": "hv"}))
-    spread = (
-        "The median run, in a band of the middle half. A run that has stopped keeps its last value."
-    )
-    layout = {"showlegend": True, "legend": LEGEND_ABOVE}
-    return [
-        Chart(
-            "Success by budget",
-            "The share of runs solved within a number of evaluations.",
-            figure(traces["solved"], "evaluations", "solved, %", yaxis_range=[-2, 102], **layout),
-            is_wide=True,
-        ),
-        Chart(
-            "Best fitness so far",
-            spread,
-            figure(traces["fitness"], "evaluations", "fitness", **layout),
-        ),
-        Chart(
-            "Complexity",
-            spread,
-            figure(traces["genes"], "evaluations", "genes in a genome", **layout),
-        ),
-    ]
-
-
-def _quartiles(folder: str, most: int) -> str:
-    spread = (
-        f"quantile_disc({key}, {share}) AS {key}{suffix}"
-        for key in ("fitness", "genes")
-        for suffix, share in (("", 0.5), ("_low", 0.25), ("_high", 0.75))
-    )
-    return f"""
-        WITH own AS (FROM runs WHERE folder = {literal(folder)}), course AS (
-            SELECT run, generations.evaluations, mean_nodes + mean_connections AS genes,
-                if(minimise, min(generations.best_fitness) OVER so_far,
-                    max(generations.best_fitness) OVER so_far) AS fitness
-            FROM generations JOIN own USING (run)
-            WINDOW so_far AS (PARTITION BY run ORDER BY generation)
-        )
-        SELECT x, {", ".join(spread)}
-        FROM (SELECT DISTINCT run, {most} * range // {_BUDGETS} AS x
-            FROM own, range(1, {_BUDGETS} + 1)) budgets
-        ASOF JOIN course ON budgets.run = course.run AND x >= course.evaluations
-        GROUP BY x ORDER BY x"""
+def _dots(x: Array, y: Array, name: str) -> go.Scatter:
+    return go.Scatter(x=x, y=y, name=name, mode="markers", marker_color=COLOURS[1])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...kernel.codes import NOBODY
 from ...kernel.numeric.arrays import Array, offsets_of
-from .rows import Columns
+from .columns import Columns
 
 GENERATIONS_ON = 10
 

@@ -44,19 +44,34 @@ def attach_cache(
     try:
         name = hashlib.sha256(os.fsencode(tape.path.resolve())).hexdigest()[:32]
         path = cache_folder() / f"{name}.duckdb"
-        label = _attach(connection, alias, path, tape, "READ_ONLY")
-        if label and label["stop"] == tape.end.offset and set(label["tables"]) >= set(wanted):
+        label, is_whole = _attach_whole(connection, alias, path, tape, wanted)
+        if is_whole:
             return True
         connection.execute(f"DETACH DATABASE IF EXISTS {alias}")
         with _draft(path, tape) as draft:
             _extend(connection, alias, path if label else None, draft, tape, wanted)
-            connection.execute(f"ATTACH {literal(str(draft))} AS {alias} (READ_ONLY)")
-            draft.replace(path)
+            draft.replace(path)  # before it is opened, which on Windows would prevent that
+        if _attach_whole(connection, alias, path, tape, wanted)[1]:
+            return True
     # The fold explains a bad frame. A RuntimeError says that there is no home folder.
     except (OSError, RuntimeError, BadFrameError, duckdb.Error):
-        connection.execute(f"DETACH DATABASE IF EXISTS {alias}")
-        return False
-    return True
+        pass
+    connection.execute(f"DETACH DATABASE IF EXISTS {alias}")
+    return False
+
+
+def _attach_whole(
+    connection: duckdb.DuckDBPyConnection,
+    alias: str,
+    path: Path,
+    tape: Tape,
+    wanted: Collection[str],
+) -> tuple[Label | None, bool]:
+    """With its label, whether it has all that is wanted."""
+    label = _attach(connection, alias, path, tape, "READ_ONLY")
+    return label, bool(
+        label and label["stop"] == tape.end.offset and {*label["tables"]} >= {*wanted}
+    )
 
 
 def _attach(
@@ -105,7 +120,7 @@ def _extend(
     derived = (tables if label["generations"] < tape.generations else tables - had) - TABLES.keys()
     store.create(firsts.keys() - had | derived)
     if firsts := {name: first for name, first in firsts.items() if first < tape.generations}:
-        store.add_generations([("", tape)], firsts)
+        store.add_generations([("", tape.history(min(firsts.values())))], firsts)
     if derived & ANCESTRY_TABLES.keys():
         champion = tape.state().champion
         store.add_ancestry({"": champion and champion.genome_id}, derived)
@@ -130,17 +145,17 @@ def _code() -> str:
 
 @contextlib.contextmanager
 def _draft(path: Path, tape: Tape) -> Iterator[Path]:
-    """A name to build under. A link beside the cache leads to its tape, so orphans can be found."""
+    """A name to build under. A file beside the cache names its tape, so orphans can be found."""
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    for link in path.parent.glob(f"{'[0-9a-f]' * 32}.link"):
-        if not link.exists():
-            link.with_suffix(".duckdb").unlink(missing_ok=True)
-            link.unlink(missing_ok=True)
+    for note in path.parent.glob(f"{'[0-9a-f]' * 32}.of"):
+        with contextlib.suppress(OSError):  # another process has removed it, or has it open
+            if not Path(os.fsdecode(note.read_bytes())).exists():
+                note.with_suffix(".duckdb").unlink(missing_ok=True)
+                note.unlink()
     for left in path.parent.glob("evotape-draft-*"):
         with contextlib.suppress(OSError):
             if time.time() - left.stat().st_mtime > _DRAFT_SECONDS:
                 shutil.rmtree(left)
-    with contextlib.suppress(FileExistsError):
-        path.with_suffix(".link").symlink_to(tape.path.resolve())
+    path.with_suffix(".of").write_bytes(os.fsencode(tape.path.resolve()))
     with tempfile.TemporaryDirectory(prefix="evotape-draft-", dir=path.parent) as folder:
         yield Path(folder, path.name)

@@ -16,6 +16,7 @@ from ...kernel.errors import EvotapeError
 from ...replay.files.discover import find_tapes
 from ...replay.format.frames import BadFrameError
 from ...replay.futures.store import saved_findings
+from ...replay.read.reader import Transition
 from ...replay.read.tape import StrPath, Tape
 from .cache import attach_cache, cache_folder
 from .catalogue import CATALOGUE, comments, definition, fields_of, named_in, with_needs
@@ -41,12 +42,17 @@ def connect(*tapes: Tapes, tables: Iterable[str] | None = None) -> duckdb.DuckDB
     It shows them as they are now. `tables` names those to load, where not all are needed.
     """
     names = CATALOGUE if tables is None else [tables] if isinstance(tables, str) else tables
-    paths, wanted = find_tapes(tapes), with_needs(names)
+    return connect_opened(map(Tape, find_tapes(tapes)), names)
+
+
+def connect_opened(tapes: Iterable[Tape], tables: Iterable[str]) -> duckdb.DuckDBPyConnection:
+    """It shows them as they were when they were opened."""
+    wanted = with_needs(tables)
     spill = Path(tempfile.gettempdir(), f"evotape-{uuid.uuid4().hex}")
     connection = duckdb.connect(config={"memory_limit": MEMORY_LIMIT, "temp_directory": str(spill)})
     try:
         connection.execute("SET enable_progress_bar = false; CREATE SCHEMA loaded")
-        _define(connection, _Loader(connection, wanted).load(paths), wanted)
+        _define(connection, _Loader(connection, wanted).load(tapes), wanted)
     except BaseException:
         connection.close()
         raise
@@ -101,10 +107,10 @@ class _Loader:
         self._runs: list[dict[str, Any]] = []
         self._studies: dict[str, list[dict[str, Any]]] = {name: [] for name in STUDY_TABLES}
 
-    def load(self, paths: list[Path]) -> _Loaded:
+    def load(self, tapes: Iterable[Tape]) -> _Loaded:
         store = Store(self._connection, "loaded", has_run=True)
         store.create(self._stored)
-        uncached = filter(None, map(self._take, paths))
+        uncached = filter(None, map(self._take, tapes))
         if firsts := {name: 0 for name in self._stored if name in TABLES}:
             store.add_generations(uncached, firsts)
         list(uncached)
@@ -120,9 +126,9 @@ class _Loader:
                 )
         return self._loaded
 
-    def _take(self, path: Path) -> tuple[str, Tape] | None:
-        """The run and its tape, unless it has a cache."""
-        tape, (caches, extents) = Tape(path), self._loaded
+    def _take(self, tape: Tape) -> tuple[str, Iterator[Transition]] | None:
+        """The run and its history, unless it has a cache."""
+        path, (caches, extents) = tape.path, self._loaded
         run = str(path).encode("utf-8", "backslashreplace").decode()
         if {"runs", *ANCESTRY_TABLES} & {*self._wanted}:
             self._runs.append(_run_row(run, tape))
@@ -137,7 +143,7 @@ class _Loader:
         if self._stored and is_large and attach_cache(self._connection, alias, tape, self._stored):
             caches[run] = alias
             return None
-        return run, tape
+        return run, tape.history()
 
 
 def _study_rows(tape: Tape) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -27,7 +27,8 @@ from ...kernel.numeric.arrays import Array
 from ...kernel.numeric.jit import as_int, compiled, inlined
 from ...kernel.state import State
 from ...replay.read.reader import Transition
-from .rows import Coded, Columns, batches_of
+from .columns import Coded, Columns
+from .rows import batches_of
 
 _REMOVALS = (Edit.REMOVE_CONNECTION, Edit.REMOVE_NODE, Edit.REMOVE_BIAS)
 #: What a crossover can change of a gene.

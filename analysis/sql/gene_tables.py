@@ -4,9 +4,10 @@ Each is a function of a row of `genomes`. DuckDB filters those rows first, by a 
 so only the generations that a query asks about are folded.
 """
 
-import itertools
+import contextlib
 import threading
 import weakref
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -20,11 +21,10 @@ from ...replay.format.frames import BadFrameError
 from ...replay.read.reader import Transition
 from ...replay.read.tape import Tape
 from ...replay.write.recorder import SNAPSHOT_EVERY
+from .columns import Coded, Columns
 from .gene_rows import GENE_ROWS
-from .rows import Coded, Columns
-from .schema import GENE_TABLES, Field
+from .schema import GENE_TABLES
 
-_TYPES = {"INTEGER": np.int32, "BIGINT": np.int64, "FLOAT": np.float32, "BOOLEAN": np.bool_}
 # DuckDB frees a function with its connection, and then crashes if a cursor of that lives on.
 _functions: list[object] = []
 
@@ -44,7 +44,9 @@ class _Cursor:
     tape: Tape
     transitions: Iterator[Transition]
     transition: Transition | None = None
-    rows: Columns
+    place: tuple[str, int] | None = None  # the run and the generation of the next two
+    ids: list[int]
+    columns: dict[str, list[Any]]
 
 
 def gene_view(connection: duckdb.DuckDBPyConnection, name: str, runs: Mapping[str, Extent]) -> str:
@@ -53,29 +55,37 @@ def gene_view(connection: duckdb.DuckDBPyConnection, name: str, runs: Mapping[st
     # Not threading.local, which forgets a thread that Python did not start after each call.
     cursors = defaultdict[int, _Cursor](_Cursor)
 
-    def genes_of(run: Any, generation: Any, genome_id: Any) -> Any:
-        generations, ids = generation.to_pylist(), np.array(genome_id.to_pylist())
-        cursor, parts, at = cursors[threading.get_ident()], [], 0
-        for key, members in itertools.groupby(zip(run.to_pylist(), generations, strict=True)):
-            _move(cursor, name, key[0], runs[key[0]], key[1])
-            wanted = ids[at : (at := at + len(list(members)))]
-            parts.append(_lists(cursor.rows, wanted, fields))
-        import pyarrow
+    def genes_of(run: str, generation: int, genome_id: int) -> dict[str, list[Any]]:
+        cursor = cursors[threading.get_ident()]
+        if (run, generation) != cursor.place:
+            cursor.place = None
+            rows = _rows_of(cursor, name, run, runs[run], generation)
+            cursor.ids = rows["genome_id"].tolist()
+            cursor.columns = {field.name: _values(rows[field.name]) for field in fields}
+            cursor.place = run, generation
+        start, stop = bisect_left(cursor.ids, genome_id), bisect_right(cursor.ids, genome_id)
+        return {key: values[start:stop] for key, values in cursor.columns.items()}
 
-        return pyarrow.concat_arrays(parts)
-
-    row_type = ", ".join(f'"{field.name}" {field.type}' for field in fields)
-    kinds = [
-        duckdb.sqltype(each) for each in ("VARCHAR", "INTEGER", "BIGINT", f"STRUCT({row_type})[]")
-    ]
-    connection.create_function(f"read_{name}", genes_of, kinds[:3], kinds[3], type="arrow")  # type: ignore[call-overload]
+    lists = ", ".join(f'"{field.name}" {field.type}[]' for field in fields)
+    kinds = [duckdb.sqltype(each) for each in ("VARCHAR", "INTEGER", "BIGINT", f"STRUCT({lists})")]
+    connection.create_function(f"read_{name}", genes_of, kinds[:3], kinds[3])
     _functions.append(genes_of)
     weakref.finalize(connection, cursors.clear)
-    listed = f"unnest(read_{name}(run, generation, genome_id), recursive := true)"
-    return f"SELECT run, generation, genome_id, {listed} FROM genomes"
+    listed = ", ".join(f'unnest(genes."{field.name}") AS "{field.name}"' for field in fields)
+    read = f"SELECT run, generation, genome_id, unnest([read_{name}(run, generation, genome_id)])"
+    return f"SELECT run, generation, genome_id, {listed} FROM ({read} AS genes FROM genomes)"
 
 
-def _move(cursor: _Cursor, name: str, run: str, extent: Extent, generation: int) -> None:
+def _values(column: Array | Coded) -> list[Any]:
+    """With None for NaN."""
+    if isinstance(column, Coded):
+        column = np.array(column.labels, object)[column.codes]
+    elif column.dtype.kind == "f" and (is_nan := np.isnan(column)).any():
+        column = np.where(is_nan, None, column.astype(object))  # type: ignore[call-overload]
+    return list(column.tolist())
+
+
+def _rows_of(cursor: _Cursor, name: str, run: str, extent: Extent, generation: int) -> Columns:
     if cursor.run != run:
         cursor.run = cursor.transition = None
         cursor.tape, cursor.run = _reopen(extent), run
@@ -86,49 +96,21 @@ def _move(cursor: _Cursor, name: str, run: str, extent: Extent, generation: int)
         transition = next(
             each for each in cursor.transitions if each.after.generation == generation
         )
-        if not _is_same(cursor.tape, extent, quickly=True):
+        if not cursor.tape.continues(cursor.tape):  # it was written anew meanwhile
             raise _replaced(extent)
-        cursor.rows = GENE_ROWS[name](transition)
     cursor.transition = transition
+    return GENE_ROWS[name](transition)
 
 
 def _reopen(extent: Extent) -> Tape:
     tape = Tape(extent.path, quiet=True)
-    if not _is_same(tape, extent, quickly=False):
-        raise _replaced(extent)
-    return tape
-
-
-def _is_same(tape: Tape, extent: Extent, quickly: bool) -> bool:
-    try:
-        if quickly:  # a tape that was written anew has no such commit in that place
-            return tape.file.frame_at(tape.last_commit.offset) == tape.last_commit
-        return tape.file.checksum(extent.stop, with_payloads=False) == extent.checksum
-    except BadFrameError:
-        return False
+    with contextlib.suppress(BadFrameError):
+        if tape.file.checksum(extent.stop, with_payloads=False) == extent.checksum:
+            return tape
+    raise _replaced(extent)
 
 
 def _replaced(extent: Extent) -> TapeError:
     return TapeError(
         f"{extent.path} has been replaced since this connection was made; connect again"
     )
-
-
-def _lists(rows: Columns, genome_ids: Array, fields: tuple[Field, ...]) -> Any:
-    """An Arrow list of rows for each genome."""
-    import pyarrow
-
-    starts, stops = (rows["genome_id"].searchsorted(genome_ids, side) for side in ("left", "right"))
-    offsets = np.append(0, np.cumsum(stops - starts)).astype(np.int32)
-    chosen = (starts - offsets[:-1]).repeat(stops - starts) + np.arange(offsets[-1])
-    columns = [_arrow(rows[field.name], chosen, field.type) for field in fields]
-    table = pyarrow.StructArray.from_arrays(columns, [field.name for field in fields])
-    return pyarrow.ListArray.from_arrays(offsets, table)
-
-
-def _arrow(column: Array | Coded, chosen: Array, sql_type: str) -> Any:
-    import pyarrow
-
-    if isinstance(column, Coded):
-        return pyarrow.array(column.labels, pyarrow.string()).take(column.codes[chosen])
-    return pyarrow.array(column[chosen].astype(_TYPES[sql_type]), from_pandas=True)  # NaN is NULL

@@ -1,7 +1,7 @@
 """The rows that a generation adds to each SQL table, as columns."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,16 +32,8 @@ from ...kernel.fold.vetoes import Vetoed
 from ...kernel.numeric.arrays import Array
 from ...kernel.state import State
 from ...replay.read.reader import Transition
-
-
-class Coded(NamedTuple):
-    """A column of names, held as positions in `labels`."""
-
-    codes: Array
-    labels: Sequence[str]
-
-
-Columns = dict[str, Any]
+from .columns import Coded, Columns
+from .summaries import generation_summary, held_parameters, metric_summaries
 
 #: For kinds of event that are a table as they stand: its name, and any columns renamed.
 _DIRECT: dict[type[Batch], tuple[str, dict[str, str]]] = {
@@ -279,24 +271,6 @@ def _changes(transition: Transition) -> Array:
     return mutations + is_tuned
 
 
-def _summary(transition: Transition) -> Columns:
-    state = transition.after
-    population, sign = state.population, state.setup.sign
-    scored = population.fitness[~np.isnan(population.fitness)]
-    with np.errstate(all="ignore"):  # the mean of both infinities is NaN
-        summary = {
-            "size": len(population),
-            "best_fitness": sign * (sign * scored).max() if len(scored) else np.nan,
-            "mean_fitness": scored.mean() if len(scored) else np.nan,
-            "nan_count": len(population) - len(scored),
-            "species_count": len(state.species),
-            "mean_nodes": len(population.genes.nodes) / len(population),
-            "mean_connections": len(population.genes.connections) / len(population),
-            "evaluations": state.progress.evaluations,
-        }
-    return {name: np.array([value]) for name, value in summary.items()}
-
-
 def _carriers(transition: Transition) -> Columns:
     genes, first = transition.after.population.genes, transition.after.registry.first
     numbers = np.concatenate([genes.nodes["id"], genes.connections["innovation"]])
@@ -310,6 +284,8 @@ _WHOLE: dict[str, Callable[[Transition], Columns]] = {
     "metrics": _metrics,
     "species": _species,
     "genomes": _genomes,
-    "generations": _summary,
+    "generations": generation_summary,
+    "generation_metrics": metric_summaries,
+    "parameters": held_parameters,
     "carriers": _carriers,
 }

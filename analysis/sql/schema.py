@@ -115,6 +115,11 @@ TABLES = {
         mean_nodes DOUBLE Node genes per genome. Inputs have none.
         mean_connections DOUBLE Connection genes per genome, disabled ones too.
         evaluations BIGINT In the run so far.
+        mean_finite DOUBLE The mean fitness without NaN and the infinities.
+        mean_enabled DOUBLE Enabled connections per genome.
+        validation DOUBLE That of the fittest genome, if the task gives one.
+        champion_score DOUBLE That by which the champion so far was chosen, as in champions.
+        champion_size INTEGER Its neurons and enabled connections.
         """,
     ),
     "genomes": table(
@@ -211,6 +216,15 @@ TABLES = {
         attempt INTEGER As in evaluations.
         name VARCHAR The name that the fitness function gave it.
         value DOUBLE NULL stands for NaN.
+        """,
+    ),
+    "generation_metrics": table(
+        "A row for each of those names in each generation.",
+        GENERATION
+        + """
+        name VARCHAR As in metrics.
+        mean DOUBLE Of its finite values.
+        of_fittest DOUBLE The value that the generation's fittest genome got.
         """,
     ),
     "tests": table(
@@ -346,6 +360,16 @@ TABLES = {
         species_id INTEGER NULL for the global value.
         parameter VARCHAR Its name, or offspring for an allotment.
         value DOUBLE A rate or favour holds from the next generation, and NULL unsets it.
+        """,
+    ),
+    "parameters": table(
+        "A row for each parameter that a controller holds, after each generation.",
+        GENERATION
+        + """
+        parameter VARCHAR Its name.
+        value DOUBLE For the next generation. Where species differ, the lower median of theirs.
+        lowest DOUBLE Of any species.
+        highest DOUBLE Of any species.
         """,
     ),
     "controller_steps": table(

@@ -9,9 +9,10 @@ import numpy as np
 
 from ...kernel.errors import TapeError
 from ...kernel.numeric.arrays import Array
-from ...replay.read.tape import Tape
+from ...replay.read.reader import Transition
 from .ancestry import ANCESTRY_ROWS, Tree
-from .rows import Coded, Columns, generation_rows
+from .columns import Coded, Columns
+from .rows import generation_rows
 from .schema import ANCESTRY_TABLES, RUN, TABLES, Field
 
 STORED = TABLES | ANCESTRY_TABLES
@@ -33,13 +34,15 @@ class Store:
             columns = ", ".join(f'"{field.name}" {field.type}' for field in self._fields(name))
             self._connection.execute(f"CREATE OR REPLACE TABLE {self._schema}.{name} ({columns})")
 
-    def add_generations(self, tapes: Iterable[tuple[str, Tape]], firsts: Mapping[str, int]) -> None:
+    def add_generations(
+        self, runs: Iterable[tuple[str, Iterable[Transition]]], firsts: Mapping[str, int]
+    ) -> None:
         """Give each table the rows from its first generation on."""
         # DuckDB compresses on a thread of its own, while the next generations are folded.
         with self._connection.cursor() as cursor, ThreadPoolExecutor(1) as thread:
             buffers = {name: self._buffer(name, cursor, thread) for name in firsts}
-            for run, tape in tapes:
-                for transition in tape.history(min(firsts.values())):
+            for run, transitions in runs:
+                for transition in transitions:
                     generation = transition.after.generation
                     wanted = [name for name, first in firsts.items() if first <= generation]
                     for name, columns in generation_rows(transition, wanted):

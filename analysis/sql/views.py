@@ -304,18 +304,19 @@ VIEWS = {
         "elite",
     ),
     "success_by_budget": _view(
-        "A row for each folder of runs and each budget at which one of them was solved.",
+        "A row for each folder and each budget at which one of its finished runs was solved.",
         """
         folder VARCHAR As in runs.
         budget BIGINT Evaluations.
-        solved BIGINT Runs solved within it.
-        share DOUBLE Those, as a share of all runs in the folder.
+        solved BIGINT Runs solved within it, and within their own budget.
+        share DOUBLE Those, as a share of the folder's finished runs.
         """,
         """SELECT folder, spent AS budget, solved, solved / total AS share FROM (
-            SELECT DISTINCT folder, evaluations_to_solve AS spent,
-                count(evaluations_to_solve) OVER (PARTITION BY folder ORDER BY spent) AS solved,
+            SELECT DISTINCT folder,
+                if(evaluations_to_solve > runs.budget, NULL, evaluations_to_solve) AS spent,
+                count(spent) OVER (PARTITION BY folder ORDER BY spent) AS solved,
                 count(*) OVER (PARTITION BY folder) AS total
-            FROM runs
+            FROM runs WHERE stopped IS NOT NULL
         ) WHERE spent IS NOT NULL""",
     ),
     "operators_behind": _view(

@@ -13,6 +13,7 @@ from rich.text import Text
 from evotape.cli import display, streams
 from evotape.cli.commands import BAD_INPUT, app
 from evotape.kernel.errors import EvotapeError
+from evotape.replay.system import INTERRUPTS
 
 _signals: list[int] = []
 
@@ -68,6 +69,6 @@ def main() -> NoReturn:
     warnings.showwarning = lambda message, *_, **__: display.complain(
         f"note: {Text.from_ansi(str(message))}"
     )
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in INTERRUPTS:
         signal.signal(number, _interrupt)
     sys.exit(_status(sys.argv[1:]))

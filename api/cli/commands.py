@@ -256,9 +256,14 @@ def report(
     tapes: Tapes,
     out: Annotated[Path, typer.Option(metavar="F.html", help="One file, which needs no network.")],
     overwrite: Replace = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep the page current until the run stops.")
+    ] = False,
 ) -> None:
     """Write a page of charts about a run, or about many."""
-    display.line(evotape.report(tapes, out=out, overwrite=overwrite))
+    if follow:
+        display.complain(f"open {out} in a browser; it follows the run until that stops, or Ctrl-C")
+    display.line(evotape.report(tapes, out=out, overwrite=overwrite, follow=follow))
 
 
 @app.command()

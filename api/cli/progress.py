@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from evotape.replay.sweeps.folder import Outcome
 
 _LOG_SECONDS = 10.0
+#: By the champion's merit, the name of its score where that is not one which selection saw.
+_HELD_OUT = {"VALIDATED": "validation", "TESTED": "test", "REPEATED": "repeats"}
 
 
 @contextlib.contextmanager
@@ -43,19 +45,28 @@ def _bar(total: int | None) -> Iterator[Callable[..., None]]:
         yield update
 
 
+def progress_line(state: "State") -> str:
+    progress, champion = state.progress, state.champion
+    parts = [
+        f"generation {state.generation}",
+        f"now {state.population.fitness[state.fittest_row]:.4g}",
+        f"best {progress.best_fitness:.4g}",
+    ]
+    if champion and (held_out := _HELD_OUT.get(champion.merit.name)):
+        parts.append(f"{held_out} {champion.score:.4g}")
+    parts += [f"{len(state.species)} species", f"{progress.evaluations:,} evaluations"]
+    if progress.nan_evaluations:
+        parts.append(f"{progress.nan_evaluations:,} NaN")
+    return "  ".join(parts)
+
+
 @contextlib.contextmanager
 def generation_bar(options: dict[str, Any]) -> Iterator[Callable[["State"], None]]:
     evaluations = options.get("evaluations")
 
     def on_generation(state: "State") -> None:
-        progress = state.progress
-        words = (
-            f"generation {state.generation}  best {progress.best_fitness:.6g}  "
-            f"{len(state.species)} species  {progress.evaluations:,} evaluations"
-        )
-        if progress.nan_evaluations:
-            words += f"  {progress.nan_evaluations:,} NaN"
-        update(progress.evaluations if evaluations else state.generation + 1, words)
+        done = state.progress.evaluations if evaluations else state.generation + 1
+        update(done, progress_line(state))
 
     with _bar(evaluations or options.get("generations")) as update:
         yield on_generation

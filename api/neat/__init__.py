@@ -3,33 +3,39 @@
 import sys
 from typing import NoReturn
 
-from evotape.kernel.errors import SettingError
 from evotape.neat import (
+    activations,
+    aggregations,
     checkpoint,
     config,
+    ctrnn,
     export,
+    genes,
     genome,
+    graphs,
     math_util,
     nn,
     parallel,
     population,
     reporting,
+    reproduction,
     species,
+    stagnation,
     statistics,
 )
 from evotape.neat.checkpoint import Checkpointer
-from evotape.neat.config import Config, DefaultReproduction, DefaultStagnation
+from evotape.neat.config import Config
+from evotape.neat.genes import DefaultConnectionGene, DefaultNodeGene
 from evotape.neat.genome import DefaultGenome
 from evotape.neat.parallel import ParallelEvaluator, ThreadedEvaluator
 from evotape.neat.population import CompleteExtinctionException, Population
 from evotape.neat.reporting import BaseReporter, StdOutReporter
+from evotape.neat.reproduction import DefaultReproduction
 from evotape.neat.species import DefaultSpeciesSet
+from evotape.neat.stagnation import DefaultStagnation
 from evotape.neat.statistics import StatisticsReporter
+from evotape.neat.unsupported import UnsupportedError
 
-# neat-python has those four classes in modules of their own.
-reproduction = stagnation = config
-for _name in ("reproduction", "stagnation"):
-    sys.modules[f"{__name__}.{_name}"] = config
 for _name in ("feed_forward", "recurrent"):
     sys.modules[f"{nn.__name__}.{_name}"] = vars(nn)[_name] = nn
 
@@ -38,7 +44,9 @@ __all__ = [
     "Checkpointer",
     "CompleteExtinctionException",
     "Config",
+    "DefaultConnectionGene",
     "DefaultGenome",
+    "DefaultNodeGene",
     "DefaultReproduction",
     "DefaultSpeciesSet",
     "DefaultStagnation",
@@ -47,10 +55,15 @@ __all__ = [
     "StatisticsReporter",
     "StdOutReporter",
     "ThreadedEvaluator",
+    "activations",
+    "aggregations",
     "checkpoint",
     "config",
+    "ctrnn",
     "export",
+    "genes",
     "genome",
+    "graphs",
     "math_util",
     "nn",
     "parallel",
@@ -61,18 +74,10 @@ __all__ = [
     "stagnation",
     "statistics",
 ]
-_UNSUPPORTED = {
-    *("iznn", "ctrnn", "genes", "attributes", "activations", "aggregations", "graphs"),
-    *("distributed", "DistributedEvaluator", "DefaultNodeGene", "DefaultConnectionGene"),
-    *("innovation", "InnovationTracker"),
-}
-
-
-class UnsupportedError(SettingError, AttributeError):
-    """A part of neat-python that evotape does not have."""
+_UNSUPPORTED = "iznn gpu attributes distributed DistributedEvaluator innovation InnovationTracker"
 
 
 def __getattr__(name: str) -> NoReturn:
-    if name in _UNSUPPORTED:
+    if name in _UNSUPPORTED.split():
         raise UnsupportedError(f"neat.{name} is not supported by evotape")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

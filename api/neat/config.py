@@ -1,16 +1,35 @@
 """An INI file as a program sees it: sections whose attributes it may read, change and add to."""
 
 import os
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from evotape.experiments.neat_python.ini import SECTIONS, Ini, read_ini
+from evotape.experiments.neat_python.ini import (
+    SECTIONS,
+    Ini,
+    ini_of_sections,
+    read_sections,
+)
+from evotape.experiments.neat_python.meaning import check_activations, check_criterion, with_ini
+from evotape.experiments.neat_python.names import own_activation, their_activation
+from evotape.experiments.runs.plugins import plugin_settings
+from evotape.kernel.decide.plugins.declaring import OwnActivation
 from evotape.kernel.errors import SettingError
+from evotape.kernel.genes import Genes
+from evotape.kernel.genes.formulas import Formula, Formulas
+from evotape.kernel.settings.schema import Settings
+from evotape.neat import aggregations
+from evotape.neat.activations import ActivationFunctionSet, function_of
+from evotape.neat.genes import DefaultConnectionGene, DefaultNodeGene, GeneObjects, Pair
 from evotape.neat.genome import DefaultGenome
+from evotape.neat.reproduction import DefaultReproduction
 from evotape.neat.species import DefaultSpeciesSet
+from evotape.neat.stagnation import DefaultStagnation
+from evotape.neat.unsupported import Partial, UnsupportedError
 
-_SECTIONS = {
+HOLDERS = {
     "DefaultGenome": "genome_config",
     "DefaultSpeciesSet": "species_set_config",
     "DefaultStagnation": "stagnation_config",
@@ -18,32 +37,60 @@ _SECTIONS = {
 }
 
 
-class DefaultReproduction:
-    """Names the section of the file. The kernel does the breeding."""
-
-
-class DefaultStagnation:
-    """Names the section of the file. The kernel ends the species."""
+_FIRST_KEY_BY_HAND = 10_000_000  # beyond those that a run is likely to have
 
 
 class GenomeConfig(SimpleNamespace):
-    def __getattr__(self, name: str) -> list[int]:
+    node_gene_type, connection_gene_type = DefaultNodeGene, DefaultConnectionGene
+    whole: "Config"
+    formulas: Formulas = ()  # of the activations that the program added
+
+    def __getattr__(self, name: str) -> Any:
         """The keys follow the sizes, unless a program has set them too."""
         if name == "input_keys":
             return list(range(-1, -self.__dict__["num_inputs"] - 1, -1))
         if name == "output_keys":
             return list(range(self.__dict__["num_outputs"]))
-        raise AttributeError(f"evotape's genome_config has no {name}")
+        if name == "activation_defs":
+            return self.__dict__.setdefault(name, ActivationFunctionSet())
+        if name == "aggregation_function_defs":
+            return aggregations.BY_NAME
+        raise UnsupportedError(f"evotape's genome_config has no {name}")
 
-    def add_activation(self, name: str, function: object) -> NoReturn:
-        raise SettingError(f"functions of your own, such as {name!r}, are not supported by evotape")
+    def add_activation(self, name: str, function: Callable[[float], float]) -> None:
+        """It must be a formula of its input, as it goes on the tape."""
+        self.activation_defs.add(name, function)
+        self._keep(OwnActivation(function, own_activation(name)).formula)
 
-    add_aggregation = add_activation
+    def add_formula(self, formula: Formula) -> None:
+        """An activation that a tape has."""
+        self.activation_defs.add(
+            their_activation(formula.name), function_of(formula.name, (formula,))
+        )
+        self._keep(formula)
+
+    def _keep(self, formula: Formula) -> None:
+        self.formulas = (*(each for each in self.formulas if each.name != formula.name), formula)
+
+    def add_aggregation(self, name: str, function: object) -> NoReturn:
+        raise SettingError(f"aggregations of your own, such as {name!r}, are not supported")
+
+    def get_new_node_key(self, node_dict: Iterable[int]) -> int:
+        """It holds until the genome joins a population, where the tape gives the node its id."""
+        latest = max(self.__dict__.get("_latest_key", _FIRST_KEY_BY_HAND), *node_dict, 0)
+        self._latest_key = latest + 1
+        return latest + 1
+
+    def rows_of(self, genes: GeneObjects, numbers: Mapping[Pair, int] | None = None) -> Genes:
+        return genes.as_rows(self.num_inputs, self.num_outputs, self.formulas, numbers)
 
 
-class Config:
+class Config(Partial):
+    _lacks = "is_better_fitness meets_threshold worst_fitness"
     genome_type, reproduction_type = DefaultGenome, DefaultReproduction
-    species_set_type, stagnation_type = DefaultSpeciesSet, DefaultStagnation
+    species_set_type = DefaultSpeciesSet
+    stagnation_type: Any = DefaultStagnation
+    stagnation_config: Any
     genome_config: GenomeConfig
     pop_size: int
     seed: int | None
@@ -60,8 +107,8 @@ class Config:
         filename: str | os.PathLike[str],
         config_information: Any = None,
     ) -> None:
-        given = genome_type, reproduction_type, species_set_type, stagnation_type
-        ours = DefaultGenome, DefaultReproduction, DefaultSpeciesSet, DefaultStagnation
+        given = genome_type, reproduction_type, species_set_type
+        ours = DefaultGenome, DefaultReproduction, DefaultSpeciesSet
         for theirs, wanted in zip(given, ours, strict=True):
             if theirs is not wanted:
                 name = f"{getattr(theirs, '__module__', '')}.{getattr(theirs, '__name__', theirs)}"
@@ -69,7 +116,11 @@ class Config:
                     f"{name} is not supported by evotape; give evotape.neat.{wanted.__name__} there"
                 )
         self.config_information = config_information
-        self._adopt(read_ini(Path(filename)))
+        sections = read_sections(Path(filename))
+        self._adopt(ini_of_sections(Path(filename), sections))
+        if stagnation_type is not DefaultStagnation:
+            self.stagnation_type, own = stagnation_type, sections.get(stagnation_type.__name__, {})
+            self.stagnation_config = self.stagnation_type.parse_config(own)
 
     @classmethod
     def of(cls, ini: Ini) -> "Config":
@@ -81,15 +132,37 @@ class Config:
     def as_ini(self) -> Ini:
         """With the values as they are now."""
         values = {
-            key: getattr(self._holder(section), key)
+            key: getattr(self._holder(section), key, spec.default)
             for section, keys in SECTIONS.items()
-            for key in keys
+            for key, spec in keys.items()
         }
+        if self.stagnation_type is not DefaultStagnation:  # it alone ends species
+            values |= {"species_fitness_func": "max", "max_stagnation": 10**9, "species_elitism": 1}
         return Ini(self._name, values, self._strays)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For an Evolution. The criterion is applied by the Population, so it gets no goal."""
+        ini, genes = self.as_ini(), self.genome_config
+        check_criterion(ini)
+        check_activations(ini, genes.activation_defs.own)
+
+        def named(name: str) -> str:
+            return own_activation(name) if name in genes.activation_defs.own else name
+
+        values = ini.values | {
+            "no_fitness_termination": True,
+            "activation_default": named(ini.values["activation_default"]),
+            "activation_options": list(map(named, ini.values["activation_options"])),
+        }
+        plugins = list(map(OwnActivation.of_formula, genes.formulas))
+        settings = with_ini(Settings(), ini._replace(values=values))
+        kept = {key: each for key, each in plugin_settings(settings).items() if "activation" in key}
+        return {"config": ini._replace(values=values), "plugin": plugins, "set": kept}
 
     def own_attributes(self) -> dict[str, Any]:
         """Those that the program hung on it."""
-        ours = {*SECTIONS["NEAT"], *_SECTIONS.values(), "_name", "_strays"}
+        ours = {*SECTIONS["NEAT"], *HOLDERS.values(), "_name", "_strays", "stagnation_type"}
         return {name: value for name, value in vars(self).items() if name not in ours}
 
     def save(self, filename: str | os.PathLike[str]) -> None:
@@ -101,11 +174,14 @@ class Config:
         Path(filename).write_text("\n".join(lines), "utf-8")
 
     def _holder(self, section: str) -> Any:
-        return getattr(self, _SECTIONS[section]) if section in _SECTIONS else self
+        return getattr(self, HOLDERS[section]) if section in HOLDERS else self
 
     def _adopt(self, ini: Ini) -> None:
         self._name, self._strays = ini.name, ini.strays
-        for name in _SECTIONS.values():
+        for name in HOLDERS.values():
             setattr(self, name, GenomeConfig() if name == "genome_config" else SimpleNamespace())
         for section, keys in SECTIONS.items():
-            vars(self._holder(section)).update({key: ini.values[key] for key in keys})
+            vars(self._holder(section)).update(
+                {k: ini.values.get(k, v.default) for k, v in keys.items()}
+            )
+        self.genome_config.whole = self

@@ -1,158 +1,192 @@
 """Genomes under neat-python's names and ids. Their genes stay in columns until they are read."""
 
-import functools
-from collections.abc import Mapping
-from types import MappingProxyType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
+import attrs
 import numpy as np
 
-from evotape.experiments.neat_python.names import THEIR_ACTIVATIONS
-from evotape.experiments.neat_python.network_json import their_id
 from evotape.kernel.codes import Recurrence
 from evotape.kernel.errors import SettingError
 from evotape.kernel.genes import Genes, Genome
+from evotape.kernel.genes.formulas import Formulas
 from evotape.kernel.networks.network import GenomeSelection, Networks
 from evotape.kernel.state import Setup
-
-_READ_ONLY = "genes are read-only in evotape, where only events on the tape change them"
-
-
-class NodeGene(NamedTuple):
-    key: int
-    bias: float
-    response: float
-    activation: str
-    aggregation: str
-    time_constant: float
-
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(_READ_ONLY)
-
-
-class ConnectionGene(NamedTuple):
-    key: tuple[int, int]
-    innovation: int
-    weight: float
-    enabled: bool
-
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(_READ_ONLY)
+from evotape.neat import breeding
+from evotape.neat.genes import DefaultConnectionGene, DefaultNodeGene, GeneObjects, Pair
+from evotape.neat.graphs import required_for_output
+from evotape.neat.unsupported import Partial
 
 
 class SharedGenes:
     """The genes of one generation, laid out as networks once for all its genomes."""
 
-    def __init__(self, genes: Genes, first_id: int, setup: Setup) -> None:
-        self.genes, self.first_id, self.setup = genes, first_id, setup
+    def __init__(self, genes: Genes, first_id: int, setup: Setup, formulas: Formulas = ()) -> None:
+        self.genes, self.first_id, self.setup, self.formulas = genes, first_id, setup, formulas
         self._networks: dict[Recurrence, Networks] = {}
 
     def networks(self, recurrence: Recurrence) -> Networks:
         if recurrence not in self._networks:
             indices = np.arange(len(self.genes.node_offsets) - 1)
             self._networks[recurrence] = Networks.build(
-                GenomeSelection(self.genes, indices, self.first_id),
+                GenomeSelection(self.genes, indices, self.first_id, formulas=self.formulas),
                 self.setup._replace(recurrence=recurrence),
                 np.zeros(self.setup.outputs),
             )
         return self._networks[recurrence]
 
     def only(self, index: int) -> "SharedGenes":
-        return SharedGenes(self.genes.only(index), self.first_id + index, self.setup)
+        return SharedGenes(self.genes.only(index), self.first_id + index, self.setup, self.formulas)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.genes, self.first_id, self.setup)
+        return _unpickled, (self.genes, self.first_id, self.setup, self.formulas)
 
 
-def _unpickled(genes: Genes, first_id: int, setup: Setup) -> SharedGenes:
-    return SharedGenes(genes.sealed(), first_id, setup)
+def _unpickled(genes: Genes, first_id: int, setup: Setup, formulas: Formulas = ()) -> SharedGenes:
+    return SharedGenes(genes.sealed(), first_id, setup, formulas)
 
 
-class DefaultGenome:
+class DefaultGenome(Partial):
     """`key` is the genome's id on the tape at its birth. An elite stays this very object."""
 
+    _lacks = """mutate_add_node mutate_add_connection mutate_delete_node mutate_delete_connection
+        connect_full_direct connect_full_nodirect connect_partial_direct connect_partial_nodirect
+        connect_fs_neat_hidden connect_fs_neat_nohidden compute_full_connections parse_config
+        write_config"""
+    #: Its row among the kernel's genes, unless it was made by hand.
+    _place: tuple[SharedGenes, int] | None
+    #: Once they have been read: its genes as objects, and their values as they are in that row.
+    _objects: GeneObjects | None = None
+    _as_placed: object = None
+
     def __init__(self, key: int, shared: SharedGenes | None = None, index: int = 0) -> None:
-        if shared is None:
-            raise SettingError("evotape makes genomes only in a Population, not by hand")
         self.key = key
         self.fitness: Any = None
-        self._place = shared, index
+        self._place = None if shared is None else (shared, index)
 
     def __init_subclass__(cls) -> NoReturn:
         raise SettingError(f"genome classes of your own, such as {cls.__name__}, are not supported")
 
     @property
-    def genome_id(self) -> int:
+    def genome_id(self) -> int | None:
         """Its id on the tape in the generation in which it was last scored."""
-        return self._place[0].first_id + self._place[1]
+        return self._place and self._place[0].first_id + self._place[1]
 
     @property
-    def nodes(self) -> Mapping[int, NodeGene]:
-        return MappingProxyType(self._genes[0])
+    def genes(self) -> GeneObjects:
+        if self._objects is None:
+            self._objects = self._placed_genes()
+            self._as_placed = self._objects.values
+        return self._objects
 
     @property
-    def connections(self) -> Mapping[tuple[int, int], ConnectionGene]:
-        return MappingProxyType(self._genes[1])
+    def nodes(self) -> dict[int, DefaultNodeGene]:
+        return self.genes.nodes
+
+    @nodes.setter
+    def nodes(self, nodes: dict[int, DefaultNodeGene]) -> None:
+        self._objects = self.genes._replace(nodes=nodes)
+
+    @property
+    def connections(self) -> dict[Pair, DefaultConnectionGene]:
+        return self.genes.connections
+
+    @connections.setter
+    def connections(self, connections: dict[Pair, DefaultConnectionGene]) -> None:
+        self._objects = self.genes._replace(connections=connections)
+
+    @property
+    def place(self) -> tuple[SharedGenes, int] | None:
+        """Where the kernel has its genes as they are now.
+
+        None once the program has changed them.
+        """
+        is_changed = self._objects is not None and self._objects.values != self._as_placed
+        return None if is_changed else self._place
+
+    def placed_at(self, place: tuple[SharedGenes, int]) -> None:
+        """The kernel now has its genes there, though perhaps with other keys for new nodes."""
+        self._place = place
+        if self._objects is not None:
+            placed = self._placed_genes()
+            _update(self.nodes, placed.nodes)
+            _update(self.connections, placed.connections)
+            self._as_placed = self._objects.values
+
+    def moved_to(self, place: tuple[SharedGenes, int] | None) -> None:
+        """As an elite. What the program has changed since it was placed still counts as changed."""
+        self._place = place
 
     def size(self) -> tuple[int, int]:
         """Its nodes, and its enabled connections."""
-        (genes, at), offsets = (
-            (self._place[0].genes, self._place[1]),
-            self._place[0].genes.node_offsets,
-        )
+        if self._objects is not None or self._place is None:
+            return len(self.nodes), sum(bool(link.enabled) for link in self.connections.values())
+        genes, at = self._place[0].genes, self._place[1]
         links = genes.connections[genes.connection_offsets[at] : genes.connection_offsets[at + 1]]
-        return int(offsets[at + 1] - offsets[at]), int(np.count_nonzero(links["enabled"]))
+        nodes = genes.node_offsets[at + 1] - genes.node_offsets[at]
+        return int(nodes), int(np.count_nonzero(links["enabled"]))
 
-    def get_pruned_copy(self, genome_config: object) -> "DefaultGenome":
+    def configure_new(self, config: Any) -> None:
+        self._objects = breeding.founder(config)
+
+    def configure_crossover(self, genome1: Any, genome2: Any, config: Any) -> None:
+        parents = sorted((genome1, genome2), key=lambda genome: genome.fitness)
+        self._objects = breeding.child(config, [genes_of(each) for each in parents])
+
+    def mutate(self, config: Any) -> None:
+        self._objects = breeding.child(config, [self.genes])
+
+    def distance(self, other: Any, config: Any) -> float:
+        return breeding.distance(config, self.genes, genes_of(other))
+
+    @staticmethod
+    def create_node(config: Any, node_id: int) -> DefaultNodeGene:
+        return attrs.evolve(breeding.founder(config).nodes[0], key=node_id)
+
+    def add_connection(
+        self, config: Any, input_key: int, output_key: int, weight: float, enabled: bool
+    ) -> None:
+        key = input_key, output_key
+        self.connections[key] = DefaultConnectionGene(key, None, weight, enabled)
+
+    def get_pruned_copy(self, genome_config: Any) -> "DefaultGenome":
         """Without the genes that cannot reach an output."""
-        shared = self._place[0].only(self._place[1])
-        nodes, links = shared.genes.nodes, shared.genes.connections
-        links, used = (
-            links[links["enabled"] != 0],
-            set(range(shared.setup.inputs + shared.setup.outputs)),
-        )
-        while more := {s for s, t in links[["source", "target"]].tolist() if t in used} - used:
-            used |= more
-        nodes, links = (
-            nodes[np.isin(nodes["id"], [*used])],
-            links[np.isin(links["target"], [*used])],
-        )
-        shared.genes = Genes(
-            nodes, np.array([0, len(nodes)]), links, np.array([0, len(links)])
-        ).sealed()
-        return DefaultGenome(self.key, shared)
+        enabled = {key: link.copy() for key, link in self.connections.items() if link.enabled}
+        used = required_for_output(genome_config.input_keys, genome_config.output_keys, enabled)
+        pruned = DefaultGenome(self.key)
+        pruned.nodes = {key: node.copy() for key, node in self.nodes.items() if key in used}
+        pruned.connections = {key: link for key, link in enabled.items() if key[1] in used}
+        return pruned
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle or a copy takes this genome's genes, and not its generation's."""
-        own = {name: value for name, value in vars(self).items() if name != "_genes"}
-        return own | {"_place": (self._place[0].only(self._place[1]), 0)}
+        own, place = vars(self) | {"_objects": None, "_as_placed": None}, self._place
+        if self.place is None:
+            own |= {"_objects": GeneObjects.of_values(*self.genes.values), "_as_placed": None}
+        return own | {"_place": place and (place[0].only(place[1]), 0)}
 
     def __str__(self) -> str:
         nodes = (f"\t{key} {gene}" for key, gene in self.nodes.items())
-        links = (f"\t{gene}" for gene in sorted(self.connections.values()))
+        links = (f"\t{gene}" for _, gene in sorted(self.connections.items()))
         head = [f"Key: {self.key}", f"Fitness: {self.fitness}"]
         return "\n".join([*head, "Nodes:", *nodes, "Connections:", *links])
 
-    @functools.cached_property
-    def _genes(self) -> tuple[dict[int, NodeGene], dict[tuple[int, int], ConnectionGene]]:
+    def _placed_genes(self) -> GeneObjects:
+        if self._place is None:
+            return GeneObjects({}, {})
         shared, index = self._place
-        genome, key_of = (
-            Genome.of(0, shared.genes, index),
-            functools.partial(their_id, inputs=shared.setup.inputs),
+        return GeneObjects.of(
+            Genome.of(0, shared.genes, index, shared.formulas), shared.setup.inputs
         )
-        nodes = (
-            NodeGene(
-                key_of(node.id),
-                node.bias or 0.0,
-                node.response,
-                THEIR_ACTIVATIONS.get(node.activation, node.activation),
-                node.aggregation,
-                node.time_constant,
-            )
-            for node in genome.nodes
-        )
-        links = (
-            ConnectionGene((key_of(c.source), key_of(c.target)), c.innovation, c.weight, c.enabled)
-            for c in genome.connections
-        )
-        return {node.key: node for node in nodes}, {link.key: link for link in links}
+
+
+def genes_of(genome: Any) -> GeneObjects:
+    """It may be one of neat-python's own too, such as a winner that it pickled."""
+    return GeneObjects(genome.nodes, genome.connections)
+
+
+def _update(ours: dict[Any, Any], placed: dict[Any, Any]) -> None:
+    """In place, as the program may hold on to the genes."""
+    for key in ours.keys() - placed.keys():
+        del ours[key]
+    for key, gene in placed.items():
+        vars(ours.setdefault(key, gene)).update(vars(gene))

@@ -1,33 +1,31 @@
 """neat-python's Population: a loop of ask and tell that speaks to reporters."""
 
-import functools
-import math
+import copy
+import itertools
+import logging
 import random
 import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
-from evotape.experiments.neat_python.meaning import CRITERIA, check_criterion, check_ini, with_ini
+from evotape.experiments.neat_python.meaning import CRITERIA, check_ini, with_ini
 from evotape.experiments.problems.function import read_answer
 from evotape.experiments.runs.ask_tell import Evolution
-from evotape.kernel.codes import Origin
-from evotape.kernel.decide.rules import Rules
-from evotape.kernel.decide.species.assignment import assign
 from evotape.kernel.errors import SettingError
-from evotape.kernel.fold.births import GenomeBorn
-from evotape.kernel.fold.species import GenomeSpeciated
 from evotape.kernel.numeric.arrays import Array
-from evotape.kernel.state import State
 from evotape.kernel.task import Scores
 from evotape.neat.config import Config
-from evotape.neat.genome import DefaultGenome, SharedGenes
+from evotape.neat.genome import DefaultGenome
 from evotape.neat.math_util import mean
+from evotape.neat.members import Members, champion_of, species_ahead
 from evotape.neat.reporting import Genomes, ReporterSet
+from evotape.neat.reproduction import DefaultReproduction
 from evotape.neat.species import DefaultSpeciesSet
-from evotape.replay.read.tape import StrPath, Tape
+from evotape.neat.stagnation import DefaultStagnation
+from evotape.replay.read.tape import StrPath
 
 _CRITERIA: dict[str, Any] = dict(zip(CRITERIA, (max, min, mean), strict=True))
 #: For a Checkpointer, whose calls do not say which one it serves.
@@ -42,30 +40,23 @@ class UnscoredError(SettingError, RuntimeError):
     """neat-python raises a RuntimeError here."""
 
 
-class _Scored(NamedTuple):
-    genomes: list[DefaultGenome]
-    first_id: int
-
-
 class Population:
     """The run goes on the tape `out`, by default a fresh one in runs/."""
 
     population: Genomes
-    species: DefaultSpeciesSet
+    #: A program may set it. The tape counts its own generations from 0 all the same.
     generation: int
 
     def __init__(
         self,
         config: Config,
-        initial_state: None = None,
+        initial_state: tuple[Genomes, Any, int] | None = None,
         seed: int | None = None,
         *,
         out: StrPath | None = None,
         overwrite: bool = False,
         resume: bool = False,
     ) -> None:
-        if initial_state is not None:
-            raise SettingError("initial_state is not supported; restore a checkpoint instead")
         seed = config.seed if seed is None else seed
         resume = resume and out is not None and Path(out).exists()
         if not resume:
@@ -74,13 +65,18 @@ class Population:
             # So a program that seeds `random` repeats itself.
             seed = random.getrandbits(31) if seed is None else seed
         self.config, self.reporters = config, ReporterSet()
-        self.best_genome: DefaultGenome | None = None
         self._open(out=out, overwrite=overwrite, resume=resume, seed=None if resume else seed)
-        self.seed, self._scored = (
-            self._evolution.unfinished.seed,
-            _last_scored(self._evolution.state, self.tape),
-        )
+        self.seed, self.generation = self._evolution.unfinished.seed, self._evolution.generation
+        self.best_genome = self._record = champion_of(self._evolution.state)
+        # Weakly, so that the tape is closed as soon as the program drops the population.
+        self.reproduction = DefaultReproduction(weakref.WeakMethod(self._reproduce))
+        self.species = DefaultSpeciesSet(weakref.WeakMethod(self._speciate))
+        self._stagnation = config.stagnation_type(config.stagnation_config, self.reporters)
+        self._members = Members(self._evolution, self.tape)
         self._take_up_generation()
+        if initial_state is not None:
+            genomes, _, self.generation = initial_state
+            self._speciate({key: copy.copy(genome) for key, genome in genomes.items()})
         LIVING.add(self)
 
     @property
@@ -90,6 +86,11 @@ class Population:
     @property
     def is_open(self) -> bool:
         return self._close.alive
+
+    @property
+    def is_as_bred(self) -> bool:
+        """Whether the tape alone gives the genomes that `population` has."""
+        return self._members.is_as_bred(list(self.population.values()))
 
     def add_reporter(self, reporter: Any) -> None:
         self.reporters.add(reporter)
@@ -106,8 +107,7 @@ class Population:
             raise UnscoredError("with no_fitness_termination, run needs a number of generations")
         if not self.is_open:
             self._open(out=self.tape, resume=True)
-        last = math.inf if n is None else self._evolution.generation + n
-        while self._evolution.generation < last:
+        for _ in itertools.count() if n is None else range(n):
             if self._play(fitness_function):
                 self.close()
                 break
@@ -123,114 +123,142 @@ class Population:
         raise SettingError("a Population is on its tape, and is not pickled; use a Checkpointer")
 
     def _open(self, **options: Any) -> None:
-        self._ini = self.config.as_ini()
-        # The criterion is applied here, so the run has no goal of its own.
-        endless = self._ini._replace(values=self._ini.values | {"no_fitness_termination": True})
-        check_criterion(self._ini)
-        self._evolution = Evolution(config=endless, evaluations=2**62, **options)
+        self._ini, self._formulas = self.config.as_ini(), self.config.genome_config.formulas
+        self._evolution = Evolution(evaluations=2**62, **self.config.options, **options)
         #: Absolute, as a program may change its folder.
         self.tape = cast(Path, self._evolution.result.path).resolve()
         self._close = weakref.finalize(self, self._evolution.close)
 
     def _play(self, fitness_function: Callable[[list[Any], Config], object]) -> bool:
         """One generation. True if it meets the criterion."""
-        config, reporters, evolution = self.config, self.reporters, self._evolution
-        reporters.start_generation(evolution.generation)
+        config, reporters = self.config, self.reporters
+        if self._is_scored:  # it met the criterion
+            self._breed()
+            self.generation += 1
+        reporters.start_generation(self.generation)
         self._heed_config()
-        genomes = self._genomes
-        if list(self.population.values()) != genomes:
-            raise SettingError("genomes cannot be put into a population, or taken out of it")
-        evolution.ask()
+        self._speciate(self.population)
         fitness_function(list(self.population.items()), config)
-        fitness = _fitness_of(genomes)
-        top = int(np.where(fitness == fitness, fitness, -np.inf).argmax())
-        best, is_solved = genomes[top], self._tell(fitness, top)
-        state = evolution.state
-        self._scored = _Scored(genomes, state.population.first_id)
-        self.species = DefaultSpeciesSet(genomes, lambda: state.population.species_id, state)
+        best, is_solved = self._tell()
         reporters.post_evaluate(config, self.population, self.species, best)
-        standing = self.best_genome and self.best_genome.fitness
-        if standing is None or best.fitness > standing or standing != standing:
-            self.best_genome = best
         if is_solved:
             reporters.found_solution(config, self.generation, best)
             return True
-        self._report_stagnant(state)
-        self._take_up_generation()
-        self.generation -= 1  # as neat-python has it during this call
+        self._breed()
         reporters.end_generation(config, self.population, self.species)
         self.generation += 1
         return False
 
-    def _tell(self, fitness: Array, top: int) -> bool:
-        """If the criterion is met, the best genome is the solver, and so the tape's champion."""
-        config, scores = self.config, fitness.tolist()
-        judged = [scores[top]] if config.fitness_criterion == "max" else scores
-        is_solved = not config.no_fitness_termination and (
-            _CRITERIA[config.fitness_criterion](judged) >= config.fitness_threshold
+    def _reproduce(self, size: int) -> Genomes:
+        if not self._is_scored:
+            self._tell()
+        self._breed(size)
+        return self.population
+
+    def _speciate(self, population: Genomes, is_bred_anew: bool = False) -> None:
+        """Put on the tape what the program has done to the genomes, if anything."""
+        self.population, members = population, list(population.values())
+        if self._members.write(self._evolution, members, is_bred_anew):
+            population.clear()
+            population.update({genome.key: genome for genome in self._members.genomes})
+            self._show_species()
+
+    def _tell(self) -> tuple[DefaultGenome, bool]:
+        """The generation's best genome, and whether the criterion is met."""
+        self._speciate(self.population)
+        self._choose_direction(_fitness_of(self._members.genomes))
+        genomes, evolution, sign = self._members.genomes, self._evolution, self.species.sign
+        fitness = _fitness_of(genomes)
+        top = int(np.where(fitness == fitness, sign * fitness, -np.inf).argmax())
+        evolution.ask()
+        if is_solved := self._is_met(fitness, top):
+            scores = fitness.tolist()
+            scores[top] = {"fitness": scores[top], "solved": True}  # and so the tape's champion
+        evolution.tell(scores if is_solved else fitness)
+        state, self._is_scored = evolution.state, True
+        self._members.scored()
+        self.species.show(genomes, lambda: state.population.species_id, state)
+        record = self._record and self._record.fitness
+        is_new = (
+            is_solved or record is None or record != record or sign * fitness[top] > sign * record
         )
-        if is_solved:
-            scores[top] = {"fitness": scores[top], "solved": True}
-        self._evolution.tell(scores if is_solved else fitness)
-        return is_solved
+        if is_new:
+            self.best_genome, self._record = genomes[top], copy.copy(genomes[top])
+        elif self.best_genome and self.best_genome.fitness != record:
+            self.best_genome = self._record  # as an elite, it has been scored again with less luck
+        return genomes[top], is_solved
+
+    def _is_met(self, fitness: Array, top: int) -> bool:
+        config = self.config
+        if config.no_fitness_termination:
+            return False
+        if self.species.sign < 0:
+            return bool(fitness[top] <= config.fitness_threshold)
+        judged = [fitness[top]] if config.fitness_criterion == "max" else fitness.tolist()
+        return bool(_CRITERIA[config.fitness_criterion](judged) >= config.fitness_threshold)
+
+    def _choose_direction(self, fitness: Array) -> None:
+        """Up to neat-python 2.0, `min` has all genomes reach the threshold. Since 2.1 it minimises.
+
+        It is read the way under which the first generation does not end the run at once.
+        """
+        config, is_first = self.config, not self._evolution.generation and self.species.sign > 0
+        if (
+            is_first
+            and config.fitness_criterion == "min"
+            and np.fmin.reduce(fitness) >= config.fitness_threshold
+        ):
+            message = (
+                "fitness_criterion = min is taken to minimise, as no score is below the threshold"
+            )
+            logging.getLogger("evotape").warning(message)
+            self._reopen(overwrite=True, seed=self.seed, minimise=True)
+
+    def _reopen(self, **options: Any) -> None:
+        members = self.population
+        self.close()
+        self._open(out=self.tape, **options)
+        self._speciate(members, is_bred_anew=True)
 
     def _heed_config(self) -> None:
         """A program may have changed its config since the last generation."""
-        ini, evolution = self.config.as_ini(), self._evolution
-        is_changed = ini.values != self._ini.values
-        if is_changed:
-            check_ini(ini, evolution.algorithm.facts, is_told=True)
-            evolution.change(with_ini(evolution.settings, ini).flat())
+        ini, evolution, members = self.config.as_ini(), self._evolution, self.population
+        if self.config.genome_config.formulas != self._formulas:
+            self._reopen(resume=True)
+        elif ini.values != self._ini.values:
+            is_as_bred, told = self.is_as_bred, self.config.options["config"]
+            check_ini(told, evolution.algorithm.facts, is_told=True)
+            evolution.change(with_ini(evolution.settings, told).flat())
             self._ini = ini
-        if is_changed or self.generation != evolution.generation:
-            self._take_up_generation()
+            if is_as_bred:
+                self._take_up_generation()
+            else:
+                self._speciate(members, is_bred_anew=True)
+
+    def _breed(self, size: int | None = None) -> None:
+        evolution, scored = self._evolution, self._evolution.state
+        if (size := size or self._ini.values["pop_size"]) != evolution.settings.population:
+            evolution.change({"population": size})
+        if type(self._stagnation) is DefaultStagnation:
+            idle = scored.generation - scored.species["improved"]
+            ending = scored.species["id"][idle >= evolution.settings.species.patience].tolist()
+        else:
+            verdicts = self._stagnation.update(self.species, self.generation)
+            evolution.end_species(ending := [key for key, _, ends in verdicts if ends])
+        for key in sorted(set(ending) - set(evolution.unfinished.species["id"].tolist())):
+            self.reporters.species_stagnant(key, self.species.species[key])
+        self._take_up_generation()
 
     def _take_up_generation(self) -> None:
-        """Take up the genomes of the generation to be scored."""
-        evolution, (before, first_id) = self._evolution, self._scored
-        state = evolution.unfinished
-        children = state.population
-        genomes = _genomes_of(state)
-        for at in np.flatnonzero(children.origin == Origin.ELITE).tolist():
-            elite = before[children.parent_id[at] - first_id]
-            genomes[at], elite._place = elite, genomes[at]._place
-        self._genomes, self.generation = genomes, evolution.generation
-        self.population = {genome.key: genome for genome in genomes}
-        ahead = functools.partial(_species_ahead, state, evolution.algorithm.rules)
-        self.species = DefaultSpeciesSet(genomes, ahead, evolution.state)
+        self._members.take_up(self._evolution)
+        self.population = {genome.key: genome for genome in self._members.genomes}
+        self._is_scored = False
+        self._show_species()
 
-    def _report_stagnant(self, scored: State) -> None:
-        living, patience = (
-            self._evolution.unfinished.species["id"],
-            self._evolution.settings.species.patience,
-        )
-        is_stagnant = scored.generation - scored.species["improved"] >= patience
-        for key in set(scored.species["id"][is_stagnant].tolist()) - set(living.tolist()):
-            self.reporters.species_stagnant(key, self.species.species[key])
-
-
-def _genomes_of(state: State) -> list[DefaultGenome]:
-    population = state.population
-    shared = SharedGenes(population.genes, population.first_id, state.setup)
-    return [DefaultGenome(key, shared, at) for at, key in enumerate(population.ids.tolist())]
-
-
-def _last_scored(state: State, tape: Path) -> _Scored:
-    """So that the elites of a run that is taken up again have their keys and their fitness."""
-    genomes, keys, first_id = _genomes_of(state), np.empty(0, np.int64), 0
-    for recorded in Tape(tape, quiet=True).recorded_generations() if genomes else ():
-        born = next(batch for batch in recorded.batches if isinstance(batch, GenomeBorn))
-        is_elite, earlier, keys = born.origin == Origin.ELITE, keys, born.genome_id.copy()
-        keys[is_elite] = earlier[born.parent_id[is_elite] - first_id]
-        first_id = born.genome_id[0]
-    for at, genome in enumerate(genomes):
-        genome.key, genome.fitness = int(keys[at]), float(state.population.fitness[at])
-    return _Scored(genomes, state.population.first_id)
-
-
-def _species_ahead(state: State, rules: Rules) -> Array:
-    """Species do not depend on scores, so the kernel will decide the same after them."""
-    return next(b.species_id for b in assign(state, rules) if isinstance(b, GenomeSpeciated))
+    def _show_species(self) -> None:
+        evolution = self._evolution
+        self.species.sign = evolution.unfinished.setup.sign
+        self.species.show(self._members.genomes, species_ahead(evolution), evolution.state)
 
 
 def _fitness_of(genomes: list[DefaultGenome]) -> Array:

@@ -13,6 +13,8 @@ from evotape.neat.species import DefaultSpeciesSet
 
 
 class StatisticsReporter(BaseReporter):
+    _sign = 1.0
+
     def __init__(self) -> None:
         self.most_fit_genomes: list[DefaultGenome] = []
         #: For each generation, species and genome: its fitness.
@@ -25,6 +27,7 @@ class StatisticsReporter(BaseReporter):
         species: DefaultSpeciesSet,
         best_genome: DefaultGenome,
     ) -> None:
+        self._sign = species.sign
         self.most_fit_genomes.append(copy.copy(best_genome))
         self.generation_statistics.append(
             {
@@ -49,10 +52,10 @@ class StatisticsReporter(BaseReporter):
         return self.get_fitness_stat(median2)
 
     def best_genomes(self, n: int) -> list[DefaultGenome]:
-        return _fittest(self.most_fit_genomes)[:n]
+        return self._fittest(self.most_fit_genomes)[:n]
 
     def best_unique_genomes(self, n: int) -> list[DefaultGenome]:
-        return _fittest({genome.key: genome for genome in self.most_fit_genomes}.values())[:n]
+        return self._fittest({genome.key: genome for genome in self.most_fit_genomes}.values())[:n]
 
     def best_genome(self) -> DefaultGenome:
         return self.best_genomes(1)[0]
@@ -82,6 +85,10 @@ class StatisticsReporter(BaseReporter):
     ) -> None:
         _save(filename, delimiter, self.get_species_fitness(null_value))
 
+    def _fittest(self, genomes: Iterable[DefaultGenome]) -> list[DefaultGenome]:
+        scored = (genome for genome in genomes if genome.fitness == genome.fitness)
+        return sorted(scored, key=lambda genome: -self._sign * genome.fitness)
+
     def _by_species(self, measure: Callable[[Any], Any], absent: Any) -> list[list[Any]]:
         """A row for each generation, and a column for each species that ever lived."""
         ids = sorted({each for generation in self.generation_statistics for each in generation})
@@ -89,10 +96,6 @@ class StatisticsReporter(BaseReporter):
             [measure(generation[each]) if each in generation else absent for each in ids]
             for generation in self.generation_statistics
         ]
-
-
-def _fittest(genomes: Iterable[DefaultGenome]) -> list[DefaultGenome]:
-    return sorted(genomes, key=lambda genome: genome.fitness, reverse=True)
 
 
 def _save(filename: str, delimiter: str, rows: Iterable[Iterable[Any]]) -> None:

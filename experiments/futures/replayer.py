@@ -5,7 +5,6 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self, TypeAlias, cast
 
@@ -19,9 +18,17 @@ from ...kernel.settings.checks import number
 from ...replay.format.notes import Stops
 from ...replay.futures.findings import Replay, Rewind, WhatIf
 from ...replay.futures.store import folder_of, save_finding
+from ...replay.optional import import_extra
 from ...replay.read.tape import StrPath, Tape
 from ...replay.run import lifecycle
-from ..parallel.pools import Parcel, cores, outside_executor, process_pool, worker_count
+from ..parallel.pools import (
+    Parcel,
+    as_finished,
+    cores,
+    outside_executor,
+    process_pool,
+    worker_count,
+)
 from ..problems.identity import objective_changed
 from ..problems.resolve import TOLD, TaskLike, load_task
 from ..problems.traits import without_state
@@ -70,6 +77,7 @@ class Replayer:
         options: Options,
     ) -> None:
         check_names(options, set(_OPTIONS) - {"keep_going"})
+        import_extra("scipy.stats", "stats")  # so that its lack shows before the work
         self.tape, self.options, self.end = tape, options, tape.state()
         last = tape.provenance.start_of(self.end.generation)
         if task is None and last.task.name == TOLD:
@@ -196,7 +204,7 @@ class Replayer:
             for arm, job, seeds in work
         }
         try:
-            for future in as_completed(futures):
+            for future in as_finished(futures):
                 yield *futures[future], future.result()
         finally:
             for future in futures:

@@ -1,4 +1,4 @@
-"""Reading neat-python's INI files: all that its releases 0.92 or 2.0 load, and a few more."""
+"""Reading neat-python's INI files: all that its releases 0.92 to 2.1 load, and a few more."""
 
 import configparser
 import math
@@ -109,18 +109,31 @@ def _gene_number(name: str, *defaults: float) -> dict[str, Key]:
     return keys | {f"{name}_init_type": Key(_init_type, "gaussian")}
 
 
-def _gene_function(name: str, choices: Iterable[str], usual: str) -> dict[str, Key]:
-    hint = " (functions of your own are not supported)"
+def _name(text: str) -> str:
+    """Of an activation. The program may add one of its own after the file is read."""
+    if not text:
+        raise ValueError("the name of an activation")
+    return text.lower() if text.lower() in (*ACTIVATIONS, "random", "none") else text
+
+
+def _or(word: str, read: Callable[[str], Any]) -> Callable[[str], Any]:
+    return lambda text: word if text.lower() == word else read(text)
+
+
+def _gene_function(name: str, read: Callable[[str], str], usual: str) -> dict[str, Key]:
     return {
-        f"{name}_default": Key(_word([*choices, "random", "none"], hint), "random"),
-        f"{name}_options": Key(_words(_word(choices, hint)), [usual]),
+        f"{name}_default": Key(_or("random", _or("none", read)), "random"),
+        f"{name}_options": Key(_words(read), [usual]),
         f"{name}_mutate_rate": Key(_size),
     }
 
 
+_aggregation = _word(Aggregation.labels(), " (aggregations of your own are not supported)")
+
+
 SECTIONS: dict[str, dict[str, Key]] = {
     "NEAT": {
-        "pop_size": Key(_whole(1, limits.POPULATION_MAX)),
+        "pop_size": Key(_whole(0, limits.POPULATION_MAX)),  # with 0, the program sets it later
         "fitness_criterion": Key(str.lower),
         "fitness_threshold": Key(_number),
         "reset_on_extinction": Key(_boolean, False),
@@ -135,6 +148,9 @@ SECTIONS: dict[str, dict[str, Key]] = {
         "initial_connection": Key(_connection, "unconnected"),
         "compatibility_disjoint_coefficient": Key(_size),
         "compatibility_weight_coefficient": Key(_size),
+        "compatibility_excess_coefficient": Key(_or("auto", _size), "auto"),
+        "compatibility_include_node_genes": Key(_boolean, True),
+        "compatibility_enable_penalty": Key(_size, 1.0),
         "conn_add_prob": Key(_size),
         "conn_delete_prob": Key(_size),
         "node_add_prob": Key(_size),
@@ -145,14 +161,20 @@ SECTIONS: dict[str, dict[str, Key]] = {
         "enabled_mutate_rate": Key(_size),
         "enabled_rate_to_true_add": Key(_number, 0.0),
         "enabled_rate_to_false_add": Key(_number, 0.0),
-        **_gene_function("activation", ACTIVATIONS, "sigmoid"),
-        **_gene_function("aggregation", Aggregation.labels(), "sum"),
+        **_gene_function("activation", _name, "sigmoid"),
+        **_gene_function("aggregation", _aggregation, "sum"),
         **_gene_number("weight"),
         **_gene_number("bias"),
         **_gene_number("response"),
         **_gene_number("time_constant", 1.0, 0.01, 10.0, 0.0, 0.0, 0.0, 0.0),
     },
-    "DefaultSpeciesSet": {"compatibility_threshold": Key(_size)},
+    "DefaultSpeciesSet": {
+        "compatibility_threshold": Key(_size),
+        "target_num_species": Key(_or("none", _whole(1, limits.SPECIES_MAX // 2)), "none"),
+        "threshold_adjust_rate": Key(_size, 0.1),
+        "threshold_min": Key(_size, 0.1),
+        "threshold_max": Key(_size, 100.0),
+    },
     "DefaultStagnation": {
         "species_fitness_func": Key(_word(["max", "min", "mean", "median", "median2"]), "mean"),
         "max_stagnation": Key(_whole(-math.inf), 15),
@@ -162,29 +184,44 @@ SECTIONS: dict[str, dict[str, Key]] = {
         "elitism": Key(_whole(0), 0),
         "survival_threshold": Key(_size, 0.2),
         "min_species_size": Key(_whole(0), 1),
+        "fitness_sharing": Key(_word(["normalized", "canonical"]), "normalized"),
+        "spawn_method": Key(_word(["smoothed", "proportional"]), "smoothed"),
+        "interspecies_crossover_prob": Key(_size, 0.0),
     },
 }
 SECTION_OF = {key: section for section, keys in SECTIONS.items() for key in keys}
 
 
 def read_ini(path: Path) -> Ini:
+    return ini_of_sections(path, read_sections(path))
+
+
+def read_sections(path: Path) -> dict[str, dict[str, str]]:
+    """The text of every key, without those that it has only from [DEFAULT] and cannot use."""
     parser = configparser.ConfigParser(inline_comment_prefixes=("#", ";"))
     # No value takes several lines, so an indented key is a key.
     lines = [line.strip() for line in decode(read_bytes(path), "replace").splitlines()]
     try:
         parser.read_file(lines, str(path))
-        given = {name: dict(parser[name]) for name in SECTIONS if parser.has_section(name)}
+        given = {name: dict(parser[name]) for name in parser.sections()}
     except configparser.Error as error:
         hint = "; settings in TOML need a name that ends in .toml" if "[NEAT]" not in lines else ""
         raise SettingError(
             f"{path} is not an INI file: {' '.join(str(error).split())}{hint}"
         ) from None
+    for name, keys in given.items():
+        for key in parser.defaults().keys() - SECTIONS.get(name, keys).keys():
+            del keys[key]
+    return given
+
+
+def ini_of_sections(path: Path, given: dict[str, dict[str, str]]) -> Ini:
     if "NEAT" not in given:
         raise SettingError(
             f"{path} has no section [NEAT]; settings in TOML need a name that ends in .toml"
         )
     if "DefaultGenome" not in given:
-        others = [name for name in parser.sections() if name not in SECTIONS]
+        others = [name for name in given if name not in SECTIONS]
         own = f", and [{others[0]}] is not supported" if others else ""
         raise SettingError(f"{path} has no section [DefaultGenome]{own}")
     values = {
@@ -196,7 +233,7 @@ def read_ini(path: Path) -> Ini:
         f"[{section}] {key}"
         for section, keys in given.items()
         for key in keys
-        if key not in SECTIONS[section] and key not in parser.defaults()
+        if key not in SECTIONS.get(section, keys)
     )
     return Ini(str(path), values, tuple(strays))
 

@@ -3,17 +3,17 @@
 import configparser
 import logging
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from ...kernel.errors import SettingError
+from ...kernel.errors import SettingError, nearest
 from ...kernel.limits import SPECIES_MAX
 from ...kernel.settings.genewise import VALUE_MAX
 from ...kernel.settings.presets import CLASSIC
 from ...kernel.settings.schema import Settings
 from ...kernel.task import Facts
 from .ini import SECTION_OF, SECTIONS, Ini
-from .names import ACTIVATIONS
+from .names import ACTIVATIONS, our_activation
 
 CRITERIA = ("max", "min", "mean")
 #: The top-level rates that keys of the file give.
@@ -29,6 +29,13 @@ _BOOLEANS = configparser.ConfigParser.BOOLEAN_STATES
 _WIRINGS = {"direct": "direct", "hidden": "one_input_to_all", "nohidden": "one_input"}
 _told: set[tuple[str, str]] = set()
 
+_WITHOUT_EFFECT = {
+    "compatibility_excess_coefficient": "excess genes count as disjoint ones",
+    "threshold_min": "the threshold is steered without that bound",
+    "threshold_max": "the threshold is steered without that bound",
+    "fitness_sharing": "shares go by mean fitness above the generation's worst",
+    "spawn_method": "offspring always go in proportion to the shares",
+}
 #: What no key speaks of.
 _ALWAYS = {
     "genewise.enabled": True,
@@ -37,12 +44,11 @@ _ALWAYS = {
     "complexity_penalty": 0.0,
     "weights.blend_rate": 0.0,
     "breeding.crossover_rate": 0.3,
-    "breeding.interspecies_rate": 0.0,
+    "genewise.own_hidden": True,
     "breeding.disabled_rate": 0.25,
     "breeding.sharing": "fitness",
     "breeding.elite_min_size": 0,
     "species.per_gene": True,
-    "species.target": 0,
     **CLASSIC,
     "champion.held_out": False,
     "species.limit": SPECIES_MAX // 2,
@@ -87,6 +93,18 @@ def check_ini(ini: Ini, facts: Facts, is_told: bool) -> None:
         logging.getLogger("evotape").warning("%s", message)
 
 
+def check_activations(ini: Ini, added: Collection[str] = ()) -> None:
+    """Each is one of neat-python's, or one that the program has `added`."""
+    known = [*ACTIVATIONS, *added]
+    for key in ("activation_default", "activation_options"):
+        for name in names if isinstance(names := ini.values[key], list) else [names]:
+            if name not in (*known, "random", "none"):
+                raise SettingError(
+                    f"{ini.name}, [DefaultGenome]: {key} has {name!r}, which was not added with "
+                    f"add_activation; the nearest known one is {nearest(name, known)!r}"
+                )
+
+
 def check_criterion(ini: Ini) -> None:
     criterion = ini.values["fitness_criterion"]
     if criterion not in CRITERIA and not ini.values["no_fitness_termination"]:
@@ -101,9 +119,9 @@ def _idle_keys(values: Mapping[str, Any], facts: Facts, is_told: bool) -> Iterat
         yield "species_fitness_func", "a species is judged by its best member"
     if not values["species_elitism"]:
         yield "species_elitism", "the best species always lives, so there is no extinction to reset"
-    for key, spec in SECTIONS["DefaultGenome"].items():
-        if key.startswith("time_constant") and values[key] != spec.default:
-            yield key, "only a CTRNN has them"
+    for key, why in _WITHOUT_EFFECT.items():
+        if values[key] != SECTIONS[SECTION_OF[key]][key].default:
+            yield key, why
     if is_told:
         return
     if values["no_fitness_termination"]:
@@ -114,7 +132,7 @@ def _idle_keys(values: Mapping[str, Any], facts: Facts, is_told: bool) -> Iterat
 
 
 def _population(values: Mapping[str, Any]) -> dict[str, Any]:
-    elites = min(values["elitism"], _MOST)
+    elites, threshold = min(values["elitism"], _MOST), values["compatibility_threshold"] or 1.0
     return {
         "population": values["pop_size"],
         "selection_ratio": min(values["survival_threshold"], 1.0),
@@ -123,6 +141,12 @@ def _population(values: Mapping[str, Any]) -> dict[str, Any]:
         "species.threshold": min(values["compatibility_threshold"], _MOST),
         "species.disjoint": min(values["compatibility_disjoint_coefficient"], _MOST),
         "species.weight": min(values["compatibility_weight_coefficient"], _MOST),
+        "species.per_gene_enabled": min(values["compatibility_enable_penalty"], _MOST),
+        "species.per_gene_nodes": values["compatibility_include_node_genes"],
+        "species.target": 0 if (target := values["target_num_species"]) == "none" else int(target),
+        # neat-python adds its step to the threshold, and evotape multiplies.
+        "species.threshold_step": min(values["threshold_adjust_rate"] / threshold, 1.0),
+        "breeding.interspecies_rate": min(values["interspecies_crossover_prob"], 1.0),
         "species.patience": min(max(values["max_stagnation"], 1), _MOST),
         "species.protected": min(max(values["species_elitism"], 1), _MOST),
     }
@@ -156,15 +180,19 @@ def _genes(values: Mapping[str, Any]) -> dict[str, Any]:
         """A gene that mutates is enabled or not at random, so half of the time nothing changes."""
         return min(max(float(values["enabled_mutate_rate"]) + extra, 0.0), 1.0) / 2
 
-    activations = [ACTIVATIONS.get(name, name) for name in values["activation_options"]]
-    aggregation = values["aggregation_default"]
+    activations = list(map(our_activation, values["activation_options"]))
+    activation, aggregation = values["activation_default"], values["aggregation_default"]
+    activation = "random" if activation in ("random", "none") else our_activation(activation)
+    times = _number(values, "time_constant")
+    for end in ("genewise_time_constant.low", "genewise_time_constant.high"):
+        times[end] = max(times[end], 1 / VALUE_MAX)
     return {
         "genewise.starts_enabled": float(
             _BOOLEANS.get(str(values["enabled_default"]).lower(), 0.5)
         ),
         "genewise.enable_rate": switching(values["enabled_rate_to_true_add"]),
         "genewise.disable_rate": switching(values["enabled_rate_to_false_add"]),
-        "genewise.activation": ACTIVATIONS.get(values["activation_default"], "random"),
+        "genewise.activation": activation,
         "genewise.activation_rate": min(values["activation_mutate_rate"], 1.0),
         "genewise.aggregation": "random" if aggregation == "none" else aggregation,
         "genewise.aggregation_rate": min(values["aggregation_mutate_rate"], 1.0),
@@ -174,6 +202,8 @@ def _genes(values: Mapping[str, Any]) -> dict[str, Any]:
         "mutation_strength": min(abs(values["weight_mutate_power"]), _MOST),
         "genewise_bias.power": _bounded(abs(values["bias_mutate_power"])),
         "genewise_response.power": _bounded(abs(values["response_mutate_power"])),
+        "genewise_time_constant.power": _bounded(abs(values["time_constant_mutate_power"])),
+        **times,
         **_number(values, "weight"),
         **_number(values, "bias"),
         **_number(values, "response"),

@@ -10,19 +10,24 @@ import struct
 import subprocess
 import sys
 import tempfile
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from ...kernel.networks.network import Network, Networks
 from ...kernel.task import EvaluationRequest
+from ...replay.system import OWN_GROUP
 
 NONE = -1
 _LAYOUT = struct.Struct("4q")
 _WATCHER = """
 import os, struct, sys
 os.read(0, 1)
-generation, _, _, genome = struct.unpack("4q", os.pread(int(sys.argv[1]), 32, 0))
+with open(sys.argv[1], "rb") as file:
+    generation, _, _, genome = struct.unpack("4q", file.read())
+if not sys.argv[3]:  # no resume will look for it
+    os.remove(sys.argv[1])
 if generation >= 0:
     what = f"genome {genome}" if genome >= 0 else f"generation {generation}"
     print(f"the process died while {sys.argv[2]} was scoring {what}{sys.argv[3]}", file=sys.stderr)
@@ -59,17 +64,16 @@ class Watch:
     def __init__(self, name: str, tape: Path | None) -> None:
         with contextlib.ExitStack() as closing:
             try:
-                file, memory = _mapped(closing, tape and _mark_path(tape).absolute())
+                path, memory = _mapped(closing, tape and _mark_path(tape).absolute())
             except OSError:  # the folder takes no new file, or its file system maps none
-                (file, memory), tape = _mapped(closing, None), None
+                (path, memory), tape = _mapped(closing, None), None
             self._cells = closing.enter_context(memoryview(memory).cast("q"))
             advice = "; resume the run to get past it" if tape else ""
             watcher = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _WATCHER, str(file.fileno()), name, advice],
+                [sys.executable, "-I", "-S", "-c", _WATCHER, path, name, advice],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
-                pass_fds=[file.fileno()],
-                process_group=0,  # out of reach of Ctrl-C
+                **OWN_GROUP,
             )
             closing.enter_context(watcher)
             closing.callback(watcher.kill)
@@ -86,13 +90,13 @@ class Watch:
         self._cells[0] = NONE
 
 
-def _mapped(closing: contextlib.ExitStack, path: Path | None) -> tuple[IO[bytes], mmap.mmap]:
-    file = closing.enter_context(path.open("w+b") if path else tempfile.TemporaryFile())  # noqa: SIM115
-    if path:
+def _mapped(closing: contextlib.ExitStack, path: Path | None) -> tuple[Path, mmap.mmap]:
+    path = path or Path(tempfile.gettempdir(), f"evotape-{uuid.uuid4().hex}.scoring")
+    with path.open("w+b") as file:
         closing.callback(path.unlink, missing_ok=True)
-    file.write(_LAYOUT.pack(NONE, 0, 0, NONE))
-    file.flush()
-    return file, closing.enter_context(mmap.mmap(file.fileno(), _LAYOUT.size))
+        file.write(_LAYOUT.pack(NONE, 0, 0, NONE))
+        file.flush()
+        return path, closing.enter_context(mmap.mmap(file.fileno(), _LAYOUT.size))
 
 
 class _Marking(Networks):
@@ -101,6 +105,7 @@ class _Marking(Networks):
         self._cells, self.watched, self.wants_cases = cells, networks.watched, networks.wants_cases
 
     def __iter__(self) -> Iterator[Network]:
-        for index, genome_id in enumerate(self.genome_ids.tolist()):
-            self._cells[3] = genome_id
-            yield self._at(index)
+        cells = self._cells
+        for genome_id, network in zip(self.genome_ids.tolist(), super().__iter__(), strict=True):
+            cells[3] = genome_id
+            yield network

@@ -5,9 +5,10 @@ import functools
 import logging
 import math
 import pickle
+import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from typing import Any, Generic, TypeVar
 
@@ -49,6 +50,23 @@ class Parcel(Generic[T]):
 
 def _unpack(packed: bytes) -> Parcel[Any]:
     return Parcel(pickle.loads(packed), has_travelled=True)
+
+
+def next_of(finished: queue.SimpleQueue[T]) -> T:
+    """Wait in short spells, as on Windows Ctrl-C cannot break into one that has no end."""
+    while True:
+        with contextlib.suppress(queue.Empty):
+            return finished.get(timeout=_COUNT_SECONDS)
+
+
+def as_finished(futures: Iterable[Future[T]]) -> Iterator[Future[T]]:
+    """Like `as_completed`, but Ctrl-C gets through."""
+    finished, count = queue.SimpleQueue[Future[T]](), 0
+    for future in futures:
+        future.add_done_callback(finished.put)
+        count += 1
+    for _ in range(count):
+        yield next_of(finished)
 
 
 def worker_count(options: Options) -> int | None:

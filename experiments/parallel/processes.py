@@ -5,13 +5,10 @@ fails every job when one worker dies, and replaces a worker in the middle of a t
 """
 
 import contextlib
-import ctypes
 import multiprocessing
-import os
 import pickle
 import queue
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -22,15 +19,9 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from ...kernel.errors import EvotapeError
+from ...replay.system import ProcessFamily, flush_c_output, join_family, kill
 
 _LOOK_SECONDS = 0.1
-# A thread in the worker could not do this, as C code that is stuck may hold the interpreter's lock.
-_GUARD = f"""
-import os, sys, time
-while os.getppid() == int(sys.argv[1]):
-    time.sleep({_LOOK_SECONDS})
-os.killpg(0, 9)
-"""
 _children = threading.Lock()  # starting one process reaps others, and takes their exit codes
 
 
@@ -51,7 +42,7 @@ def _flush_output() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with contextlib.suppress(OSError, ValueError):  # the user's code may have closed it
             stream.flush()
-    ctypes.CDLL(None).fflush(None)
+    flush_c_output()
 
 
 class Processes(Executor):
@@ -92,7 +83,7 @@ class Processes(Executor):
 
 
 class _Worker:
-    """A process, started when it is needed, in one group with a guard and all that it starts."""
+    """A process, started when it is needed, which ends together with all that it starts."""
 
     def __init__(self, start: Callable[[], None] | None, fork: bool, closing: threading.Event):
         self._start, self._fork, self._closing = start, fork, closing
@@ -115,11 +106,10 @@ class _Worker:
             process, self._process = self._process, None
             if process is None:
                 return None
-            if process.is_alive():  # it may not have joined its group yet
-                os.kill(process.pid, signal.SIGKILL)
-            with contextlib.suppress(ProcessLookupError, PermissionError):  # none of it is left
-                os.killpg(self._guard.pid, signal.SIGKILL)
-            self._guard.wait()
+            if process.is_alive():  # it may not have joined its family yet
+                with contextlib.suppress(OSError):  # it has just died
+                    kill(process.pid)
+            self._family.end()
             process.join()
             self._pipe.close()
             return process.exitcode  # type: ignore[no-any-return]
@@ -129,15 +119,14 @@ class _Worker:
 
         context = multiprocessing.get_context("fork") if self._fork else get_context("loky")
         with _children, contextlib.ExitStack() as undoing:
-            line = [sys.executable, "-I", "-S", "-c", _GUARD, str(os.getpid())]
-            self._guard = subprocess.Popen(line, stdin=subprocess.DEVNULL, process_group=0)
-            undoing.callback(self._guard.wait)
-            undoing.callback(self._guard.kill)
+            self._family = ProcessFamily()
+            undoing.callback(self._family.end)
             self._pipe, theirs = context.Pipe()
             with theirs:
                 start = self._start if self._fork else None
-                process = context.Process(target=_serve, args=(theirs, self._guard.pid, start))
+                process = context.Process(target=_serve, args=(theirs, self._family.ticket, start))
                 process.start()
+            self._family.adopt(process)
             self._process = process
             undoing.pop_all()
         try:
@@ -183,9 +172,8 @@ def _pack(value: Any) -> bytes:
     return cloudpickle.dumps(value)  # type: ignore[no-any-return]
 
 
-def _serve(pipe: Connection, group: int, start: Callable[[], None] | None) -> None:
-    os.setpgid(0, group)  # which also keeps Ctrl-C away, as that is the parent's to handle
-    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # it may write to the terminal all the same
+def _serve(pipe: Connection, ticket: int, start: Callable[[], None] | None) -> None:
+    join_family(ticket)
     pipe.send_bytes(_outcome(start or (lambda: None)))
     with contextlib.suppress(EOFError, OSError):  # the parent is gone
         while True:

@@ -15,6 +15,7 @@ import numpy as np
 from ...kernel.numeric.arrays import Array
 from ...kernel.task import EvaluationRequest, Scores
 from ...replay.format.notes import Source
+from ...replay.system import IS_WINDOWS
 from ..problems.resolve import LoadedTask
 from ..problems.scoring import timed_scores
 from ..problems.traits import note_state
@@ -110,7 +111,7 @@ class Workers:
         """A kill from outside leaves the same mark. Only a task that kills again moves out."""
         self._death = None
         suspects = rows if genome_id == NONE else rows[request.genome_ids[rows] == genome_id]
-        for fork in (False, True) if len(suspects) else ():
+        for fork in ((False,) if IS_WINDOWS else (False, True)) if len(suspects) else ():
             remote = self._send(None, lambda: 1, fork)
             try:
                 remote.try_out(request, suspects)

@@ -1,5 +1,6 @@
 """A task made of a user's fitness function."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -15,6 +16,8 @@ from ...kernel.task import LISTS, Facts, Scores
 from .scoring import unmasked
 from .user_code import SourceFile
 
+_FLOATS = {float, np.float64, np.float32}  # answers that need no closer look
+
 
 @attrs.frozen
 class FunctionTask:
@@ -28,11 +31,12 @@ class FunctionTask:
         return function[0].function(function[1]) if isinstance(function, tuple) else function
 
     def evaluate(self, networks: Networks, seed: int) -> Scores:
-        function, extra = self.load(), {"seed": seed} if self.facts.noisy else {}
+        function = functools.partial(self.load(), seed=seed) if self.facts.noisy else self.load()
         scores = Scores.blank(len(networks))
+        fitness = memoryview(scores.fitness)  # which takes a number faster than the array does
         for at, network in enumerate(networks):
             try:
-                answer = function(network, **extra)
+                answer = function(network)
             except SystemExit:
                 raise SettingError(
                     f"{self.facts.name} exited on genome {network.genome_id}"
@@ -40,8 +44,8 @@ class FunctionTask:
             except Exception as error:
                 error.add_note(f"while {self.facts.name} was scoring genome {network.genome_id}")
                 raise
-            if type(answer) is float:
-                scores.fitness[at] = answer
+            if type(answer) in _FLOATS:
+                fitness[at] = answer
             else:
                 read_answer(answer, network.genome_id, scores, at)
         return scores
@@ -53,13 +57,16 @@ def takes_seed(function: Callable[..., Any]) -> bool:
 
 def read_answer(answer: Any, genome_id: int, scores: Scores, at: int) -> None:
     """A number, or a mapping of fitness, solved, validation, lists and other named numbers."""
+    if type(answer) in _FLOATS:
+        scores.fitness[at] = answer
+        return
     named = dict(answer) if isinstance(answer, Mapping) else {"fitness": answer}
     if "fitness" not in named and _is_list(named.get("objectives")) and len(named["objectives"]):
         named["fitness"] = named["objectives"][0]
     if "fitness" not in named:
         raise SettingError(f"genome {genome_id} has no 'fitness' among {list(named)}")
     for key in LISTS if len(named) > 1 else ():
-        if _is_list(named.get(key)):  # a single number of that name is a metric
+        if key in named and _is_list(named[key]):  # a single number of that name is a metric
             getattr(scores, key)[at] = _numbers(key, named.pop(key), genome_id)
     values = {name: _number(name, value, genome_id) for name, value in named.items()}
     scores.fitness[at] = values.pop("fitness")
@@ -72,6 +79,8 @@ def read_answer(answer: Any, genome_id: int, scores: Scores, at: int) -> None:
 def _number(name: Any, value: Any, genome_id: int) -> float:
     if not isinstance(name, str) or len(name) > TEXT_MAX or not name.isprintable():
         raise SettingError(f"genome {genome_id} has a metric whose name is not text: {name!r:.80}")
+    if type(value) in _FLOATS:
+        return float(value)
     if isinstance(value, np.ndarray) and value.size == 1:
         # Such as the error of a network with one output. What lies under a mask is no score.
         value = np.nan if np.ma.is_masked(value) else value.item()

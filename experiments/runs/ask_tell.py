@@ -1,15 +1,21 @@
 """Ask and tell, for those who keep the loop themselves."""
 
+import functools
 import numbers
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 import numpy as np
 
+from ...kernel.codes import Veto
 from ...kernel.decide.algorithm import Algorithm
-from ...kernel.errors import SettingError
+from ...kernel.decide.by_hand import events_by_hand
+from ...kernel.errors import ImpossibleEventError, SettingError
+from ...kernel.fold.event import Event, fold
+from ...kernel.fold.vetoes import Vetoed
+from ...kernel.genes import Genes
 from ...kernel.genes.moments import Moments
 from ...kernel.networks.network import Network, Networks
 from ...kernel.numeric.arrays import Array
@@ -155,6 +161,29 @@ class Evolution:
         given_rates = rates_among([*self._live.start.given_rates, *settings])
         self._live = change_settings(self._live, changed, given_rates)
         self._asked = None
+
+    def write_genes(self, by_row: Mapping[int, Genes]) -> None:
+        """Give genomes of the generation that has no score yet other genes. Then ask again."""
+        events = events_by_hand(self.unfinished, by_row)
+        try:
+            functools.reduce(fold, events, self.unfinished)
+        except ImpossibleEventError as error:
+            raise SettingError(
+                f"a genome that was written by hand is impossible: {error}"
+            ) from None
+        self._bring(events)
+
+    def end_species(self, species_ids: Collection[int]) -> None:
+        """Give them no children in the generation that has no score yet, unless they are all."""
+        rows = [(Veto.SPECIES, self.generation, each, 0) for each in sorted(species_ids)]
+        self._bring([Vetoed.of_rows(rows)] if rows else [])
+
+    def _bring(self, events: list[Event]) -> None:
+        if self._live.has_scores_waiting:
+            raise SettingError("this generation has scores already, so it cannot change")
+        if events:
+            self._live.bring(events)
+            self._asked = None
 
     def close(self) -> None:
         """Let go of the tape. It can be resumed, with any scores already told."""

@@ -18,7 +18,7 @@ from ...kernel.settings.schema import Settings, flatten
 from ...kernel.task import Facts
 from ...replay.format.notes import Stops
 from ..neat_python.ini import Ini, read_ini
-from ..neat_python.meaning import RATES_OF_KEYS, with_ini
+from ..neat_python.meaning import RATES_OF_KEYS, check_activations, with_ini
 from ..training.controller_file import Trained, is_learned
 from ..user_files import read_bytes
 from .options import OPTIONS, Options
@@ -34,7 +34,10 @@ def ini_of(options: Options) -> Ini | None:
     config = options.get("config")
     if config is None or isinstance(config, Ini):
         return config
-    return None if Path(config).suffix.lower() == ".toml" else read_ini(Path(config))
+    if Path(config).suffix.lower() == ".toml":
+        return None
+    check_activations(ini := read_ini(Path(config)))
+    return ini
 
 
 def count_option(options: Mapping[str, Any], name: str, most: int = SEED_MAX) -> int | None:

@@ -8,7 +8,7 @@ import queue
 import re
 import tempfile
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future, as_completed
+from concurrent.futures import Executor, Future
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -32,7 +32,15 @@ from ...replay.sweeps.folder import (
     tape_of,
 )
 from ...replay.write.writer import Writer
-from ..parallel.pools import Parcel, cores, outside_executor, process_pool, worker_count
+from ..parallel.pools import (
+    Parcel,
+    as_finished,
+    cores,
+    next_of,
+    outside_executor,
+    process_pool,
+    worker_count,
+)
 from ..parallel.processes import WorkerDiedError
 from ..problems.identity import objective_changed
 from ..problems.resolve import LoadedTask, TaskLike, load_task
@@ -183,7 +191,7 @@ def _run_here(job: Job, paths: dict[int, Path], count: int) -> Outcomes:
         for future in pending:
             future.add_done_callback(finished.put)
         while pending:
-            run, tries = pending.pop(future := finished.get())
+            run, tries = pending.pop(future := next_of(finished))
             if not isinstance(death := future.exception(), WorkerDiedError):
                 yield future.result()
             elif tries < _DEATHS_MAX:  # resumed, the run gets past the genome
@@ -212,7 +220,7 @@ def _run_away(job: Job, paths: dict[int, Path], executor: Executor) -> Outcomes:
         for seed, path in paths.items()
     }
     try:
-        for future in as_completed(futures):
+        for future in as_finished(futures):
             futures.remove(future)  # and with it the tape's bytes
             outcome, tape = future.result()
             with contextlib.closing(Writer(paths[outcome.seed], exist_ok=True)) as writer:

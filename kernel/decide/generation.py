@@ -1,6 +1,6 @@
 """One generation, stage by stage. Each decides on the state that the one before has left."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..fold.run import GenerationCommitted
 from ..state import State
 from ..task import Judge
 from .algorithm import Algorithm
+from .by_hand import HAND_KINDS
 from .selection.ranking import rank
 from .stages import Asking
 from .vetoes import undone_actions, without_vetoed_species
@@ -28,10 +29,10 @@ class Generation:
         # Checking its own decisions would take the kernel a fifth of a small generation's time.
         self._fold = fold if algorithm.plugins else fold_trusted
 
-    def play(self, given: Iterable[Event] = ()) -> Asking:
+    def play(self, given: Sequence[Event] = ()) -> Asking:
         """Decide and fold it all, after the `given` events. Yields for the scores that it needs."""
         stages = self._stages
-        self.emit(*given)
+        self.emit(*(each for each in given if not isinstance(each, HAND_KINDS)))
         if stages.restart(self):
             stages.mutation.found(self)
         else:
@@ -45,6 +46,7 @@ class Generation:
             stages.mutation(self, ranking)
             if stages.sampling:
                 stages.sampling(self, ranking)
+        self.emit(*(each for each in given if isinstance(each, HAND_KINDS)))
         for evaluate in stages.evaluation:
             yield from evaluate(self)
         yield from stages.champion(self, stages.speciation(self))
@@ -56,7 +58,7 @@ class Generation:
             self.emit(undone_actions(unsteered))
         self.emit(GenerationCommitted.made(np.array([self.state.generation], np.int32)))
 
-    def finish(self, judge: Judge, given: Iterable[Event] = ()) -> State:
+    def finish(self, judge: Judge, given: Sequence[Event] = ()) -> State:
         """Play it through, with `judge` giving the scores."""
         requests = self.play(given)
         request = next(requests)

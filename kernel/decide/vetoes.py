@@ -3,7 +3,6 @@
 So the vetoed thing is on the tape, and no other decision of its generation is disturbed.
 """
 
-import itertools
 from collections.abc import Collection
 
 import attrs
@@ -12,11 +11,11 @@ import numpy as np
 from ..codes import NOBODY, Edit, Veto
 from ..fold.births_apart import changes_of
 from ..fold.control import ParameterSet
-from ..fold.mutations import GenomeMutated
 from ..fold.vetoes import vetoes_of
 from ..genes.merging import edits_between, with_changes, without_gene
 from ..numeric.arrays import Array
 from ..state import State
+from .by_hand import mutated_by
 from .mutation.operators import Op
 from .mutation.stage import Mutation
 from .stages import Asking, Turn
@@ -36,17 +35,10 @@ class UndoMutations:
         banned = {number for number, _ in vetoes_of(state, Veto.INNOVATION, state.generation)}
         if mutations or banned:
             genome_ids = {genome_id for genome_id, _ in mutations} | _carriers(state, banned)
-            self._record(
-                turn, {each: _undoing(turn, each, mutations, banned) for each in sorted(genome_ids)}
-            )
+            edits = {each: _undoing(turn, each, mutations, banned) for each in sorted(genome_ids)}
+            if any(edits.values()):
+                turn.emit(mutated_by(edits, self.mutation.number_of(turn, Op.VETO)))
         yield from ()
-
-    def _record(self, turn: Turn, by_genome: dict[int, list[tuple[Edit, int, float]]]) -> None:
-        if by_genome := {genome_id: edits for genome_id, edits in by_genome.items() if edits}:
-            operators = [self.mutation.number_of(turn, Op.VETO)] * len(by_genome)
-            lists = zip(*itertools.chain(*by_genome.values()), strict=True)
-            columns = [*by_genome], operators, [*map(len, by_genome.values())], *lists
-            turn.emit(GenomeMutated(*map(np.array, columns)))
 
 
 def _carriers(state: State, numbers: Collection[int]) -> set[int]:
@@ -78,23 +70,21 @@ def _undoing(
     return edits_between(now, wanted)
 
 
-def vetoed_species(state: State) -> int:
-    """The one that gets no children in the next generation, or NOBODY.
-
-    The last one left is spared.
-    """
+def vetoed_species(state: State) -> Array:
+    """A mask of those that get no children in the next generation. If all would, none does."""
     vetoes = vetoes_of(state, Veto.SPECIES, state.generation + 1)
-    return vetoes[-1][0] if vetoes and len(state.species) > 1 else NOBODY
+    if not vetoes:
+        return np.zeros(len(state.species), np.bool_)
+    is_vetoed = np.isin(state.species["id"], [species_id for species_id, _ in vetoes])
+    return is_vetoed & ~is_vetoed.all()
 
 
 def without_vetoed_species(state: State, scores: Array) -> Array:
-    """Its members rank last, so that it cannot be the best."""
-    species_id = vetoed_species(state)
-    return (
-        scores
-        if species_id == NOBODY
-        else np.where(state.population.species_id == species_id, np.nan, scores)
-    )
+    """Their members rank last, so that none can be the best."""
+    if not vetoes_of(state, Veto.SPECIES, state.generation + 1):
+        return scores
+    vetoed = state.species["id"][vetoed_species(state)]
+    return np.where(np.isin(state.population.species_id, vetoed), np.nan, scores)
 
 
 def undone_actions(before: State) -> ParameterSet | None:

@@ -1,12 +1,11 @@
 """The archive: genomes that outlive their generation, as novelties, a front or a map's elites."""
 
-import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
-from rpds import HashTrieMap
 
 from .. import limits
 from ..batch import Batch, batch_class, column
@@ -34,14 +33,27 @@ class Archive(NamedTuple):
 
     entries: Array = frozen(Entry.empty(0))
     points: Array = frozen(np.empty((0, 0)))  # the measures, or on a front the objectives
-    #: By id, each one's key and genes. A changed copy of this map shares nearly all of it.
-    genomes: "HashTrieMap[int, tuple[float, PackedGenome]]" = HashTrieMap()
+    #: By id, each one's key and genes. So that a generation need not copy them all, the new ones
+    #: are apart, and those that have left are dropped only when the two are merged.
+    settled: Mapping[int, tuple[float, PackedGenome]] = MappingProxyType({})
+    recent: Mapping[int, tuple[float, PackedGenome]] = MappingProxyType({})
 
     def genes_of(self, genome_ids: Array) -> list[PackedGenome]:
-        return [genes for _, genes in self._held(genome_ids)]
+        self.rows_of(genome_ids)
+        return [(self.recent.get(each) or self.settled[each])[1] for each in genome_ids.tolist()]
 
     def rows_of(self, genome_ids: Array) -> Array:
-        return self.places_of(np.array([key for key, _ in self._held(genome_ids)]), genome_ids)
+        rows, are_there = self.find(genome_ids)
+        require(are_there.all(), "a genome is not in the archive")
+        return rows
+
+    def find(self, genome_ids: Array) -> tuple[Array, Array]:
+        """Their rows, and which of them are there at all."""
+        held = (self.recent.get(each) or self.settled.get(each) for each in genome_ids.tolist())
+        rows = self.places_of(np.array([each[0] if each else np.inf for each in held]), genome_ids)
+        are_there = rows < len(self.entries)
+        are_there[are_there] = self.entries["genome_id"][rows[are_there]] == genome_ids[are_there]
+        return rows, are_there
 
     def places_of(self, keys: Array, genome_ids: Array) -> Array:
         """For each, the first row that is not before it."""
@@ -49,10 +61,9 @@ class Archive(NamedTuple):
         _find_places(self.entries, np.array(keys, np.float64), np.array(genome_ids), places)
         return places
 
-    def _held(self, genome_ids: Array) -> list[tuple[float, PackedGenome]]:
-        ids = genome_ids.tolist()
-        require(all(each in self.genomes for each in ids), "a genome is not in the archive")
-        return [self.genomes[each] for each in ids]
+    def merged(self) -> "Archive":
+        both, ids = {**self.settled, **self.recent}, self.entries["genome_id"].tolist()
+        return self._replace(settled={each: both[each] for each in ids}, recent={})
 
 
 @compiled
@@ -118,9 +129,8 @@ class ArchiveEvicted(Event):
     def changes(self, state: State) -> Changes:
         archive = state.part(Archive)
         rows = np.unique(archive.rows_of(self.genome_id)).tolist()
-        genomes = functools.reduce(HashTrieMap.discard, self.genome_id.tolist(), archive.genomes)
         entries, points = (_without(each, rows) for each in (archive.entries, archive.points))
-        return with_part(state, Archive(entries, points, genomes))
+        return with_part(state, archive._replace(entries=entries, points=points))
 
 
 @batch_class
@@ -135,8 +145,7 @@ class ArchiveEntered(Event):
     def check_against(self, state: State) -> None:
         check_genome_ids(self.genome_id, state.population)
         archive = state.part(Archive)
-        is_there = any(each in archive.genomes for each in self.genome_id.tolist())
-        require(not is_there, "a genome enters twice")
+        require(not archive.find(self.genome_id)[1].any(), "a genome enters twice")
         self.check_fits(archive)
 
     def check_fits(self, archive: Archive) -> None:
@@ -164,14 +173,15 @@ class ArchiveEntered(Event):
         entries["genome_id"], entries["cell"] = self.genome_id, self.cell
         entries["fitness"] = fitness
         held = zip(entries["key"].tolist(), genes, strict=True)
-        genomes = archive.genomes.update(dict(zip(self.genome_id.tolist(), held, strict=True)))
+        recent = {**archive.recent, **dict(zip(self.genome_id.tolist(), held, strict=True))}
         order = np.lexsort((self.genome_id, entries["key"]))
         entries, points = entries[order], points[order]
         if len(archive.entries):
             places = archive.places_of(entries["key"], entries["genome_id"]).tolist()
             entries = _with(archive.entries, entries, places)
             points = _with(archive.points, points, places)
-        return Archive(frozen(entries), frozen(points), genomes)
+        grown = Archive(frozen(entries), frozen(points), archive.settled, recent)
+        return grown.merged() if len(recent) > 500 + len(entries) // 10 else grown
 
 
 # These two join slices of bytes. np.insert and np.delete go through a mask, and field by field,

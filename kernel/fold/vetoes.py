@@ -11,7 +11,7 @@ from ..numeric.arrays import Array, within
 from ..state import Phase, State
 from .event import OPENING, Changes, Event, StageRecord, Tables, with_part
 
-VETOES_MAX = 1000
+VETOES_MAX = 100_000
 
 
 @batch_class
@@ -49,13 +49,11 @@ def vetoes_of(state: State, what: Veto, generation: int) -> list[tuple[int, int]
     """The subject and detail of each veto of this sort that holds in a generation."""
     if _Vetoes not in state.parts:
         return []
-    rows = zip(*(each.tolist() for each in state.part(_Vetoes).all.arrays()), strict=True)
-    return [
-        (subject, detail)
-        for sort, first, subject, detail in rows
-        if sort == what
-        and (first == generation or (first < generation and what == Veto.INNOVATION))
-    ]
+    sorts, firsts, subjects, details = state.part(_Vetoes).all.arrays()
+    holds = (sorts == what) & (
+        firsts <= generation if what == Veto.INNOVATION else firsts == generation
+    )
+    return list(zip(subjects[holds].tolist(), details[holds].tolist(), strict=True))
 
 
 def _restore(state: State, tables: Tables) -> Changes:

@@ -9,11 +9,13 @@ from typing import NamedTuple
 from ..genes import Connection, Genome, Node
 
 POSITIVE, NEGATIVE, MARKED = "#2563eb", "#dc2626", "#f59e0b"
-NODES_MAX, LINKS_MAX = 300, 1500  # past these a picture shows nothing, so the weakest are left out
+NEURONS_MAX, LINKS_MAX = 300, 1500  # past these a picture says little, so the weakest are left out
 _IDLE_INPUTS_MAX = 12  # of more inputs than this, those with no connection are left out
-_COLUMN, _ROW, _RADIUS, _LETTER, _NAME_MAX = 90, 52, 13, 6.6, 24
+_COLUMN, _ROW, _INPUT_ROW, _RADIUS, _LETTER, _NAME_MAX = 90, 52, 30, 13, 6.6, 24
 _SPAN_MIN, _DEEP_HEIGHT = 320, 380  # a deep network needs height too, for the links that skip
+_TALL_SPAN = 560  # and a tall one needs width, for its links to part
 _FILLS = {"input": "#e2e8f0", "output": "#bbf7d0", "hidden": "#ffffff", "ltc": "#ddd6fe"}
+_REMOVED = 'stroke="#0f172a" stroke-width="2.5" stroke-dasharray="1 5" stroke-linecap="round"'
 _NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -29,8 +31,9 @@ def draw_genome(
     names: Sequence[str],
     marked: Collection[int] = (),
     forms: Sequence[str] = (),
+    removed: Collection[int] = (),
 ) -> str:
-    """`names` are of the inputs and outputs. `marked` genes are highlighted.
+    """`names` are of the inputs and outputs. `marked` genes are highlighted, and `removed` dotted.
 
     Each of the `forms` is a text around a name, which stands at its `{}`, and is never cut short.
     """
@@ -43,17 +46,19 @@ def draw_genome(
         _LETTER * max((len(labels[at]) for at in side), default=0) + 2.5 * _RADIUS
         for side in (columns[0], columns[-1])
     )
-    span = max(_COLUMN * (len(columns) - 1), _SPAN_MIN)
-    height = max(_ROW * (max(map(len, columns)) + 1), min(span // 2, _DEEP_HEIGHT))
+    height = max(_INPUT_ROW * (len(columns[0]) + 1), _ROW * (max(map(len, columns[1:])) + 1))
+    span = max(_COLUMN * (len(columns) - 1), _SPAN_MIN, min(height // 2, _TALL_SPAN))
+    height = max(height, min(span // 2, _DEEP_HEIGHT))
     points = {
         node_id: _Point(left + span * at / (len(columns) - 1), height * _place(row, at, column))
         for at, column in enumerate(columns)
         for row, node_id in enumerate(column)
     }
     nodes = {node.id: node for node in genome.nodes}
-    parts = [_link(link, points, link.innovation in marked) for link in links]
+    marks = dict.fromkeys(marked, "changed") | dict.fromkeys(removed, "removed")
+    parts = [_link(link, points, marks.get(link.innovation)) for link in links]
     parts += [
-        _node(at, nodes.get(at), p, labels.get(at), at < inputs, at in marked)
+        _node(at, nodes.get(at), p, labels.get(at), at < inputs, marks.get(at))
         for at, p in points.items()
     ]
     if hidden := len(genome.connections) - len(links):
@@ -77,15 +82,15 @@ def _place(row: int, at: int, column: list[int]) -> float:
 
 def _strongest(genome: Genome, inputs: int, outputs: int) -> tuple[list[Connection], set[int]]:
     few_inputs = range(inputs if inputs <= _IDLE_INPUTS_MAX else 0)
-    shown = {*few_inputs, *range(inputs, inputs + min(outputs, NODES_MAX // 2))}
+    neurons = set(range(inputs, inputs + min(outputs, NEURONS_MAX // 2)))
     links: list[Connection] = []
     for link in sorted(genome.connections, key=lambda link: (not link.enabled, -abs(link.weight))):
-        new = {link.source, link.target} - shown
-        if len(links) < LINKS_MAX and len(shown) + len(new) <= NODES_MAX:
-            shown |= new
+        new = {end for end in (link.source, link.target) if end >= inputs} - neurons
+        if len(links) < LINKS_MAX and len(neurons) + len(new) <= NEURONS_MAX:
+            neurons |= new
             links.append(link)
-    shown.update(node.id for node in genome.nodes[: NODES_MAX - len(shown)])
-    return links[::-1], shown
+    neurons.update(node.id for node in genome.nodes[: NEURONS_MAX - len(neurons)])
+    return links[::-1], {*few_inputs, *neurons, *(link.source for link in links)}
 
 
 def _columns(
@@ -123,7 +128,7 @@ def _label(node_id: int, inputs: int, names: Sequence[str]) -> str:
     return name if len(name) <= _NAME_MAX else f"{name[: _NAME_MAX - 1]}…"
 
 
-def _link(link: Connection, points: dict[int, _Point], is_marked: bool) -> str:
+def _link(link: Connection, points: dict[int, _Point], mark: str | None) -> str:
     (x, y), (to_x, to_y) = points[link.source], points[link.target]
     if link.source == link.target:
         curve = "c-28 -40 28 -40 0 0"
@@ -137,16 +142,20 @@ def _link(link: Connection, points: dict[int, _Point], is_marked: bool) -> str:
     colour = POSITIVE if link.weight >= 0 else NEGATIVE
     style = f'stroke="{colour}" stroke-width="{width:.1f}" opacity=".75"'
     style = style if link.enabled else 'stroke="#94a3b8" stroke-dasharray="3 4"'
-    halo = f'{path} stroke="{MARKED}" stroke-width="{width + 5:.0f}" opacity=".45"/>' * is_marked
     title = f"connection {link.innovation}: {link.weight:.3g}{'' if link.enabled else ', disabled'}"
-    return f"{halo}{path} {style}><title>{title}</title></path>"
+    if mark == "removed":
+        style, title = _REMOVED, f"{title}, removed"
+    halo = f'{path} stroke="{MARKED}" stroke-width="{width + 5:.0f}" opacity=".45"/>' * bool(mark)
+    ends = f'data-source="{link.source}" data-target="{link.target}"'
+    return f"<g {ends}>{halo}{path} {style}><title>{title}</title></path></g>"
 
 
 def _node(
-    node_id: int, node: Node | None, at: _Point, label: str | None, is_input: bool, is_marked: bool
+    node_id: int, node: Node | None, at: _Point, label: str | None, is_input: bool, mark: str | None
 ) -> str:
     kind = node.kind if node else "input"
-    edge = f'stroke="{MARKED}" stroke-width="4"' if is_marked else 'stroke="#334155"'
+    edge = f'stroke="{MARKED}" stroke-width="4"' if mark else 'stroke="#334155"'
+    edge = _REMOVED if mark == "removed" else edge
     bias = f", bias {node.bias:.3g}" if node and node.bias is not None else ""
     parts = [
         f'<circle cx="{at.x:.0f}" cy="{at.y:.0f}" r="{_RADIUS}" fill="{_FILLS[kind]}" {edge}>'
@@ -161,7 +170,8 @@ def _node(
     else:
         shift, anchor = (-1.5, "end") if is_input else (1.5, "start")
         parts.append(_text(at.x + shift * _RADIUS, at.y + 4, anchor, label, ""))
-    return "".join(parts)
+    name = html.escape(label or f"node {node_id}")
+    return f'<g data-node="{node_id}" data-name="{name}">{"".join(parts)}</g>'
 
 
 def _text(x: float, y: float, anchor: str, words: str, style: str) -> str:

@@ -1,7 +1,9 @@
 """Networks as Python code meets them."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+import struct
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, overload
 
@@ -14,12 +16,14 @@ from ..genes import Genes, Genome
 from ..genes.formulas import Formulas
 from ..genes.moments import Moments, add_rows
 from ..numeric.arrays import Array, offsets_of
-from ..numeric.jit import compiled, inlined, unchecked
+from ..numeric.jit import compiled, inlined, unchecked_and_brief
 from ..state import Setup
 from .programs import Programs, lay_out
 from .stepping import output, step_lane, step_rows
 
 ROWS_AT_ONCE = 256  # so that a network's values stay in the first-level cache
+PLAIN_ROWS, PLAIN_NUMBERS = {list, tuple}, {float, int, bool, np.float64, np.float32}
+_empty = np.empty
 
 
 class GenomeSelection(NamedTuple):
@@ -46,10 +50,7 @@ class Network:
 
     def __init__(self, networks: "Networks", index: int) -> None:
         self._networks, self._index = networks, index
-        self._programs = networks.programs
-        self._values = networks.memory[index]
-        self.inputs, self.outputs = self._programs.inputs, len(self._programs.output_defaults)
-        self._row = self._values[: self.inputs, 0]
+        self._programs, self._memory, self.inputs, self.outputs, self._pack = networks.shared
 
     @property
     def genome_id(self) -> int:
@@ -71,27 +72,31 @@ class Network:
     @property
     def workings(self) -> tuple[Programs, int, Array]:
         """For compiled code: the programs, its position among them, and its values."""
-        return self._programs, self._index, self._values
+        return self._programs, self._index, self._memory[self._index]
 
     def activate(self, inputs: ArrayLike) -> Array:
         """The outputs for one row of inputs, or for several rows taken one after another."""
+        # Nearly all the time of a small network goes to Python. For the usual kinds of row, bytes
+        # are the quickest thing to make and to pass. All else takes the long way, with its errors.
         row: Any = inputs
         try:
-            # A row of a batch has a length, and NumPy would broadcast one such row.
-            is_one_row = len(row) == self.inputs and not hasattr(row[0], "__len__")
-            if is_one_row:
-                self._row[:] = row
-        except (TypeError, ValueError, LookupError):
-            is_one_row = False
-        if not is_one_row:
+            if type(row) in PLAIN_ROWS and type(row[0]) in PLAIN_NUMBERS:
+                packed = self._pack(*row)
+            elif type(row) is np.ndarray and row.shape == (self.inputs,):
+                packed = row.astype(np.float64, casting="same_kind", copy=False).tobytes()
+            else:
+                packed = None
+        except (struct.error, IndexError, TypeError):
+            packed = None
+        if packed is None:
             return self._activate_rows(inputs)
-        outputs = np.empty(self.outputs)
-        _step_once(self._programs, self._index, self._values, outputs)
+        outputs = _empty(self.outputs)
+        _step_once(self._programs, self._index, self._memory, packed, outputs)
         return outputs
 
     def reset(self) -> None:
         """Forget, as at the start of an episode."""
-        self._values.fill(0.0)
+        self._memory[self._index] = 0.0
 
     def alone(self) -> "Networks":
         """This network as a set of one, which a task can evaluate."""
@@ -106,7 +111,21 @@ class Network:
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy has a memory of its own, which starts out empty."""
         described = {"context": dict(self.context), "port_names": self.port_names}
-        return Network, (self.alone(), 0), described
+        return Network, (self.apart(), 0), described
+
+    def apart(self) -> "Networks":
+        """As `alone`, but with copies of its own rows, so that it keeps no other network's."""
+        programs, genomes = (alone := self.alone()).programs, alone.genomes
+        steps = programs.steps[slice(*programs.step_offsets)].copy()
+        first, stop = steps["first_link"].min(initial=2**31 - 1), steps["stop_link"].max(initial=0)
+        steps["first_link"] -= first
+        steps["stop_link"] -= first
+        offsets, links = np.array([0, len(steps)]), programs.links[first:stop].copy()
+        genes, indices = genomes.genes.only(genomes.indices[0]), np.zeros(1, np.int64)
+        return Networks(
+            programs._replace(steps=steps, step_offsets=offsets, links=links).sealed(),
+            genomes._replace(genes=genes, indices=indices, first_id=self.genome_id),
+        )
 
     def __repr__(self) -> str:
         genome = self.genome
@@ -126,7 +145,7 @@ class Network:
         outputs = np.empty((len(rows), self.outputs))
         if self.has_memory:
             same = np.full(len(rows), self._index)
-            _step_each(self._programs, same, self._networks.memory, rows, outputs)
+            _step_each(self._programs, same, self._memory, rows, outputs)
         elif len(rows):
             lanes = min(len(rows), ROWS_AT_ONCE)
             scratch = self._programs.new_values(lanes), np.empty(lanes)
@@ -171,6 +190,12 @@ class Networks(Sequence[Network]):
     def memory(self) -> Array:
         """Each network's values, whether it is stepped alone or with the others."""
         return np.zeros((len(self), *self.programs.new_values(1).shape))
+
+    @functools.cached_property
+    def shared(self) -> tuple[Programs, Array, int, int, Callable[..., bytes]]:
+        """What each Network needs. It is worked out once, as one is made for every evaluation."""
+        inputs, outputs = self.programs.inputs, len(self.programs.output_defaults)
+        return self.programs, self.memory, inputs, outputs, struct.Struct(f"{inputs}d").pack
 
     def activate(self, rows: ArrayLike, alive: ArrayLike | None = None) -> Array:
         """Step every network on its own row, or only those `alive`: a mask, or positions.
@@ -219,7 +244,9 @@ class Networks(Sequence[Network]):
         return len(self.genomes.indices)
 
     def __iter__(self) -> Iterator[Network]:
-        return map(self._at, range(len(self)))
+        if self.watched:
+            return map(self._at, range(len(self)))
+        return map(Network, itertools.repeat(self), range(len(self)))
 
     def _at(self, index: int) -> Network:
         return (_WatchedNetwork if index in self.watched else Network)(self, index)
@@ -278,8 +305,11 @@ def _step(programs: Programs, network: int, values: Array, outputs: Array) -> No
         outputs[which] = output(programs, network, which, values, 0)
 
 
-@unchecked
-def _step_once(programs: Programs, network: int, values: Array, outputs: Array) -> None:
+@unchecked_and_brief
+def _step_once(programs: Programs, network: int, memory: Array, row: bytes, outputs: Array) -> None:
+    values, inputs = memory[network], np.frombuffer(row, np.float64)
+    for slot in range(len(inputs)):
+        values[slot, 0] = inputs[slot]
     _step(programs, network, values, outputs)
 
 

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from ..codes import Operation
-from ..genes.formulas import Formulas
+from ..genes.formulas import Formula, Formulas
 from ..numeric import maths
 from ..numeric.arrays import Array, frozen
 from ..numeric.jit import compiled, inlined
@@ -78,3 +78,9 @@ def _operate(operation: int, a: float, b: float) -> float:
     if operation == Operation.SIN:
         return maths.sin(a)
     return maths.cos(a) if operation == Operation.COS else a
+
+
+def formula_at(formula: Formula, x: float) -> float:
+    """For Python, one value at a time."""
+    terms = lay_out_formulas((formula,))[0]
+    return compute_formula(terms, float(x), np.zeros((len(terms), 1)), 0)

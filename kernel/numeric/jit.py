@@ -43,17 +43,17 @@ def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
 class _Compiled:
     """Stands for a function until it is needed, so that importing evotape skips numba."""
 
-    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+    def __init__(self, function: Callable[..., Any], inline: bool, nogil: bool = True) -> None:
         functools.update_wrapper(self, function)
         self._function = function
-        self._inline = inline
+        self._inline, self._nogil = inline, nogil
 
     def __call__(self, *arguments: Any) -> Any:
         return self._from_python(*arguments)
 
     @functools.cached_property
     def _from_python(self) -> Any:
-        dispatcher = _dispatcher(self._function, nogil=True)
+        dispatcher = _dispatcher(self._function, nogil=self._nogil)
         with contextlib.suppress(RuntimeError):  # numba found no folder that it can write to
             dispatcher._cache = _cache_class()(self._function)
         return dispatcher
@@ -81,8 +81,8 @@ class _Unchecked(functools.partial[Any]):
     It is a `partial` so that a call passes through no Python at all.
     """
 
-    def __new__(cls, function: Callable[..., Any]) -> "_Unchecked":
-        lazy, first_types = _Compiled(function, inline=False), list[Any]()
+    def __new__(cls, function: Callable[..., Any], nogil: bool) -> "_Unchecked":
+        lazy, first_types = _Compiled(function, False, nogil), list[Any]()
 
         def enter(*arguments: Any) -> Any:
             import numba
@@ -129,7 +129,12 @@ def unchecked(function: Function) -> Function:
     It is for kernel code that is called every generation, always with the same types and with
     contiguous arrays. NUMBA_BOUNDSCHECK=1 holds each call to that. Only Python can call it.
     """
-    return cast(Function, _Unchecked(function))
+    return cast(Function, _Unchecked(function, nogil=True))
+
+
+def unchecked_and_brief(function: Function) -> Function:
+    """As `unchecked`, for work that is over too soon to be worth letting other threads run."""
+    return cast(Function, _Unchecked(function, nogil=False))
 
 
 @functools.cache

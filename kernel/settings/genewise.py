@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import attrs
 
-from ..codes import Activation, Aggregation, Code
-from .checks import flag, number, one_of, probability, setting
+from ..codes import Aggregation, Code
+from .checks import flag, name, number, one_of, probability, setting
 
 VALUE_MAX = 1e30
 _value, _size = number(-VALUE_MAX, VALUE_MAX), number(0, VALUE_MAX)
@@ -36,15 +36,14 @@ class Genewise:
         one_of(Wiring.labels()),
         "The founders' possible links; start.connected is the share made.",
     )
+    own_hidden: bool = setting(False, flag, "Each founder's hidden neurons have ids of their own.")
     remove_neuron_rate: float = setting(0.2, probability, "Chance that a child loses a neuron.")
     single: bool = setting(False, flag, "A child has at most one structural mutation.")
     surer: bool = setting(False, flag, "Adding a connection that is there enables it.")
     starts_enabled: float = setting(1.0, probability, "Chance that a new connection is enabled.")
     enable_rate: float = setting(0.005, probability, "Chance that a disabled one is enabled.")
     disable_rate: float = setting(0.005, probability, "Chance that an enabled one is disabled.")
-    activation: str = setting(
-        "random", one_of(("random", *Activation.labels())), "That of a new neuron."
-    )
+    activation: str = setting("random", name, "That of a new neuron, or random.")
     activation_rate: float = setting(0.0, probability, "Chance that a neuron's is drawn anew.")
     aggregation: str = setting(
         "random", one_of(("random", *Aggregation.labels())), "That of a new neuron."
@@ -85,4 +84,18 @@ class GenewiseResponse(_Number):
     prefix: ClassVar[str] = "genewise_response."
     mean: float = setting(1.0, _value, "Of a fresh value.")
     deviation: float = setting(0.0, _size, "Of a fresh value.")
+    power: float = setting(0.0, _size, "The deviation of a step.")
+
+
+@attrs.frozen(kw_only=True)
+class GenewiseTimeConstant(_Number):
+    """Time constants, in gene-wise mutation. neat-python's CTRNNs use them."""
+
+    prefix: ClassVar[str] = "genewise_time_constant."
+    mean: float = setting(1.0, _value, "Of a fresh value.")
+    deviation: float = setting(0.0, _size, "Of a fresh value.")
+    mutate_rate: float = setting(0.0, probability, "Chance of a normal step.")
+    replace_rate: float = setting(0.0, probability, "Chance of a fresh value instead.")
+    low: float = setting(0.01, number(1 / VALUE_MAX, VALUE_MAX), "The least value.")
+    high: float = setting(10.0, number(1 / VALUE_MAX, VALUE_MAX), "The greatest value.")
     power: float = setting(0.0, _size, "The deviation of a step.")

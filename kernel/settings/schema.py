@@ -10,7 +10,7 @@ from .. import limits
 from ..codes import PARAMETER_MAX, SEARCHES, Aggregation, Parameter, Recurrence
 from ..errors import unknown
 from .checks import flag, list_of, name, number, one_of, probability, setting, table_of, whole
-from .genewise import Genewise, GenewiseBias, GenewiseResponse, GenewiseWeight
+from .genewise import Genewise, GenewiseBias, GenewiseResponse, GenewiseTimeConstant, GenewiseWeight
 
 CHOICES_MAX = 32  # in a list of activations or aggregations
 
@@ -137,6 +137,8 @@ class SpeciesSettings:
     per_gene: bool = setting(
         False, flag, "Use neat-python's distance: the mean over nodes plus that over connections."
     )
+    per_gene_enabled: float = setting(1.0, _size, "There, the gap between enabled and disabled.")
+    per_gene_nodes: bool = setting(True, flag, "There, whether neurons count.")
     threshold: float = setting(4.8, _size, "The compatibility threshold at the start.")
     target: int = setting(6, _count, "The species count to steer toward. 0 fixes the threshold.")
     threshold_step: float = setting(0.1, number(0, 10), "The threshold's relative step.")
@@ -387,6 +389,7 @@ class Settings:
     genewise_weight: GenewiseWeight = GenewiseWeight()
     genewise_bias: GenewiseBias = GenewiseBias()
     genewise_response: GenewiseResponse = GenewiseResponse()
+    genewise_time_constant: GenewiseTimeConstant = GenewiseTimeConstant()
 
     def __init__(self, **values: Any) -> None:
         self.__attrs_init__(**values)

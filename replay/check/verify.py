@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from ...kernel.decide.algorithm import Algorithm
+from ...kernel.decide.by_hand import recorded_by_hand
 from ...kernel.decide.control.weights import installed_weights
 from ...kernel.decide.generation import Generation
 from ...kernel.decide.given import given_events
@@ -138,10 +139,9 @@ def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) ->
             algorithm = Algorithm(settings, facts, others, founder, weights, formulas)
         script = _Script(recorded)
         try:
-            generation = Generation(state, algorithm, script.watch)
-            state = generation.finish(
-                judge or script.scores, given_events(state, algorithm, seed, changes, anew, vetoes)
-            )
+            given = given_events(state, algorithm, seed, changes, anew, vetoes)
+            given += recorded_by_hand(state, recorded.batches)
+            state = Generation(state, algorithm, script.watch).finish(judge or script.scores, given)
         except _MismatchError as mismatch:
             return mismatch.args[0]  # type: ignore[no-any-return]
     return None

@@ -2,10 +2,12 @@
 
 import contextlib
 import errno
-import fcntl
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, cast
+
+from ..system import IS_WINDOWS, open_to_write
 
 #: How long a holder on another machine must be silent to count as dead, where there is no flock.
 LEASE_SECONDS = 10.0
@@ -16,28 +18,32 @@ def lock(descriptor: int, path: Path, *, wait: bool = False) -> Callable[[], Non
     """Lock an open file, or raise BlockingIOError. Close the file, then call what is returned.
 
     The lock is on the file itself, so it leaves nothing behind and holds under any of its names.
+    On Windows that would shut readers out, so there it is on a file beside it.
     """
+    import filelock
+
+    if IS_WINDOWS:
+        return _held(filelock.FileLock(f"{path.resolve()}.lock", thread_local=False), -wait)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        if filelock.lock_descriptor(descriptor, blocking=wait):
+            return lambda: None
     except OSError as error:
         if error.errno not in _UNSUPPORTED:
             raise
-        return _lease(path.resolve(), wait)
-    return lambda: None
+        # Some cluster mounts have no flock. There, a file beside this one shows a living holder.
+        name = f"{path.resolve()}.lease"
+        lease = filelock.SoftFileLease(name, lease_duration=LEASE_SECONDS, thread_local=False)
+        return _held(lease, -1 if wait else 1.5 * LEASE_SECONDS)
+    raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
 
 
-def _lease(path: Path, wait: bool) -> Callable[[], None]:
-    """Some cluster mounts have no flock. There, a file beside this one shows a living holder."""
-    import filelock
-
-    lease = filelock.SoftFileLease(
-        f"{path}.lease", lease_duration=LEASE_SECONDS, thread_local=False
-    )
+def _held(unheld: Any, seconds: float) -> Callable[[], None]:
+    """Waits so long, or for ever if that is below 0."""
     try:
-        lease.acquire(timeout=-1 if wait else 1.5 * LEASE_SECONDS)
-    except filelock.Timeout:
+        unheld.acquire(timeout=seconds)
+    except TimeoutError:
         raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN)) from None
-    return lease.release
+    return cast(Callable[[], None], unheld.release)
 
 
 @contextlib.contextmanager
@@ -45,7 +51,10 @@ def taking_turns(path: Path) -> Iterator[None]:
     """Wait until nobody else is at work on a file that is replaced, and so cannot hold a lock."""
     turn = path.with_name(f"{path.name}.lock")
     while True:
-        with contextlib.ExitStack() as releasing, turn.open("ab") as file:
+        with (
+            contextlib.ExitStack() as releasing,
+            os.fdopen(open_to_write(turn, True), "rb") as file,
+        ):
             releasing.callback(lock(file.fileno(), turn, wait=True))
             try:  # the one before may have removed the file that was waited for
                 if not os.path.samestat(os.fstat(file.fileno()), turn.stat()):

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import msgpack
 
 from ...kernel.errors import TapeError
+from ..system import open_to_read, read_at
 
 Bytes: TypeAlias = bytes | memoryview
 
@@ -105,16 +106,17 @@ class FrameFile:
             reason = "it is not a file" if path.exists() else "there is no such file"
             raise TapeError(f"cannot read {path}: {reason}")
         try:
-            self._descriptor = os.open(path, os.O_RDONLY)
+            self._descriptor = open_to_read(path)
         except OSError as error:
             raise TapeError(f"cannot read {path}: {error.strerror}") from None
         weakref.finalize(self, os.close, self._descriptor)
         self.path = path
         status = os.fstat(self._descriptor)
-        self.size, self.changed_ns = status.st_size, status.st_ctime_ns
+        # On Windows, ctime is when the file was made.
+        self.size, self.changed_ns = status.st_size, max(status.st_ctime_ns, status.st_mtime_ns)
 
     def read(self, offset: int, count: int) -> bytes:
-        return os.pread(self._descriptor, max(0, min(count, self.size - offset)), offset)
+        return read_at(self._descriptor, max(0, min(count, self.size - offset)), offset)
 
     @property
     def version(self) -> int:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ..optional import import_extra
 from .findings import Point, Replay
 
 ALPHA = 0.05
@@ -10,8 +11,7 @@ ALPHA = 0.05
 
 def point_of(generation: int, replays: Sequence[Replay]) -> Point:
     """With Clopper and Pearson's interval, which covers at least as often as it says."""
-    from scipy import stats
-
+    stats = import_extra("scipy.stats", "stats")
     solved = sum(each.solved for each in replays)
     low, high = stats.binomtest(solved, len(replays)).proportion_ci(1 - ALPHA)
     return Point(generation, len(replays), solved, float(low), float(high))
@@ -19,8 +19,7 @@ def point_of(generation: int, replays: Sequence[Replay]) -> Point:
 
 def p_of_difference(a: Point, b: Point) -> float:
     """Fisher's exact test, two-sided."""
-    from scipy import stats
-
+    stats = import_extra("scipy.stats", "stats")
     return float(
         stats.fisher_exact([(each.solved, each.replays - each.solved) for each in (a, b)]).pvalue
     )
@@ -28,8 +27,7 @@ def p_of_difference(a: Point, b: Point) -> float:
 
 def sign_test(wins: int, losses: int) -> float:
     """Two-sided and exact. On pairs of successes and failures it is McNemar's test."""
-    from scipy import stats
-
+    stats = import_extra("scipy.stats", "stats")
     return float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
 

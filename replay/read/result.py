@@ -22,6 +22,7 @@ _ENDINGS = {
     None: "the run was interrupted, or is going on",
     "generations": "stopped at its budget of generations",
     "evaluations": "stopped at its budget of evaluations",
+    "closed": "closed by its program",
     "patience": "stopped, as the champion had long gone unbeaten",
 }
 
@@ -87,13 +88,13 @@ class Result:
 
     @property
     def outcome(self) -> str:
-        """In words. A task that nothing could solve is not called unsolved."""
+        """In words. A run is called unsolved only if it is over, and could have been solved."""
         parts = [_ENDINGS.get(self.stopped, "")]
         if self.solved:
             parts.insert(0, f"solved after {self.evaluations_to_solve:,} evaluations")
-        elif self.facts.can_be_solved:
+        elif self.facts.can_be_solved and self.stopped:
             parts.insert(0, "not solved")
-        return "; ".join(filter(None, parts)) or "closed"
+        return "; ".join(filter(None, parts))
 
     @property
     def is_noisy(self) -> bool:

@@ -85,3 +85,12 @@ def restore_before(file: FrameFile, latest: int, generation: int) -> tuple[State
         "a snapshot contradicts itself",
     )
     return state, chosen.position
+
+
+def snapshot_generations(file: FrameFile, latest: int) -> list[int]:
+    """Those that have one, in order."""
+    found = []
+    while latest:
+        position, latest, *_ = Snapshot.of(file.frame_at(latest))
+        found.append(position.generation)
+    return found[::-1]

@@ -171,7 +171,7 @@ class Tape:
         """The state after a generation. By default the last; a negative one counts from the end."""
         wanted = self.generation_number(generation)
         state, position = self._restore(wanted)
-        transitions = self._fold_from(state, position)
+        transitions = self.history_from(state, position)
         while state.generation < wanted:
             state = (
                 next(transitions, None) or self._explain_snapshot("a generation is missing")
@@ -184,10 +184,24 @@ class Tape:
 
     def history(self, first: int = 0) -> Iterator[Transition]:
         """Each generation's events from the `first` on, with the states before and after them."""
-        transitions = self._fold_from(
+        transitions = self.history_from(
             *(self._restore(first - 1) if first else (State(), Position()))
         )
         return (transition for transition in transitions if transition.after.generation >= first)
+
+    def history_from(self, state: State, position: Position) -> Iterator[Transition]:
+        """The same, for a reader that has come as far as this state and this position."""
+        for recorded in read_generations(self.file, position, self.end.offset):
+            transition = fold_generation(self.file, state, recorded)
+            self._check_setup(state := transition.after)
+            yield transition
+
+    def continues(self, earlier: "Tape") -> bool:
+        """Whether the file still has the last commit that it had when it was opened `earlier`."""
+        try:
+            return self.file.frame_at(earlier.last_commit.offset) == earlier.last_commit
+        except BadFrameError:
+            return False
 
     def recorded_generations(self) -> Iterator[RecordedGeneration]:
         return read_generations(self.file, Position(), self.end.offset)
@@ -280,12 +294,6 @@ class Tape:
         if state.generation >= 0:
             self._check_setup(state)
         return state, position
-
-    def _fold_from(self, state: State, position: Position) -> Iterator[Transition]:
-        for recorded in read_generations(self.file, position, self.end.offset):
-            transition = fold_generation(self.file, state, recorded)
-            self._check_setup(state := transition.after)
-            yield transition
 
     def _find_end(self) -> Position:
         offset: int | None = self.file.size

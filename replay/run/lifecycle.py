@@ -15,6 +15,7 @@ from ...kernel.fold.archive import Archive
 from ...kernel.fold.event import Event
 from ...kernel.fold.judging import JudgedAnew
 from ...kernel.fold.run import SettingChanged
+from ...kernel.fold.vetoes import Vetoed
 from ...kernel.formats.network_json import SavedNetwork
 from ...kernel.settings.schema import FORMERLY, Settings, differences
 from ...kernel.state import State
@@ -167,7 +168,9 @@ def change_settings(live: LiveRun, settings: Settings, given_rates: tuple[str, .
     fresh = {"generation": state.generation + 1, "settings": settings.flat(), "time": now()}
     note = attrs.evolve(live.start, given_rates=given_rates, vetoes=vetoes, **fresh)  # type: ignore[arg-type]
     live.recorder.note(note)
-    return LiveRun(live.recorder, algorithm, note, given)
+    changed = LiveRun(live.recorder, algorithm, note, given)
+    changed.bring([each for each in live.brought if isinstance(each, Vetoed)])
+    return changed
 
 
 def _changes(was: Settings, wanted: Settings, state: State) -> dict[str, Any]:

@@ -68,6 +68,7 @@ class LiveRun:
     ) -> None:
         self.recorder, self.algorithm, self.start = recorder, algorithm, start
         self._given = given
+        self._brought: tuple[int, list[Event]] = -1, []  # with the generation that they are for
         self._saved = {key: scores for batch in saved for key, scores in batch.by_key()}
         self._rounds: list[_Round] = []  # of the generation being made
         self._playing: tuple[Generation, Asking] | None = None
@@ -87,6 +88,20 @@ class LiveRun:
     def given(self) -> Sequence[Event]:
         """The events that the user brings to the generation being made."""
         return self._given if self.state.generation < self.start.generation else ()
+
+    @property
+    def brought(self) -> list[Event]:
+        """Those that came later than the `given` ones, by `bring`."""
+        generation, events = self._brought
+        return events if generation > self.state.generation else []
+
+    def bring(self, events: Sequence[Event]) -> None:
+        """Decide the generation anew, with these vetoes or genes written by hand.
+
+        It has no score.
+        """
+        self._brought = self.state.generation + 1, [*self.brought, *events]
+        self._playing, self._rounds = None, []
 
     @property
     def unfinished(self) -> State:
@@ -222,7 +237,7 @@ class LiveRun:
             self.is_start_written = True
         number, self.report = self.state.generation + 1, None
         generation = Generation(self.state, self.algorithm)
-        asking = generation.play(self.given)
+        asking = generation.play([*self.given, *self.brought])
         request = next(asking)
         if self._rounds and self._rounds[0].request.generation == number:
             for answered in self._rounds[:-1]:

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ...kernel.errors import TapeError
-from ..files.durable import sync, sync_folder
 from ..files.locks import lock
 from ..format.frames import Bytes, FrameFile
+from ..system import IS_WINDOWS, open_to_write, sync, sync_folder, write_at
 
 SYNC_SECONDS = 0.5
 _COPY_BYTES = 1 << 24
-_PARTS_AT_ONCE = 1024  # the most that one system call takes
 _open_files: "weakref.WeakSet[BinaryIO]" = weakref.WeakSet()
 
 
@@ -26,7 +25,8 @@ def _close_in_child() -> None:
         file.close()
 
 
-os.register_at_fork(after_in_child=_close_in_child)
+if not IS_WINDOWS:
+    os.register_at_fork(after_in_child=_close_in_child)
 
 
 class Writer:
@@ -39,9 +39,8 @@ class Writer:
         self.path = path
         with self._reporting():
             path.parent.mkdir(parents=True, exist_ok=True)
-            flags = os.O_RDWR | os.O_CREAT | (0 if exist_ok else os.O_EXCL)
             try:
-                self._file: BinaryIO = os.fdopen(os.open(path, flags, 0o666), "r+b", buffering=0)
+                self._file: BinaryIO = os.fdopen(open_to_write(path, exist_ok), "r+b", buffering=0)
             except FileExistsError:
                 raise TapeExistsError(path) from None
         try:
@@ -65,7 +64,7 @@ class Writer:
         """Write at `offset`, and return where the parts end."""
         try:  # and not `_reporting`, which would take as long as the write
             self._syncer.check()
-            written = os.pwritev(self._file.fileno(), parts[:_PARTS_AT_ONCE], offset)
+            written = write_at(self._file.fileno(), parts, offset)
         except OSError as error:
             raise self._failure(error) from None
         offset += written

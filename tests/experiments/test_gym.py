@@ -86,6 +86,8 @@ def test_one_lucky_score_does_not_solve():
 
 @pytest.mark.parametrize("name", ["gym:CartPole-v1", "gym:LunarLander-v3", "gym:Pendulum-v1"])
 def test_an_episode_does_not_depend_on_its_batch(name, monkeypatch):
+    if "Lunar" in name:
+        pytest.importorskip("Box2D")
     task = GymTask(evotape.Environment(name), 2, True, None)
     sizes = {"inputs": task.facts.inputs, "outputs": task.facts.outputs, "needs_memory": True}
     with evotape.Evolution(seed=0, population=12, record=False, **sizes) as evolution:

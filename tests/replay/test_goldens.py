@@ -33,7 +33,7 @@ def test_a_golden_is_decided_and_scored_again_the_same(path, monkeypatch):
         "vetoed": "noisy.py:by_cases",
         "pareto": "noisy.py:apart",
     }.get(path.stem)
-    verdict = evotape.verify(path, evaluate=True, plugin=PLUGINS, task=task)
+    verdict = evotape.verify(path, evaluate=path.stem != "by-hand", plugin=PLUGINS, task=task)
     assert verdict, str(verdict)
 
 

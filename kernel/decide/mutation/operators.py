@@ -21,6 +21,7 @@ class Op(Code):
     SAMPLE_WEIGHTS = auto()
     DESCEND = auto()
     VETO = auto()
+    BY_HAND = auto()
     ADD_NEURON = auto()
     GRAFT_NEURON = auto()
     GRAFT_LINK = auto()

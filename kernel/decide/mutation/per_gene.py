@@ -34,7 +34,7 @@ from .workspace import Children, Workspace, begin_child, bridge, set_enabled, un
 class PerGene:
     def __init__(self, rules: Rules, table: OperatorTable) -> None:
         self._rules, self._table = rules, table
-        self._settings = per_gene_settings(rules.settings)
+        self._settings = per_gene_settings(rules.settings, rules.formulas)
 
     def founder_size(self) -> FounderSize:
         return per_gene_size(self._rules)
@@ -145,7 +145,7 @@ def _add_connection(workspace: Workspace, per_gene: PerGeneSettings) -> None:
 def _vary_numbers(
     draft: Draft, log: EditLog, stream: Stream, per_gene: PerGeneSettings, power: float
 ) -> None:
-    """Give each bias, response and weight its chance to change.
+    """Give each of the genes' numbers its chance to change.
 
     Nothing later reads these values, so the draft keeps the old ones.
     """
@@ -158,6 +158,11 @@ def _vary_numbers(
         )
         if gain != node.response:
             log_edit(log, Edit.SET_RESPONSE, as_int(node.id), gain)
+        times = per_gene.time_constant
+        if times.mutate_rate or times.replace_rate:
+            time = varied_value(stream, times, times.power, np.float64(node.time_constant))
+            if time != node.time_constant:
+                log_edit(log, Edit.SET_TIME_CONSTANT, as_int(node.id), time)
     for gene in draft.connections[: draft.extent.connections]:
         weight = varied_value(stream, per_gene.weight, power, np.float64(gene.weight))
         if weight != gene.weight:

@@ -18,7 +18,7 @@ from .per_gene_values import (
     connect_with_values,
     fresh_value,
 )
-from .workspace import Workspace, begin_founder, unused_node_id
+from .workspace import Workspace, begin_founder, nth_node_id
 
 
 def per_gene_size(rules: Rules) -> FounderSize:
@@ -42,8 +42,10 @@ def wire_per_gene(workspace: Workspace, per_genes: Array, genome_ids: Array, hid
     for genome_id in genome_ids:
         begin_founder(workspace, genome_id)
         for output in range(extent.inputs, extent.first_hidden + hidden):
-            is_hidden = output >= extent.first_hidden
-            node_id = unused_node_id(workspace, NOBODY, NOBODY) if is_hidden else output
+            node_id, nth = output, output - extent.first_hidden
+            if nth >= 0:
+                own = per_gene.rates.own_hidden * (genome_id - genome_ids[0]) * hidden
+                node_id = nth_node_id(workspace, NOBODY, NOBODY, own + nth)
             bias = fresh_value(workspace.stream, per_gene.bias)
             add_neuron_with_values(workspace, per_gene, node_id, bias)
         if not log.counts.is_full:

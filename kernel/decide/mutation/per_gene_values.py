@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from ...codes import Activation, Aggregation, Edit
+from ...codes import Aggregation, Edit
+from ...errors import not_loaded
 from ...genes.edits import ABSENT
+from ...genes.formulas import Formulas, activation_codes
 from ...numeric.arrays import Array
 from ...numeric.jit import compiled, inlined
 from ...numeric.records import Record
@@ -33,22 +35,26 @@ class PerGeneSettings(Record):
     weight: Distribution
     bias: Distribution
     response: Distribution
+    time_constant: Distribution
     wiring: int
     activation: int  # this and the next are ABSENT where they are drawn
     aggregation: int
 
 
-def per_gene_settings(settings: Settings) -> Array:
+def per_gene_settings(settings: Settings, formulas: Formulas) -> Array:
     """As an array of one record, which numba takes far faster than a lone record of this size."""
     genewise, fields = settings.genewise, Distribution.dtype.names or ()
     distributions = {
         name: tuple(getattr(getattr(settings, f"genewise_{name}"), key, 0.0) for key in fields)
-        for name in ("weight", "bias", "response")
+        for name in ("weight", "bias", "response", "time_constant")
     }
+    activations = {"random": ABSENT, **activation_codes(formulas)}
+    if genewise.activation not in activations:
+        raise not_loaded("activation", genewise.activation, activations)
     record = PerGeneSettings.new(
         rates=genewise,
         wiring=Wiring[genewise.wiring.upper()],
-        activation=getattr(Activation, genewise.activation.upper(), ABSENT),
+        activation=activations[genewise.activation],
         aggregation=getattr(Aggregation, genewise.aggregation.upper(), ABSENT),
         **distributions,
     )
@@ -101,6 +107,11 @@ def add_neuron_with_values(
     response = fresh_value(stream, per_gene.response)
     if response != 1.0:
         change(draft, log, Edit.SET_RESPONSE, node_id, response)
+    times = per_gene.time_constant
+    # One that cannot vary draws no random number, which would shift all later ones.
+    time_constant = fresh_value(stream, times) if times.deviation else _within(times, times.mean)
+    if time_constant != 1.0:
+        change(draft, log, Edit.SET_TIME_CONSTANT, node_id, time_constant)
     if aggregation != Aggregation.SUM:
         change(draft, log, Edit.SET_AGGREGATION, node_id, float(aggregation))
 

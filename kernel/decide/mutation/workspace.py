@@ -140,6 +140,9 @@ class Workspaces:
         # The draft has room for all genes of the generation. Memory that is never touched is free.
         candidates = 2 * genes + state.registry.first + CHOICES_MAX
         innovations = genomes + 2 * genes // genomes + 64
+        innovations += (
+            genes * self._rules.settings.genewise.own_hidden
+        )  # all founders' genes are new
         fresh = InnovationIndex(Innovation.empty(innovations), empty_slots(innovations))
         numbers = 2 * (state.registry.stop + innovations)
         return Workspace(
@@ -243,14 +246,17 @@ def connect(workspace: Workspace, source: int, target: int, weight: float) -> in
 
 
 @inlined
+def nth_node_id(workspace: Workspace, source: int, target: int, nth: int) -> int:
+    key, first = (GeneKind.NODE.value, source, target, nth), workspace.draft.extent.first_hidden
+    return _innovation(workspace.innovations, workspace.log.counts, first, key)
+
+
+@inlined
 def unused_node_id(workspace: Workspace, source: int, target: int) -> int:
     """The id for the genome's next neuron between these two."""
     nth = 0
     while True:
-        key = (GeneKind.NODE.value, source, target, nth)
-        node_id = _innovation(
-            workspace.innovations, workspace.log.counts, workspace.draft.extent.first_hidden, key
-        )
+        node_id = nth_node_id(workspace, source, target, nth)
         if find_node(workspace.draft, node_id) == ABSENT:
             return node_id
         nth += 1

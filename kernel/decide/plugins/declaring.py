@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ...errors import unknown
 from ...genes import Genome
 from ...genes.formulas import Formula
+from ...networks.own_activations import formula_at
 from ...numeric.rng import Random
 from ...settings.checks import number
 from ..control.user import Controller
@@ -45,10 +46,14 @@ class OwnStage:
 @attrs.frozen(slots=False)
 class OwnActivation:
     function: Callable[[float], float]
+    name: str = attrs.Factory(lambda self: self.function.__name__, takes_self=True)
 
-    @property
-    def name(self) -> str:
-        return self.function.__name__
+    @classmethod
+    def of_formula(cls, formula: Formula) -> "OwnActivation":
+        """One that was traced before."""
+        made = cls(functools.partial(formula_at, formula), formula.name)
+        vars(made)["formula"] = formula
+        return made
 
     @functools.cached_property
     def formula(self) -> Formula:

@@ -16,7 +16,7 @@ import numpy as np
 from ...codes import Operation
 from ...errors import SettingError
 from ...genes.formulas import Formula, Term
-from ...networks.own_activations import compute_formula, lay_out_formulas
+from ...networks.own_activations import formula_at
 from .symbols import FUNCTIONS, Symbol, Trace, UndecidedError, UntraceableError, current
 
 _PATHS_MAX = 64  # through the function's branches
@@ -110,14 +110,13 @@ def _needed_terms(terms: list[Term], last: int) -> tuple[Term, ...]:
 
 def _compare(function: Callable[[float], float], formula: Formula) -> None:
     """A function that draws random numbers, or keeps state, is traced into something else."""
-    terms = lay_out_formulas((formula,))[0]
     for x in _PROBES:
         try:
             with np.errstate(all="ignore"):
                 wanted = float(function(x))
         except (ArithmeticError, ValueError, TypeError):
             continue  # it is not defined there
-        found = compute_formula(terms, x, np.zeros((len(terms), 1)), 0)
+        found = formula_at(formula, x)
         is_close = math.isclose(found, wanted, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
         if math.isfinite(wanted) and not is_close:
             raise SettingError(

@@ -23,7 +23,7 @@ class _Run(NamedTuple):
     generation: int
     unimproved: int  # generations since the whole population's last record
     population: int  # the size of the next generation
-    vetoed: int  # a species, or NOBODY
+    is_vetoed: Array  # for each species
 
 
 class _Shares(NamedTuple):
@@ -114,7 +114,7 @@ def _choose_endings(
         better = 0
         for other in range(len(groups)):
             better += groups[other].best_place < groups[row].best_place
-        is_vetoed = species[row].id == run.vetoed and better > 0
+        is_vetoed = run.is_vetoed[row] and better > 0
         endings[row] = Ending.VETOED.value if is_vetoed else _LIVES
         if is_vetoed or better < settings.protected:
             continue

@@ -62,8 +62,9 @@ def distance_per_gene(
             twin, matching = theirs[b], matching + 1
             gap += abs(np.float64(node.bias) - twin.bias)
             gap += abs(np.float64(node.response) - twin.response)
+            gap += abs(np.float64(node.time_constant) - twin.time_constant)
             gap += (node.activation != twin.activation) + (node.aggregation != twin.aggregation)
-    total = _mean_gap(len(nodes), len(theirs), matching, gap, settings)
+    total = settings.per_gene_nodes * _mean_gap(len(nodes), len(theirs), matching, gap, settings)
 
     links = genes.connections[connection_span(genes, index)]
     twins, b, matching, gap = others.connections[connection_span(others, other)], 0, 0, 0.0
@@ -71,9 +72,8 @@ def distance_per_gene(
         while b < len(twins) and twins[b].innovation < link.innovation:
             b += 1
         if b < len(twins) and twins[b].innovation == link.innovation:
-            gap += abs(np.float64(link.weight) - twins[b].weight) + (
-                link.enabled != twins[b].enabled
-            )
+            switched = settings.per_gene_enabled * (link.enabled != twins[b].enabled)
+            gap += abs(np.float64(link.weight) - twins[b].weight) + switched
             matching += 1
     return total + _mean_gap(len(links), len(twins), matching, gap, settings)
 

@@ -91,12 +91,15 @@ def test_odd_values_that_one_release_or_the_other_takes(values):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (ini_text(pop_size="many"), r"config, \[NEAT\]: pop_size must be a whole number from 1"),
+        (ini_text(pop_size="many"), r"config, \[NEAT\]: pop_size must be a whole number from 0"),
         (ini_text(feed_forward="maybe"), r"\[DefaultGenome\]: feed_forward must be True or False"),
         (ini_text(conn_add_prob="0,5"), "conn_add_prob must be a number, not '0,5'"),
         (ini_text(num_hidden=None, num_hiden=0), "num_hidden is missing; is it 'num_hiden'"),
         (ini_text(initial_connection="partial"), "initial_connection must be a kind of"),
-        (ini_text(activation_options="sigmoid sinc"), "activation_options .*of your own .*sinc"),
+        (
+            ini_text(activation_options="sigmoid sinc"),
+            "activation_options has 'sinc'.*add_activation",
+        ),
         (ini_text(fitness_criterion="best"), r"\[NEAT\]: fitness_criterion must be one of"),
         (ini_text(elitism="2\nelitism = 3"), "'elitism' in section 'DefaultReproduction' already"),
         (EXAMPLE.replace("[DefaultGenome]", "[IZGenome]"), r"\[IZGenome\] is not supported"),
@@ -134,6 +137,10 @@ OTHERS = {
     "aggregation_options": ["max"],
     "min_species_size": 9,
     "seed": 5,
+    "compatibility_excess_coefficient": 3.0,
+    "target_num_species": 7,
+    "fitness_sharing": "canonical",
+    "spawn_method": "proportional",
 }
 
 

@@ -166,7 +166,7 @@ def test_scoring_in_parallel_gives_the_same_run(evaluator):
     assert together.digest == alone.digest
 
 
-def test_a_pickled_winner_is_small_and_works_and_its_genes_are_read_only():
+def test_a_pickled_winner_is_small_and_works():
     population = population_of(pop_size=300, feed_forward=False)
     winner = population.run(xor, 3)
     winner.name, data = "mine", pickle.dumps(winner)
@@ -185,8 +185,7 @@ def test_a_pickled_winner_is_small_and_works_and_its_genes_are_read_only():
         network.reset()
         assert [again.activate([1, 0]) for _ in "abc"] == [network.activate([1, 0]) for _ in "abc"]
     assert len(data) < 2000 and f"Key: {winner.key}" in str(winner)
-    with pytest.raises(AttributeError, match="read-only"):
-        winner.nodes[0].bias = 1
+    assert len(pickle.dumps(network)) < 4000
 
 
 def test_a_pruned_copy_computes_the_same_with_fewer_genes():
@@ -247,7 +246,7 @@ def test_neat_pythons_longer_names_import():
 
 def test_a_checkpoint_that_cannot_be_restored_says_why():
     Path("old").write_bytes(gzip.compress(pickle.dumps("theirs")))
-    with pytest.raises(evotape.SettingError, match="those of neat-python cannot be restored"):
+    with pytest.raises(evotape.SettingError, match="cannot be restored as a checkpoint"):
         neat.Checkpointer.restore_checkpoint("old")
     for seed in (1, 2):
         population = neat.Population(config_of(pop_size=9), seed=seed, out="a.tape", overwrite=True)
@@ -277,8 +276,10 @@ def test_what_is_not_supported_is_refused_by_name():
         neat.iznn.IZGenome  # noqa: B018
     with pytest.raises(evotape.SettingError, match="such as Mine"):
         type("Mine", (neat.DefaultGenome,), {})
-    with pytest.raises(evotape.SettingError, match="such as 'sinc'"):
-        config_of().genome_config.add_activation("sinc", abs)
+    with pytest.raises(evotape.SettingError, match="such as 'norm'"):
+        config_of().genome_config.add_aggregation("norm", sum)
+    with pytest.raises(evotape.SettingError, match=r"DefaultGenome.mutate_add_node is not"):
+        neat.DefaultGenome(1).mutate_add_node(None)
     own = type("Breeder", (neat.DefaultReproduction,), {})
     with pytest.raises(evotape.SettingError, match="Breeder is not supported"):
         neat.config.Config(

@@ -1,0 +1,16 @@
+"""Rows on their way into a table, held by columns."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ...kernel.numeric.arrays import Array
+
+
+class Coded(NamedTuple):
+    """A column of names, held as positions in `labels`."""
+
+    codes: Array
+    labels: Sequence[str]
+
+
+Columns = dict[str, Any]
