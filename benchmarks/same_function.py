@@ -32,7 +32,9 @@ def genoxide_on_xor(seed, sizes, **stops):
     def fitness(network):
         return peers.xor_fitness(network.feed_forward())
 
-    return timed(genoxide.Neat(2, 1, sharing="raw", seed=FIRST_SEED + seed, **sizes).run, fitness, **stops)
+    return timed(
+        genoxide.Neat(2, 1, sharing="raw", seed=FIRST_SEED + seed, **sizes).run, fitness, **stops
+    )
 
 
 @on_one_core()

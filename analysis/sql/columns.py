@@ -14,3 +14,8 @@ class Coded(NamedTuple):
 
 
 Columns = dict[str, Any]
+
+
+def row_count(columns: Columns) -> int:
+    first = next(iter(columns.values()))
+    return len(first.codes if isinstance(first, Coded) else first)

@@ -51,7 +51,7 @@ def connect_opened(tapes: Iterable[Tape], tables: Iterable[str]) -> duckdb.DuckD
     spill = Path(tempfile.gettempdir(), f"evotape-{uuid.uuid4().hex}")
     connection = duckdb.connect(config={"memory_limit": MEMORY_LIMIT, "temp_directory": str(spill)})
     try:
-        connection.execute("SET enable_progress_bar = false; CREATE SCHEMA loaded")
+        connection.execute("PRAGMA disable_progress_bar; CREATE SCHEMA loaded")
         _define(connection, _Loader(connection, wanted).load(tapes), wanted)
     except BaseException:
         connection.close()

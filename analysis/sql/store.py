@@ -11,7 +11,7 @@ from ...kernel.errors import TapeError
 from ...kernel.numeric.arrays import Array
 from ...replay.read.reader import Transition
 from .ancestry import ANCESTRY_ROWS, Tree
-from .columns import Coded, Columns
+from .columns import Coded, Columns, row_count
 from .rows import generation_rows
 from .schema import ANCESTRY_TABLES, RUN, TABLES, Field
 
@@ -101,7 +101,7 @@ class _Buffer:
 
     def add(self, run: str, generation: Array | int, columns: Columns) -> None:
         self._parts.append((run, generation, columns))
-        self._rows += len(next(iter(columns.values())))
+        self._rows += row_count(columns)
         if self._rows >= _ROWS_AT_ONCE:
             self._flush()
 
@@ -121,7 +121,7 @@ class _Buffer:
 
     def _insert(self, parts: list[tuple[str, Array | int, Columns]]) -> None:
         runs, generations, rows = zip(*parts, strict=True)
-        counts = [len(next(iter(columns.values()))) for columns in rows]
+        counts = [row_count(columns) for columns in rows]
         arrays, selected = {}, []
         for name, _, _ in self._fields:
             if name == "run":

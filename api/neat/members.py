@@ -1,6 +1,7 @@
 """The genome objects of a run's generations, kept in step with the kernel's rows both ways."""
 
 import functools
+import operator
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
@@ -19,6 +20,8 @@ from evotape.kernel.state import State
 from evotape.neat.genes import GeneObjects
 from evotape.neat.genome import DefaultGenome, SharedGenes, genes_of
 from evotape.replay.read.tape import Tape
+
+_place_of = operator.attrgetter("place")
 
 
 class Members:
@@ -76,7 +79,7 @@ class Members:
         return True
 
     def _is_in_step(self, members: list[Any]) -> bool:
-        return members == self.genomes and all(each.place for each in members)
+        return members == self.genomes and all(map(_place_of, members))
 
 
 def species_ahead(evolution: Evolution) -> Callable[[], Array]:

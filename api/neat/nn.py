@@ -33,7 +33,9 @@ class _Network:
             )
         #: The same, with evotape's own interface.
         self.network = network
-        self._stuck = _stuck_outputs(network) if self._is_forward and network.has_memory else []
+        self._width = network.inputs
+        if self._is_forward and network.has_memory:
+            self._stuck = _stuck_outputs(network)
 
     @classmethod
     def create(cls, genome: Any, config: Any) -> Self:
@@ -90,7 +92,7 @@ class _Network:
 
     def activate(self, inputs: Any) -> list[float]:
         network = self.network
-        is_plain = type(inputs) in PLAIN_ROWS and len(inputs) == network.inputs
+        is_plain = type(inputs) in PLAIN_ROWS and len(inputs) == self._width
         row = inputs if is_plain and type(inputs[0]) in PLAIN_NUMBERS else self._one_row(inputs)
         outputs: list[float] = network.activate(row).tolist()
         if outputs[0] != outputs[0] and any(each is None for each in row):  # NumPy made it NaN

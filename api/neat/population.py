@@ -262,12 +262,12 @@ class Population:
 
 
 def _fitness_of(genomes: list[DefaultGenome]) -> Array:
+    given = [genome.fitness for genome in genomes]
+    if {float, int}.issuperset(map(type, given)):
+        return np.array(given, np.float64)
     scores = Scores.blank(len(genomes))
     for at, genome in enumerate(genomes):
         if genome.fitness is None:
             raise UnscoredError(f"genome {genome.key} was given no fitness")
-        if type(genome.fitness) in (float, int):
-            scores.fitness[at] = genome.fitness
-        else:
-            read_answer({"fitness": genome.fitness}, genome.key, scores, at)
+        read_answer({"fitness": genome.fitness}, genome.key, scores, at)
     return scores.fitness

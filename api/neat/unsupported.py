@@ -1,6 +1,6 @@
 """Refusing by name those parts of neat-python that evotape does not have."""
 
-from typing import ClassVar, NoReturn
+from typing import ClassVar, NamedTuple, NoReturn
 
 from evotape.kernel.errors import SettingError
 
@@ -14,7 +14,14 @@ class Partial:
 
     _lacks: ClassVar[str] = ""
 
-    def __getattr__(self, name: str) -> NoReturn:
-        if name in self._lacks.split():
-            raise UnsupportedError(f"{type(self).__name__}.{name} is not supported by evotape")
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+    def __init_subclass__(cls) -> None:
+        # A `__getattr__` would be shorter, but Python then finds every attribute more slowly.
+        for name in vars(cls).get("_lacks", "").split():
+            setattr(cls, name, _Lacking(name))
+
+
+class _Lacking(NamedTuple):
+    name: str
+
+    def __get__(self, instance: object, owner: type) -> NoReturn:
+        raise UnsupportedError(f"{owner.__name__}.{self.name} is not supported by evotape")

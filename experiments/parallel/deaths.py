@@ -4,8 +4,12 @@ The genome's id is kept in a small mapped file, which costs a store to memory an
 segmentation fault. A watcher names the genome at once, and a resume finds the file by the tape.
 """
 
+import atexit
 import contextlib
+import functools
+import json
 import mmap
+import os
 import struct
 import subprocess
 import sys
@@ -13,7 +17,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple, cast
 
 from ...kernel.networks.network import Network, Networks
 from ...kernel.task import EvaluationRequest
@@ -21,16 +25,23 @@ from ...replay.system import OWN_GROUP
 
 NONE = -1
 _LAYOUT = struct.Struct("4q")
+#: Each line names a file to watch, or one to watch no more. The lines end when this process does.
 _WATCHER = """
-import os, struct, sys
-os.read(0, 1)
-with open(sys.argv[1], "rb") as file:
-    generation, _, _, genome = struct.unpack("4q", file.read())
-if not sys.argv[3]:  # no resume will look for it
-    os.remove(sys.argv[1])
-if generation >= 0:
-    what = f"genome {genome}" if genome >= 0 else f"generation {generation}"
-    print(f"the process died while {sys.argv[2]} was scoring {what}{sys.argv[3]}", file=sys.stderr)
+import json, os, struct, sys
+watched = {}
+for line in sys.stdin:
+    path, about = json.loads(line)
+    watched[path] = about
+    if not about:
+        del watched[path]
+for path, (name, advice) in watched.items():
+    with open(path, "rb") as file:
+        generation, _, _, genome = struct.unpack("4q", file.read())
+    if not advice:  # no resume will look for it
+        os.remove(path)
+    if generation >= 0:
+        what = f"genome {genome}" if genome >= 0 else f"generation {generation}"
+        print(f"the process died while {name} was scoring {what}{advice}", file=sys.stderr)
 """
 
 
@@ -69,14 +80,8 @@ class Watch:
                 (path, memory), tape = _mapped(closing, None), None
             self._cells = closing.enter_context(memoryview(memory).cast("q"))
             advice = "; resume the run to get past it" if tape else ""
-            watcher = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _WATCHER, path, name, advice],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                **OWN_GROUP,
-            )
-            closing.enter_context(watcher)
-            closing.callback(watcher.kill)
+            _tell_watcher(path, (name, advice))
+            closing.callback(_tell_watcher, path, None)
             self.close = closing.pop_all().close
 
     def begin(self, request: EvaluationRequest, networks: Networks, is_each: bool) -> Networks:
@@ -88,6 +93,34 @@ class Watch:
 
     def end(self) -> None:
         self._cells[0] = NONE
+
+
+def _tell_watcher(path: Path, about: tuple[str, str] | None) -> None:
+    with contextlib.suppress(OSError):  # someone has ended it, which costs only its message
+        os.write(_watcher(os.getpid()), f"{json.dumps([str(path), about])}\n".encode())
+
+
+@functools.cache
+def _watcher(process_id: int) -> int:
+    """The pipe to this process's watcher.
+
+    Starting one takes as long as a small run, so it stays.
+    """
+    watcher = subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _WATCHER],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        cwd=Path(sys.executable).anchor,  # on Windows, a folder that is in use cannot be removed
+        **OWN_GROUP,
+    )
+
+    @atexit.register
+    def end() -> None:
+        if os.getpid() == process_id:  # and not in a fork
+            with watcher:
+                watcher.kill()
+
+    return cast(IO[bytes], watcher.stdin).fileno()
 
 
 def _mapped(closing: contextlib.ExitStack, path: Path | None) -> tuple[Path, mmap.mmap]:

@@ -197,11 +197,13 @@ class Evolution:
         for at, genome_id in enumerate(request.genome_ids[rows].tolist() if self._watched else ()):
             if genome_id in self._watched:
                 scores.inputs[at] = self._watched.pop(genome_id)
-        if len(rows):
-            live.save([(request, rows, scores)])
         live.tell(rows, scores)
-        if not live.advance() or live.ask()[0] is not request:
-            self._asked = None
+        try:
+            if not live.advance() or live.ask()[0] is not request:
+                self._asked = None
+        finally:
+            if len(rows) and self.generation == finished:  # or else the commit has them
+                live.save([(request, rows, scores)])
         if self._observe and self.generation > finished:
             self._observe(self.state)
 

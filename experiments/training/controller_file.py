@@ -1,5 +1,6 @@
 """Trained controllers as JSON files: those that ship, and users' own."""
 
+import functools
 import hashlib
 import json
 from pathlib import Path
@@ -25,7 +26,7 @@ def is_learned(name: str) -> bool:
     return name in LEARNED or name.lower().endswith(".json")
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Trained:
     name: str  # as the `controller` setting has it on a tape, which holds no path
     weights: Weights
@@ -35,16 +36,22 @@ class Trained:
         """One that ships, or a file."""
         if name == FROM_A_FILE:
             raise SettingError("say which trained controller, with --controller FILE.json")
-        path = Path(__file__).with_name(f"{name}.json") if name in SHIPPED else Path(name)
-        data = read_bytes(path)
+        if name in SHIPPED:
+            return _shipped(name)
+        data = read_bytes(path := Path(name))
         try:
-            return cls(name if name in SHIPPED else FROM_A_FILE, _read_weights(data))
+            return cls(FROM_A_FILE, _read_weights(data))
         except SettingError as error:
             raise SettingError(f"{path}: {error}") from None
 
-    @property
+    @functools.cached_property
     def sha256(self) -> str:
         return hashlib.sha256(json.dumps(dict(self.weights), sort_keys=True).encode()).hexdigest()
+
+
+@functools.cache
+def _shipped(name: str) -> Trained:
+    return Trained(name, _read_weights(Path(__file__).with_name(f"{name}.json").read_bytes()))
 
 
 def to_json(weights: Weights, training: dict[str, Any]) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..codes import Ending, Parameter
-from ..fold.inputs import observed_moments
+from ..fold.inputs import observed_units
 from ..fold.species import SpeciesEnded, ThresholdSet
 from ..numeric.rng import Purpose, Random
 from .stages import Turn
@@ -31,8 +31,8 @@ def start_afresh_by_chance(turn: Turn) -> bool:
 
 def _were_founded_blind(turn: Turn) -> bool:
     """Generation 0 is wired before any input has been seen, as if all were near 0."""
-    moments = observed_moments(turn.state)
-    if moments is None or turn.rules.founder or turn.rules.settings.genewise.enabled:
+    units = observed_units(turn.state)
+    if units is None or turn.rules.founder or turn.rules.settings.genewise.enabled:
         return False
-    sizes = np.concatenate([moments.spread, 1.0 / moments.spread, np.abs(moments.mean)])
+    sizes = np.concatenate([units.spread, 1.0 / units.spread, np.abs(units.mean)])
     return bool((sizes > _FAR_FROM_STANDARD).any())

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..batch import batch_class, column
 from ..errors import require
-from ..genes.moments import INPUT_MAX, Moments
+from ..genes.moments import INPUT_MAX, Moments, Units
 from ..numeric.arrays import Array, within
 from ..state import Phase, State
 from .event import Changes, Event, StageRecord, Tables, with_part
@@ -31,26 +31,29 @@ class InputsObserved(Event):
         )
 
     def changes(self, state: State) -> Changes:
-        return with_part(state, _Inputs(moments_of(state).pooled(Moments(*self.arrays()))))
+        earlier = state.part(_Inputs).moments or Moments.blank(state.setup.inputs)
+        moments = earlier.pooled(Moments(*self.arrays()))
+        return with_part(state, _Inputs(moments, Units.of(moments)))
 
 
 class _Inputs(NamedTuple):
     """This stage's own state."""
 
     moments: Moments | None = None
+    units: Units | None = None  # which follow from those
 
 
-def observed_moments(state: State) -> Moments | None:
-    return state.part(_Inputs).moments
+def observed_units(state: State) -> Units | None:
+    return state.part(_Inputs).units
 
 
-def moments_of(state: State) -> Moments:
-    """Of all inputs observed so far. With none, each has mean 0 and spread 1."""
-    return observed_moments(state) or Moments.blank(state.setup.inputs)
+def units_of(state: State) -> Units:
+    """By all inputs observed so far. With none, each has mean 0 and spread 1."""
+    return observed_units(state) or Units.of(Moments.blank(state.setup.inputs))
 
 
 def _tabulate(state: State) -> Tables:
-    moments = observed_moments(state)
+    moments = state.part(_Inputs).moments
     return {"inputs_observed": InputsObserved(*moments)} if moments else {}
 
 

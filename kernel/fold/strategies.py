@@ -18,7 +18,7 @@ from ..numeric.arrays import Array, freeze_all, offsets_of, within
 from ..numeric.jit import inlined, unchecked
 from ..state import Phase, State
 from .event import Changes, Event, StageRecord, Tables, check_genome_ids, evolved, with_part
-from .inputs import moments_of
+from .inputs import units_of
 from .reweighing import Reweighing
 
 NOISE_GRID = 4.0  # a unit of noise is a step divided by this
@@ -87,7 +87,7 @@ class WeightsSampled(Reweighing):
 
     def changes(self, state: State) -> Changes:
         population, genes = state.population, state.population.genes.writable()
-        latest, moments = state.part(Strategies).latest, moments_of(state)
+        latest, units = state.part(Strategies).latest, units_of(state)
         own, offsets = latest.species_id.searchsorted(self.species_id), offsets_of(latest.length)
         starts, stops = offsets[own], offsets[own + 1]
         noise_stops = self.length.cumsum(dtype=np.int64)
@@ -95,7 +95,7 @@ class WeightsSampled(Reweighing):
             population.rows_of(self.genome_id), self.sign, starts, stops, noise_stops, self.noise
         )
         values = _Values(latest.gene, latest.centre, latest.step)
-        scales = _Scales(np.array(moments.mean), moments.spread, np.empty(state.registry.stop))
+        scales = _Scales(units.mean, units.spread, np.empty(state.registry.stop))
         require(_give_values(genes, samples, values, scales), "a sample lacks its strategy's genes")
         freeze_all(genes)
         changes = with_part(state, Strategies(latest, self))

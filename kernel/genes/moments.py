@@ -1,10 +1,11 @@
 """The mean and variance of a network's inputs, pooled as more rows are seen."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Array
+from ..numeric.arrays import Array, frozen
 from ..numeric.jit import compiled
 
 #: An input that varies by less than this share of its mean is taken for a constant.
@@ -29,12 +30,21 @@ class Moments(NamedTuple):
         within = (1.0 - share) * self.variance + share * other.variance
         return Moments(count, self.mean + share * gap, within + share * (1.0 - share) * gap * gap)
 
-    @property
-    def spread(self) -> Array:
-        """The standard deviation. For a constant it is the value's size, and at least 1."""
-        deviation, size = np.sqrt(self.variance), np.abs(self.mean)
+
+class Units(NamedTuple):
+    """What standardises each input."""
+
+    mean: Array
+    spread: Array  # the standard deviation; for a constant the value's size, and at least 1
+    reach: float  # the most by which a raw weight or bias exceeds its standardised size
+
+    @classmethod
+    def of(cls, moments: Moments) -> "Units":
+        deviation, size = np.sqrt(moments.variance), np.abs(moments.mean)
         varies = deviation > _LEAST_VARIATION * size + 1e-12
-        return np.where(varies, deviation, np.maximum(size, 1.0))
+        spread = np.where(varies, deviation, np.maximum(size, 1.0))
+        reach = max(1.0 + math.fsum((size / spread).tolist()), 1.0 / spread.item(spread.argmin()))
+        return cls(frozen(np.array(moments.mean)), frozen(spread), reach)
 
 
 #: Larger inputs are left out, as their squares could pass the largest double.

@@ -49,8 +49,25 @@ class Network:
     port_names: Sequence[str] = ()
 
     def __init__(self, networks: "Networks", index: int) -> None:
-        self._networks, self._index = networks, index
-        self._programs, self._memory, self.inputs, self.outputs, self._pack = networks.shared
+        # One is made for every evaluation, so it holds no more than this.
+        self._networks = networks
+        self._index = index
+
+    @property
+    def inputs(self) -> int:
+        return self._networks.programs.inputs
+
+    @property
+    def outputs(self) -> int:
+        return len(self._programs.output_defaults)
+
+    @property
+    def _programs(self) -> Programs:
+        return self._networks.programs
+
+    @property
+    def _memory(self) -> Array:
+        return self._networks.memory
 
     @property
     def genome_id(self) -> int:
@@ -67,7 +84,7 @@ class Network:
     @property
     def has_memory(self) -> bool:
         """Whether its outputs can depend on earlier inputs."""
-        return bool(self._programs.remembers[self._index])
+        return self._networks.programs.remembers.item(self._index)  # type: ignore[no-any-return]
 
     @property
     def workings(self) -> tuple[Programs, int, Array]:
@@ -76,22 +93,25 @@ class Network:
 
     def activate(self, inputs: ArrayLike) -> Array:
         """The outputs for one row of inputs, or for several rows taken one after another."""
-        # Nearly all the time of a small network goes to Python. For the usual kinds of row, bytes
-        # are the quickest thing to make and to pass. All else takes the long way, with its errors.
+        # Nearly all the time of a small network goes to Python. The usual kinds of row are written
+        # straight into its first slots. All else takes the long way, with its errors.
         row: Any = inputs
+        programs, memory, cells, stride, write_row, width, count = self._networks.shortcuts
         try:
             if type(row) in PLAIN_ROWS and type(row[0]) in PLAIN_NUMBERS:
-                packed = self._pack(*row)
-            elif type(row) is np.ndarray and row.shape == (self.inputs,):
-                packed = row.astype(np.float64, casting="same_kind", copy=False).tobytes()
+                write_row(cells, stride * self._index, *row)
+            elif type(row) is np.ndarray and row.shape == (width,):
+                data = row.astype(np.float64, casting="same_kind", copy=False).tobytes()
+                start = stride * self._index
+                cells[start : start + len(data)] = data
             else:
-                packed = None
+                row = None
         except (struct.error, IndexError, TypeError):
-            packed = None
-        if packed is None:
+            row = None
+        if row is None:
             return self._activate_rows(inputs)
-        outputs = _empty(self.outputs)
-        _step_once(self._programs, self._index, self._memory, packed, outputs)
+        outputs = _empty(count)
+        _step_once(programs, self._index, memory, outputs)
         return outputs
 
     def reset(self) -> None:
@@ -192,10 +212,12 @@ class Networks(Sequence[Network]):
         return np.zeros((len(self), *self.programs.new_values(1).shape))
 
     @functools.cached_property
-    def shared(self) -> tuple[Programs, Array, int, int, Callable[..., bytes]]:
-        """What each Network needs. It is worked out once, as one is made for every evaluation."""
-        inputs, outputs = self.programs.inputs, len(self.programs.output_defaults)
-        return self.programs, self.memory, inputs, outputs, struct.Struct(f"{inputs}d").pack
+    def shortcuts(self) -> tuple[Programs, Array, memoryview, int, Callable[..., None], int, int]:
+        """What `Network.activate` needs, in a plain tuple, which is the quickest to take apart."""
+        programs, memory = self.programs, self.memory
+        write_row = struct.Struct(f"{programs.inputs}d").pack_into
+        sizes = programs.inputs, len(programs.output_defaults)
+        return programs, memory, memory.data.cast("B"), memory.strides[0], write_row, *sizes
 
     def activate(self, rows: ArrayLike, alive: ArrayLike | None = None) -> Array:
         """Step every network on its own row, or only those `alive`: a mask, or positions.
@@ -306,11 +328,9 @@ def _step(programs: Programs, network: int, values: Array, outputs: Array) -> No
 
 
 @unchecked_and_brief
-def _step_once(programs: Programs, network: int, memory: Array, row: bytes, outputs: Array) -> None:
-    values, inputs = memory[network], np.frombuffer(row, np.float64)
-    for slot in range(len(inputs)):
-        values[slot, 0] = inputs[slot]
-    _step(programs, network, values, outputs)
+def _step_once(programs: Programs, network: int, memory: Array, outputs: Array) -> None:
+    """Its inputs are in place."""
+    _step(programs, network, memory[network], outputs)
 
 
 @compiled

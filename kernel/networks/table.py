@@ -38,13 +38,20 @@ class TableNetwork(Network):
         self.file_columns = tuple(n for n in self.form.columns if n != self.encoding.target)
         if not set(self.columns) <= set(self.file_columns):
             self.file_columns = self.columns
-        self.inputs, self.outputs = len(self.columns), len(self.classes or [None])
 
     @classmethod
     def of(cls, network: Network) -> "TableNetwork":
         made = cls(network.alone(), network.context)
         made.port_names = network.port_names
         return made
+
+    @property
+    def inputs(self) -> int:
+        return len(self.columns)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes or [None])
 
     @property
     def has_memory(self) -> bool:

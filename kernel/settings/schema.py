@@ -417,20 +417,23 @@ class Settings:
         """These settings with some values replaced. Keys may be dotted, nested, or both."""
         if not changes:
             return self
-        nested = attrs.asdict(self)
+        nested, touched = attrs.asdict(self), set[str]()
         known = dict(flatten(nested))
         for key, value in flatten(changes):
             # The weight of a user's operator has a key that only their plugin can vouch for.
             if key not in known and key.rpartition(".")[0] != "constraints.operators":
                 raise unknown("setting", key, known)
             *sections, leaf = key.split(".")
+            touched.update(sections[:1])
             table = nested
             for section in sections:
                 table = table[section]
             table[leaf] = value
         for field in attrs.fields(Settings):
-            if attrs.has(type(field.default)):
+            if field.name in touched:
                 nested[field.name] = type(field.default)(**nested[field.name])
+            elif attrs.has(type(field.default)):
+                nested[field.name] = getattr(self, field.name)
         changed = Settings(**nested)
         vars(changed)["_named"] = self.named.union(changes)
         return changed

@@ -173,6 +173,8 @@ class LiveRun:
 
     def save(self, told: Sequence[tuple[EvaluationRequest, Array, Scores]]) -> None:
         """Put scores on the tape before their commit, so that a crash does not lose them."""
+        if self._is_recovering:
+            self.recorder.recover()
         if self.recorder.writer:
             self.recorder.note(*(SavedScores.of(*each) for each in told if not each[0].descent))
 

@@ -115,11 +115,11 @@ def test_it_shows_the_verdict_of_compare():
 
 
 def test_a_controllers_choices_are_drawn_as_steps():
-    def twice(inputs):
-        calls.append(None)
-        return {"mutation_strength": 5.0 if len(calls) < 10 else 1.0}
+    @evotape.controller
+    def twice(view):
+        if view.generation in (0, 9):
+            yield evotape.Action("mutation_strength", 1.0 if view.generation else 5.0)
 
-    calls = []
     evotape.run("xor", out="a.tape", controller=twice, **SMALL)
     x, y = traces(sections_of("a.tape")[1]["What it chose"], "mutation_strength")[
         "mutation_strength"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import evotape
-from evotape.kernel.fold.inputs import moments_of
+from evotape.kernel.fold.inputs import units_of
 from evotape.kernel.fold.strategies import Strategies
 
 STANDARD = np.random.default_rng(0).normal(size=(50, 6))
@@ -25,8 +25,8 @@ def test_inputs_in_any_units_are_learned_and_the_network_takes_them_raw():
     assert result.solved
     evotape.export("a.tape", out="a.json")
     assert explained(evotape.load("a.json")) == result.state.champion.fitness
-    moments = moments_of(result.state)
-    assert np.allclose([moments.mean, moments.variance], [ROWS.mean(axis=0), ROWS.var(axis=0)])
+    units = units_of(result.state)
+    assert np.allclose([units.mean, units.spread], [ROWS.mean(axis=0), ROWS.std(axis=0)])
     blind = {"weights.scale_inputs": False}
     assert not evotape.run(explained, **LINEAR, goal=0.98, evaluations=1000, set=blind).solved
 

@@ -4,7 +4,6 @@ A draft is standardised when it is loaded, so no operator knows of the inputs' u
 gain on the outputs' weights. Each mutation's edits are then turned into edits of the raw genes.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,13 @@ import numpy as np
 from ... import limits
 from ...codes import Aggregation, Edit, NodeKind
 from ...genes.edits import Draft, find_connection
-from ...genes.moments import Moments
+from ...genes.moments import Units
 from ...genes.shifts import clipped_weight
-from ...numeric.arrays import Array
+from ...numeric.arrays import Array, frozen
 from ...numeric.jit import as_int, compiled, inlined
 from .edit_log import EditLog, log_edit
+
+_UNKNOWN = Units(frozen(np.empty(0)), frozen(np.empty(0)), 1.0)
 
 
 class Scales(NamedTuple):
@@ -28,12 +29,9 @@ class Scales(NamedTuple):
     latest: Array  # scratch, for the same after this one
 
     @classmethod
-    def of(cls, moments: Moments | None, gain: float, offset: Array, latest: Array) -> "Scales":
-        if moments is None:
-            return cls(np.empty(0), np.empty(0), gain, max(gain, 1.0), offset, latest)
-        mean, spread = np.array(moments.mean), moments.spread
-        reach = max(1.0 + math.fsum((np.abs(mean) / spread).tolist()), 1.0 / spread.min())
-        return cls(mean, spread, gain, float(reach) * max(gain, 1.0), offset, latest)
+    def of(cls, units: Units | None, gain: float, offset: Array, latest: Array) -> "Scales":
+        mean, spread, reach = units or _UNKNOWN
+        return cls(mean, spread, gain, reach * max(gain, 1.0), offset, latest)
 
 
 @inlined

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...codes import Edit, GeneKind, Origin
-from ...fold.inputs import observed_moments
+from ...fold.inputs import observed_units
 from ...fold.mutations import run_facts
 from ...genes import ConnectionGene, Genes, NodeGene
 from ...genes.edits import (
@@ -26,7 +26,7 @@ from ...genes.edits import (
     load,
 )
 from ...genes.innovations import Innovation, InnovationIndex, empty_slots, find_slot
-from ...genes.moments import Moments
+from ...genes.moments import Units
 from ...genes.shifts import Shift
 from ...numeric.arrays import Array
 from ...numeric.jit import as_int, compiled, inlined, unchecked
@@ -88,7 +88,7 @@ class Workspaces:
         self._records = Extent.zeros(1), Counts.zeros(1), Stream.zeros(1)
         self._workspace: Workspace | None = None
         self._rules = rules
-        self._scaled_for: tuple[Moments | None, float] | None = None
+        self._scaled_for: tuple[Units | None, float] | None = None
         self._genes = self._genomes = 0  # what it has room for
 
     def run(self, state: State, work: Callable[[Workspace], None]) -> Workspace:
@@ -127,12 +127,12 @@ class Workspaces:
         return workspace
 
     def _rescaled(self, workspace: Workspace, state: State) -> Workspace:
-        moments = observed_moments(state) if self._rules.settings.weights.scale_inputs else None
+        units = observed_units(state) if self._rules.settings.weights.scale_inputs else None
         gain, last = self._rules.output_gain(state), self._scaled_for
-        if last and last[0] is moments and last[1] == gain:
+        if last and last[0] is units and last[1] == gain:
             return workspace
-        self._scaled_for, old = (moments, gain), workspace.scales
-        return workspace._replace(scales=Scales.of(moments, gain, old.offset, old.latest))
+        self._scaled_for, old = (units, gain), workspace.scales
+        return workspace._replace(scales=Scales.of(units, gain, old.offset, old.latest))
 
     def _new(self, state: State) -> Workspace:
         genes, genomes = self._genes, self._genomes

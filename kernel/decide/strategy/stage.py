@@ -145,8 +145,9 @@ def _sampled_children(state: State, ranking: Ranking) -> Iterator[tuple[int, sli
 def _centre_id(state: State, parents: Population, species_id: int) -> int:
     """The genome that is the centre of the species' strategy, if it is among these parents."""
     samples = state.part(Strategies).samples
-    owners = samples.species_id.tolist()
-    centre_id = samples.genome_id.item(owners.index(species_id)) if species_id in owners else NOBODY
+    first = samples.species_id.searchsorted(species_id)
+    has_any = first < len(samples) and samples.species_id.item(first) == species_id
+    centre_id = samples.genome_id.item(first) if has_any else NOBODY
     return centre_id if parents.first_id <= centre_id < parents.stop_id else NOBODY
 
 

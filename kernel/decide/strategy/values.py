@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...codes import Activation, Aggregation, NodeKind
-from ...fold.inputs import moments_of
+from ...fold.inputs import units_of
 from ...genes import Genes, connection_span, node_span
+from ...genes.moments import Units
 from ...numeric import maths
 from ...numeric.arrays import Array
 from ...numeric.jit import as_int, inlined, unchecked
@@ -37,12 +38,11 @@ class _Room(NamedTuple):
 
 def renewed(learned: Strategy, state: State, row: int, renewal: Renewal) -> Strategy:
     """For the biases and enabled weights of the genome at this row."""
-    genes, moments, numbers = state.population.genes, moments_of(state), state.registry.stop
+    genes, units, numbers = state.population.genes, units_of(state), state.registry.stop
     most = gene_count_of(genes, row)
     fresh = Strategy(np.empty(most, np.int32), np.empty(most), np.empty(most), np.empty(most))
-    room = _Room._make([*np.empty((4, numbers)), np.empty(numbers, np.int64)])
-    scales = np.array(moments.mean), moments.spread
-    count = _renew(learned, genes, row, scales, renewal, room, fresh)
+    room = _Room._make([*map(np.empty, [numbers] * 4), np.empty(numbers, np.int64)])
+    count = _renew(learned, genes, row, units, renewal, room, fresh)
     return Strategy(*(each[:count] for each in fresh))
 
 
@@ -56,7 +56,7 @@ def _renew(
     learned: Strategy,
     genes: Genes,
     row: int,
-    scales: tuple[Array, Array],
+    units: Units,
     renewal: Renewal,
     room: _Room,
     fresh: Strategy,
@@ -66,7 +66,7 @@ def _renew(
         genes.nodes[node_span(genes, row)],
         genes.connections[connection_span(genes, row)],
     )
-    (mean, spread), count = scales, 0
+    mean, spread, count = units.mean, units.spread, 0
     for at in range(len(learned.gene)):
         room.position[learned.gene[at]] = at
     for node in nodes:
