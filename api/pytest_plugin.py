@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, cast
 import pytest
 
 import evotape
-from evotape.replay.optional import import_extra
 
 if TYPE_CHECKING:
     from evotape import Comparison, Result
@@ -69,6 +68,8 @@ def assert_no_worse(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., "
         **options: Any,
     ) -> "Comparison":
         __tracebackhide__ = True
+        from evotape.replay.optional import import_extra
+
         import_extra("scipy.stats", "stats")  # so that its lack shows before the work
         folder = tmp_path_factory.mktemp("evotape")
         sides = {"baseline": baseline or {}, "candidate": candidate}

@@ -75,7 +75,7 @@ else:
     import fcntl
 
     INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
-    OWN_GROUP = {"process_group": 0}
+    OWN_GROUP: dict[str, Any] = {"process_group": 0}
     _C_LIBRARY = None
     _PARTS_AT_ONCE = 1024  # the most that one system call takes
     # A thread in the worker could not do this, as stuck C code may hold the interpreter's lock.

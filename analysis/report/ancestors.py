@@ -54,7 +54,7 @@ def champion_sections(result: Result) -> Iterator[Section]:
     if champion := result.state.champion:
         formulas = result.state.population.formulas
         genome = Genome.of(champion.genome_id, champion.genes, 0, formulas)
-        row = champion._asdict() | {"gain": None, "causes": []}
+        row: Row = champion._asdict() | {"gain": None, "causes": []}
         step = _step([row], genome, genome, result.facts)
         yield Section("The champion so far", _KEY, ancestors=_packed([step]))
 

@@ -77,8 +77,12 @@ function reloadInPlace() {
   location.reload();
 }
 
-function returnToPlace() {
-  goTo(history.state?.place);
+// Drawing moves the sections a little, so the reader is put in their place before it and after.
+async function keepingPlace(draw) {
+  const place = history.state?.place;
   history.replaceState({ news: history.state?.news }, "");
+  goTo(place);
+  await draw();
+  goTo(place);
   history.scrollRestoration = "auto";
 }

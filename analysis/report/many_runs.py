@@ -78,7 +78,8 @@ def _summary(groups: list[Group], arms: list[Arm]) -> Section:
 def _figures(sweep: Sweep) -> dict[str, object]:
     found: dict[str, object] = {}
     if _has_goal(sweep):
-        cost = _with_interval(sweep.evaluations_per_success, sweep.interval)
+        value, low, high = np.round([sweep.evaluations_per_success, *sweep.interval])
+        cost = _with_interval(value, (low, high))
         found = {"solved": sweep.successes, "evaluations per success": cost}
     is_held_out, sign = sweep.has_held_out_scores, -1 if sweep.manifest["minimise"] else 1
     scores = sweep.column("held_out_score" if is_held_out else "best_fitness")

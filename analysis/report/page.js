@@ -23,8 +23,7 @@ async function drawAll() {
   await showAncestors();
 }
 
-returnToPlace();
-drawAll().then(() => {
+keepingPlace(drawAll).then(() => {
   document.body.dataset.ready = "true";
   if (document.body.dataset.news) askForNews();
 });

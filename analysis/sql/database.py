@@ -51,7 +51,10 @@ def connect_opened(tapes: Iterable[Tape], tables: Iterable[str]) -> duckdb.DuckD
     spill = Path(tempfile.gettempdir(), f"evotape-{uuid.uuid4().hex}")
     connection = duckdb.connect(config={"memory_limit": MEMORY_LIMIT, "temp_directory": str(spill)})
     try:
-        connection.execute("PRAGMA disable_progress_bar; CREATE SCHEMA loaded")
+        # In a notebook without ipywidgets there is no bar, and DuckDB refuses to hear of one.
+        with contextlib.suppress(duckdb.InvalidInputException):
+            connection.execute("SET enable_progress_bar = false")
+        connection.execute("CREATE SCHEMA loaded")
         _define(connection, _Loader(connection, wanted).load(tapes), wanted)
     except BaseException:
         connection.close()

@@ -68,7 +68,7 @@ def gene_view(connection: duckdb.DuckDBPyConnection, name: str, runs: Mapping[st
 
     lists = ", ".join(f'"{field.name}" {field.type}[]' for field in fields)
     kinds = [duckdb.sqltype(each) for each in ("VARCHAR", "INTEGER", "BIGINT", f"STRUCT({lists})")]
-    connection.create_function(f"read_{name}", genes_of, kinds[:3], kinds[3])
+    connection.create_function(f"read_{name}", genes_of, [*kinds[:3]], kinds[3])
     _functions.append(genes_of)
     weakref.finalize(connection, cursors.clear)
     listed = ", ".join(f'unnest(genes."{field.name}") AS "{field.name}"' for field in fields)

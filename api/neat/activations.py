@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+
+import attrs
 
 from evotape.experiments.neat_python.names import ACTIVATIONS
 from evotape.kernel.codes import Activation
@@ -18,7 +19,8 @@ class InvalidActivationFunction(SettingError, TypeError):
     """neat-python raises this for what it does not know, or cannot call."""
 
 
-class _BuiltIn(NamedTuple):
+@attrs.frozen
+class _BuiltIn:
     code: int
 
     def __call__(self, z: float) -> float:

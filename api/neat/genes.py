@@ -94,8 +94,8 @@ class GeneObjects(NamedTuple):
     def of_values(cls, nodes: list[Any], links: list[Any]) -> Self:
         return cls(
             {
-                k: DefaultNodeGene(k, bias, gain, *names, time)
-                for k, bias, gain, time, *names in nodes
+                k: DefaultNodeGene(k, bias, gain, activation, aggregation, time)
+                for k, bias, gain, time, activation, aggregation in nodes
             },
             {(a, b): DefaultConnectionGene((a, b), None, *rest) for a, b, *rest in links},
         )
@@ -124,7 +124,7 @@ class GeneObjects(NamedTuple):
             kind = NodeKind.OUTPUT if key < outputs else NodeKind.HIDDEN
             values = [_value(key, each) for each in (bias, response, time)]
             functions = codes[label], Aggregation[aggregation.upper()]
-            node_rows.append((ids[key], *values, 0, kind, *functions, 1))
+            node_rows.append((ids[int(key)], *values, 0, kind, *functions, 1))
         for nth, (source, target, weight, enabled) in enumerate(links):
             if source not in ids or target not in self.nodes:
                 raise SettingError(f"the connection {source, target} lacks one of its nodes")

@@ -33,7 +33,6 @@ class _Network:
             )
         #: The same, with evotape's own interface.
         self.network = network
-        self._width = network.inputs
         if self._is_forward and network.has_memory:
             self._stuck = _stuck_outputs(network)
 
@@ -91,10 +90,13 @@ class _Network:
         return list(range(self.network.outputs))
 
     def activate(self, inputs: Any) -> list[float]:
-        network = self.network
-        is_plain = type(inputs) in PLAIN_ROWS and len(inputs) == self._width
-        row = inputs if is_plain and type(inputs[0]) in PLAIN_NUMBERS else self._one_row(inputs)
-        outputs: list[float] = network.activate(row).tolist()
+        is_plain = type(inputs) in PLAIN_ROWS and inputs and type(inputs[0]) in PLAIN_NUMBERS
+        row = inputs if is_plain else self._one_row(inputs)
+        try:
+            outputs: list[float] = self.network.activate(row).tolist()
+        except SettingError:
+            self._one_row(row)  # which raises neat-python's error for a wrong length
+            raise
         if outputs[0] != outputs[0] and any(each is None for each in row):  # NumPy made it NaN
             raise TypeError(f"an input is None: {row!r:.200}")
         for at in self._stuck:

@@ -178,7 +178,7 @@ class Population:
         state, self._is_scored = evolution.state, True
         self._members.scored()
         self.species.show(genomes, lambda: state.population.species_id, state)
-        record = self._record and self._record.fitness
+        record = self._record.fitness if self._record else None
         is_new = (
             is_solved or record is None or record != record or sign * fitness[top] > sign * record
         )

@@ -44,7 +44,6 @@ _ALWAYS = {
     "complexity_penalty": 0.0,
     "weights.blend_rate": 0.0,
     "breeding.crossover_rate": 0.3,
-    "genewise.own_hidden": True,
     "breeding.disabled_rate": 0.25,
     "breeding.sharing": "fitness",
     "breeding.elite_min_size": 0,
@@ -59,6 +58,8 @@ def with_ini(settings: Settings, ini: Ini) -> Settings:
     values = ini.values
     try:
         changes = _ALWAYS | _population(values) | _structure(values) | _genes(values)
+        if not settings.genewise.enabled:  # or else the run has its founders already
+            changes["genewise.own_hidden"] = True
         return settings.changed(changes)
     except SettingError as error:
         raise SettingError(f"{ini.name}: {error}") from None

@@ -33,7 +33,7 @@ class FunctionTask:
     def evaluate(self, networks: Networks, seed: int) -> Scores:
         function = functools.partial(self.load(), seed=seed) if self.facts.noisy else self.load()
         scores = Scores.blank(len(networks))
-        fitness = memoryview(scores.fitness)  # which takes a number faster than the array does
+        fitness = scores.fitness.data  # which takes a number faster than the array does
         for at, network in enumerate(networks):
             try:
                 answer = function(network)

@@ -49,7 +49,8 @@ class _Numbering:
         nodes, links = genes.nodes.copy(), genes.connections.copy()
         for ids in (nodes["id"], links["source"], links["target"]):
             ids[:] = [self.node(each, genome_id) for each in ids.tolist()]
-        keys = ((GeneKind.CONNECTION, *ends, 0) for ends in links[["source", "target"]].tolist())
+        ends = links[["source", "target"]].tolist()
+        keys = ((GeneKind.CONNECTION, source, target, 0) for source, target in ends)
         links["innovation"] = [self.number(key, genome_id) for key in keys]
         return genes._replace(
             nodes=nodes[nodes["id"].argsort()], connections=links[links["innovation"].argsort()]

@@ -29,12 +29,11 @@ def _wrong(key: str, value: Any, wanted: str, instead: Any = None) -> SettingErr
 
 def number(low: float, high: float, *, whole: bool = False) -> Check:
     wanted = f"a whole number from {low:,} to {high:,}" if whole else f"from {low:g} to {high:g}"
-
     kind = int if whole else float
 
     def check(key: str, value: Any) -> float:
         if type(value) is kind and low <= value <= high:  # as nearly all are
-            return value  # type: ignore[no-any-return]
+            return value
         if isinstance(value, bool) or not isinstance(value, numbers.Real) or value != value:
             raise _wrong(key, value, wanted)
         closest: Any = min(max(value, low), high)

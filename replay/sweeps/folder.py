@@ -91,6 +91,9 @@ class Sweep:
                         f"{changed_piece(key) or key} is {first} in {paths[0].name}, and "
                         f"{other} in {path.name}"
                     )
+        # By seed, as in a sweep, so that resampling them gives the same intervals.
+        ordered = sorted(zip(runs, paths, strict=True), key=lambda pair: pair[0].seed)
+        runs, paths = [run for run, _ in ordered], [path for _, path in ordered]
         settings = experiments[0]["settings"]
         various = {key for each in experiments for key in differences(settings, each["settings"])}
         manifest = experiments[0] | {

@@ -33,7 +33,9 @@ def test_a_crippled_setting_is_worse_and_its_failures_count(sweeps):
 def test_a_setting_is_no_worse_than_itself(sweeps, pair):
     found = evotape.compare(*(sweeps / name for name in pair), alpha=0.01)
     assert found.verdict == "no clear difference" and not found.settings
-    assert found.overall.interval[0] < found.overall.effect < found.overall.interval[1]
+    (low, high), effect = found.overall.interval, found.overall.effect
+    # Without a hidden neuron every run ends at the same score, so no resampling differs.
+    assert low == effect == high == 0.5 if "crippled" in pair else low < effect < high
 
 
 def test_unsolved_runs_are_ranked_by_fitness_in_the_tasks_direction():

@@ -175,7 +175,7 @@ def test_what_the_controller_did_before_a_breakthrough(ask, walk):
         values = {
             (roles[c], names[c]): v for c, v in zip(step["channel"], step["value"], strict=True)
         }
-        if 1 <= leap - step["generation"] <= 5:
+        if 1 <= leap - step["generation"] <= 5 and step["species_id"] < 0:
             wanted = ("input", "stagnation"), ("input", "success"), ("output", "mutation_strength")
             walked.append((step["generation"], *map(values.get, wanted)))
     assert walked and ask(recipe("What did the controller")) == walked

@@ -12,9 +12,14 @@ def told(tape, **which):
     return " ".join(str(evotape.explain(tape, **which)).split())
 
 
+def connections(tape, **which):
+    sections = evotape.explain(tape, **which).sections
+    return next(each for each in sections if each.title == "Its connections")
+
+
 def test_a_connections_worth_is_what_the_champion_loses_without_it():
     result = evotape.run("xor", seed=1, out="a.tape")
-    rows = evotape.explain("a.tape").sections[-1].rows
+    rows = connections("a.tape").rows
     evotape.export(result, out="a.json")
     saved = json.loads(Path("a.json").read_text())
 
@@ -38,10 +43,10 @@ def test_knocking_out_scores_the_champion_again_and_needs_the_users_task():
         return float(network.activate([1.0])[0])
 
     result = evotape.run(fitness, inputs=1, outputs=1, minimise=True, out="a.tape", **SMALL)
-    untried = evotape.explain("a.tape").sections[-1]
+    untried = connections("a.tape")
     assert "--task" in untried.words and "worth" not in untried.rows[0]
     assert "not the code" in told("a.tape", task=lambda network: 1.0)
-    tried = evotape.explain("a.tape", task=fitness).sections[-1]
+    tried = connections("a.tape", task=fitness)
     assert f"{result.best_fitness:.6g}" in tried.words and tried.rows[0]["worth"] > 0
 
 
@@ -53,7 +58,7 @@ def test_a_tables_inputs_and_outputs_go_by_their_categories():
     sites = [f"site {each}" for each in table["features"][0]["categories"]]
     inputs, output = [*sites, "age value", "age missing"], f"ill {table['classes'][1]}"
     assert result.champion.port_names == (*inputs, output)
-    links = evotape.explain("a.tape").sections[-1].rows
+    links = connections("a.tape").rows
     assert {(row["from"], row["to"]) for row in links} == {(each, output) for each in inputs}
 
 
@@ -71,7 +76,7 @@ def test_labels_must_fit_their_port_and_may_change_on_a_resume():
 def test_the_story_of_any_genome(busy_tape):
     walk = Walk(busy_tape)
     for genome_id in (0, 100, 959):
-        birth, species, line, genes = evotape.explain(busy_tape, genome=genome_id).sections
+        birth, species, line, genes = evotape.explain(busy_tape, genome=genome_id).sections[:4]
         ancestors = walk.line(genome_id)
         assert f"generation {genome_id // 12}" in birth.words
         assert str(walk.species[genome_id]) in species.words
@@ -81,7 +86,7 @@ def test_the_story_of_any_genome(busy_tape):
         gains = sorted((walk.gain(g) for g in ancestors[1:] if walk.gain(g) > 0), reverse=True)
         assert sorted((row["gain"] for row in line.rows), reverse=True) == gains[:10]
         assert len(genes.rows) == sum(c.enabled for c in walk.genes[genome_id].connections)
-    assert "worth" in evotape.explain(busy_tape, task=NoiseTask()).sections[-1].rows[0]
+    assert "worth" in connections(busy_tape, task=NoiseTask()).rows[0]
 
 
 def test_the_story_of_each_fate_of_an_innovation_and_of_a_species(busy_tape):

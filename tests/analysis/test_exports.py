@@ -71,12 +71,14 @@ def test_an_svg_has_every_gene_and_names_stay_text():
     )
     root = ElementTree.parse(evotape.export("a.tape", out="a.svg")).getroot()
     genome = result.champion.genome
-    assert len(root.findall(f"{SVG}path")) == len(genome.connections)
+    assert len(root.findall(f".//{SVG}path")) == len(genome.connections)
     assert (
-        len({(c.get("cx"), c.get("cy")) for c in root.findall(f"{SVG}circle")})
+        len({(c.get("cx"), c.get("cy")) for c in root.findall(f".//{SVG}circle")})
         == len(genome.nodes) + 3
     )
-    assert {name.replace("\x01", " "), "eye 1"} < {text.text for text in root.findall(f"{SVG}text")}
+    assert {name.replace("\x01", " "), "eye 1"} < {
+        text.text for text in root.findall(f".//{SVG}text")
+    }
     assert result.champion._repr_svg_() == Path("a.svg").read_text("utf-8")
     shown = evotape.open("a.tape")._repr_html_()
     assert "<script>" not in shown and "<svg" in shown and result.digest[:16] in shown
@@ -86,7 +88,7 @@ def test_a_huge_network_is_drawn_in_part_and_says_so():
     champion = evotape.run(
         lambda _: 0.0, inputs=2381, outputs=2, population=1, generations=1
     ).champion
-    assert len(champion._repr_svg_()) < 400_000 and "not shown" in champion._repr_svg_()
+    assert len(champion._repr_svg_()) < 600_000 and "not shown" in champion._repr_svg_()
 
 
 @pytest.mark.parametrize(

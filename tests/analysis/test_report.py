@@ -117,8 +117,8 @@ def test_it_shows_the_verdict_of_compare():
 def test_a_controllers_choices_are_drawn_as_steps():
     @evotape.controller
     def twice(view):
-        if view.generation in (0, 9):
-            yield evotape.Action("mutation_strength", 1.0 if view.generation else 5.0)
+        if view.state.generation in (0, 9):
+            yield evotape.Action("mutation_strength", 1.0 if view.state.generation else 5.0)
 
     evotape.run("xor", out="a.tape", controller=twice, **SMALL)
     x, y = traces(sections_of("a.tape")[1]["What it chose"], "mutation_strength")[
@@ -248,6 +248,7 @@ def test_a_report_replaces_nothing(xor_tape):
 
 def test_following_folds_only_what_is_new_and_keeps_a_bounded_part(monkeypatch):
     monkeypatch.setattr(follow, "bin_width", lambda count: charts.bin_width(count, 10))
+    monkeypatch.setattr(muller, "_COLUMNS_MAX", 10)
     with evotape.Evolution(inputs=1, outputs=1, population=4, seed=1, out="a.tape") as evolution:
         follower, folded, fold = follow.Follower(Path("a.tape")), [], reading.fold_generation
         monkeypatch.setattr(

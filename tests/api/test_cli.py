@@ -38,7 +38,7 @@ def test_the_main_job(call):
     assert "generation    5\n" in call("replay", "pole.tape", "--generation", 5)[1]
     assert call("verify", "pole.tape")[0] == 0
     assert (
-        "mutate_weights"
+        "sample_weights"
         in call("sql", "select operator, count(*) from mutations group by 1", "pole.tape")[1]
     )
     assert ran["digest"] in call("info", "pole.tape")[1]

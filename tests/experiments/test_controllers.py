@@ -33,7 +33,9 @@ def test_resume_fork_and_verify_are_exact_even_after_the_shipped_weights_change(
     whole = run("whole.tape", name)
     run("half.tape", name, generations=5)
     run("again.tape", name, generations=5)
-    monkeypatch.setattr(controller_file, "_read_weights", lambda _: lively(name))
+    monkeypatch.setattr(
+        controller_file, "_shipped", lambda _: controller_file.Trained(name, lively(name))
+    )
     assert run("other.tape", name).digest != whole.digest
     assert evotape.verify("whole.tape", evaluate=True)
     for result in (
@@ -253,7 +255,7 @@ def test_training_on_dask_gives_the_same():
 
 
 @pytest.mark.parametrize(
-    "teaching", [{"rounds": 10, "candidates": 16}, {"lessons": 6, "rounds": 0, "candidates": 32}]
+    "teaching", [{"rounds": 12, "candidates": 16}, {"lessons": 6, "rounds": 0, "candidates": 32}]
 )
 def test_fine_tuning_learns_what_a_task_needs(teaching):
     needs_cma()

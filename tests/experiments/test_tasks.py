@@ -78,7 +78,7 @@ def test_a_lone_episode_gets_the_bits_of_one_among_many():
     kinds = ["steep_sigmoid", "tanh", "sin", "relu"]
     mixed = {"constraints.hidden_activations": kinds, "add_neuron_rate": 0.8}
     options = {"population": 60, "generations": 10, "keep_going": True, "record": False}
-    state = evotape.run("double-pole", seed=1, set=mixed, **options).state
+    state = evotape.run("double-pole", seed=1, preset="classic", set=mixed, **options).state
     genes, everyone = state.population.genes, np.arange(60)
     assert len(set(genes.nodes["activation"])) == len(kinds)
     networks = Networks.build(GenomeSelection(genes, everyone, 0), state.setup, np.full(1, 0.5))

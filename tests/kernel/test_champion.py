@@ -93,7 +93,7 @@ def test_a_lucky_draw_solves_nothing(by_goal):
         return error if by_goal else {"fitness": error, "solved": error == 0}
 
     goal = 0.1 if by_goal else None
-    result = evotape.run(fitness, **FIVE, goal=goal, generations=80, out="a.tape")
+    result = evotape.run(fitness, **FIVE, preset="classic", goal=goal, generations=80, out="a.tape")
     assert result.solved
     assert error_on(result.champion, CASES) < 0.17
     count = f"select count(*) from repeats where genome_id = {result.state.progress.solver_id}"

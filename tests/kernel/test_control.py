@@ -164,7 +164,7 @@ def test_a_layer_follows_the_ltc_equation_and_its_time_constants_follow_the_inpu
         drive = np.concatenate([[1], inputs, x / liquid.REST - 1]) @ layer.drive
         return liquid.GAIN / taus / (1 + np.exp(-drive))
 
-    ours, exact = np.full(len(taus), np.nan), np.full(len(taus), liquid.REST)
+    ours, exact = np.full(len(taus), np.nan), layer.start.clip(0, 1)
     for inputs in np.random.default_rng(0).uniform(0, 0.6, (4, len(ALL_INPUTS))).repeat(8, axis=0):
         times, outputs = np.empty(len(taus)), np.empty(len(RATES))
         liquid.step_layer(layer, inputs, ours, times, outputs)

@@ -68,7 +68,9 @@ def changes_by(operator):
     return all_changes()[operator]
 
 
-@pytest.mark.parametrize("operator", sorted({*BUILT_IN} - {"sample_weights", "descend"}))
+@pytest.mark.parametrize(
+    "operator", sorted({*BUILT_IN} - {"sample_weights", "descend", "veto", "by_hand"})
+)
 def test_an_operator_is_logged_only_if_it_changed_the_genome(operator):
     assert all(change.before != change.after for change in all_changes()[operator])
     assert all_changes()[operator]

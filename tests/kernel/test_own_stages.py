@@ -224,7 +224,7 @@ def test_nonsense_gets_an_error_that_names_the_stage_and_leaves_the_tape_whole(
     def faulty(*arguments):
         return answer(*arguments)
 
-    before = evotape.run("xor", out="a.tape", **SMALL | {"generations": 3})
+    before = evotape.run("xor", out="a.tape", controller="none", **SMALL | {"generations": 3})
     with pytest.raises(evotape.SettingError, match=f"in the {kind} faulty, in gen.*{message}"):
         evotape.resume("a.tape", plugin=getattr(evotape, kind)(faulty), generations=12)
     assert evotape.info("a.tape").digest == before.digest

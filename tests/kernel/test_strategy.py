@@ -26,7 +26,8 @@ def test_inputs_in_any_units_are_learned_and_the_network_takes_them_raw():
     evotape.export("a.tape", out="a.json")
     assert explained(evotape.load("a.json")) == result.state.champion.fitness
     units = units_of(result.state)
-    assert np.allclose([units.mean, units.spread], [ROWS.mean(axis=0), ROWS.std(axis=0)])
+    assert np.allclose(units.mean, ROWS.mean(axis=0))
+    assert np.allclose(units.spread, [*ROWS.std(axis=0)[:-1], ROWS[0, -1]])  # the last is constant
     blind = {"weights.scale_inputs": False}
     assert not evotape.run(explained, **LINEAR, goal=0.98, evaluations=1000, set=blind).solved
 

@@ -16,7 +16,8 @@ from evotape.replay.write import recorder, writer
 from support import raw_tape
 from support.runs import SMALL
 
-TINY = {"seed": 1, "population": 3, "generations": 3, "keep_going": True}
+#: With no controller, whose weights would be most of the bytes.
+TINY = {"seed": 1, "population": 3, "generations": 3, "keep_going": True, "preset": "classic"}
 
 
 class Original:

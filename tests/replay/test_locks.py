@@ -43,12 +43,12 @@ def test_without_flock_all_works_and_leaves_nothing_behind(monkeypatch, number):
 def test_without_flock_a_living_writer_keeps_others_out_and_a_killed_one_does_not(monkeypatch):
     break_flock(monkeypatch, errno.ENOSYS)
     holding = (
-        "import pathlib; from evotape.replay.files import locks; locks.LEASE_SECONDS = 0.4\n"
-        "held = locks._lease(pathlib.Path('a.tape').resolve(), False); print(flush=True); input()"
+        "import filelock; held = filelock.SoftFileLease('a.tape.lease', lease_duration=0.4)\n"
+        "held.acquire(); print('held', flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", holding], **pipes) as holder:
-        holder.stdout.readline()
+        assert holder.stdout.readline() == b"held\n"
         with pytest.raises(evotape.TapeError, match="being written by another run"):
             Writer(Path("a.tape"), exist_ok=True)
         holder.kill()

@@ -110,7 +110,10 @@ def _distance_per_gene(a, b, species):
         return total / max(len(ours), len(theirs), 1)
 
     nodes = (
-        {n.id: (n.bias or 0.0, n.response, n.activation, n.aggregation) for n in g.nodes}
+        {
+            n.id: (n.bias or 0.0, n.response, n.time_constant, n.activation, n.aggregation)
+            for n in g.nodes
+        }
         for g in (a, b)
     )
     links = ({c.innovation: (c.weight, c.enabled) for c in g.connections} for g in (a, b))

@@ -27,7 +27,8 @@ class Walk:
         self.causes = {
             key: ["crossover"] * (row["origin"] == "crossover") for key, row in self.born.items()
         }
-        mutations = self.events["genome_mutated"] + self.events["weights_shifted"]
+        kinds = "genome_mutated", "weights_shifted", "weights_sampled"
+        mutations = [row for kind in kinds for row in self.events[kind]]
         self.events["mutations"] = sorted(mutations, key=lambda row: row["seq"])
         for row in self.events["mutations"]:
             self.causes[row["genome_id"]].append(row["operator"])

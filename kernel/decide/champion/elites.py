@@ -10,7 +10,9 @@ import numpy as np
 from ...codes import NOBODY, Merit, Origin
 from ...fold.arrays import Arrays, ArrayWritten
 from ...fold.champion import ChampionCrowned, GenomeTested
+from ...fold.evaluation import GenomeEvaluated
 from ...fold.judging import Judging
+from ...numeric.arrays import Array
 from ...state import State
 from ..plugins.view import RESERVED
 from ..stages import Review, Turn
@@ -50,8 +52,7 @@ def follow_leaders(turn: Turn, review: Review) -> None:
     if state.progress.solver_id is None:
         mean = mean_of(np.array(scores))
         is_reached = len(scores) == _GENERATIONS_TO_SOLVE and facts.reaches_goal(mean)
-        # One that is marked as a solver short of the goal has the task's own word for it.
-        vouched = np.flatnonzero(population.solved & ~facts.reaches_goal(population.fitness))
+        vouched = _vouched_for(turn)
         if len(vouched) or is_reached:
             row = int(vouched[0]) if len(vouched) else row
             claim = Claim(population.first_id + row, Merit.SOLVED, population.fitness.item(row))
@@ -62,6 +63,20 @@ def follow_leaders(turn: Turn, review: Review) -> None:
         crown_if_better(turn, Claim(population.first_id + row, Merit.VALIDATED, validation))
     elif not math.isnan(claim.score):
         turn.emit(ChampionCrowned.of_rows([claim]))
+
+
+def _vouched_for(turn: Turn) -> Array:
+    """The rows that were marked as solvers short of the goal, and so have the task's own word.
+
+    It goes by the single scores, as a mean over several seeds may fall short after a lucky one.
+    """
+    population = turn.state.population
+    is_vouched = population.solved.copy()
+    for batch in turn.batches:
+        if isinstance(batch, GenomeEvaluated):
+            at_goal = batch.genome_id[batch.kept & turn.rules.facts.reaches_goal(batch.fitness)]
+            is_vouched[population.rows_of(at_goal)] = False
+    return np.flatnonzero(is_vouched)
 
 
 def _leaders_copy(state: State) -> int:
