@@ -28,7 +28,7 @@ CHECKS = [
     "multiplexer-11",
     "t-maze",
 ]
-CHECK_SEEDS, CHECK_CAP = 20, 100_000
+CHECK_SEEDS, CHECK_CAP = 20, 200_000
 RANDOM_START = {"start.random_hidden": 10}
 # Each one's settings, and the paper's mean over its successes and its share of failures.
 ABLATIONS = {

@@ -26,7 +26,7 @@ from .store import Store, literal
 #: Whatever a query asks for, a pass over the tape fills these too, as they cost little.
 _ALWAYS = TABLES.keys() - {"evaluations", "mutations", "speciations", "carriers", "innovations"}
 _ALWAYS -= {"controller_steps", "meta_actions", "metrics", "array_values"}
-_ALWAYS -= {"strategies", "input_moments"}
+_ALWAYS -= {"strategies", "input_moments", "operator_tallies"}
 _DRAFT_SECONDS = 86_400  # an older draft was left by a process that died
 
 Label = dict[str, Any]  # what a file says of itself

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernel.batch import Batch
-from ...kernel.codes import NOBODY, Origin, Parameter, Role
-from ...kernel.fold.archive import Archive, ArchiveEntered, ArchiveEvicted, GenomeRanked, MapDrawn
+from ...kernel.codes import Parameter, Role
+from ...kernel.fold.archive import ArchiveEntered, ArchiveEvicted, GenomeRanked, MapDrawn
 from ...kernel.fold.arrays import ArrayWritten
 from ...kernel.fold.champion import ChampionCrowned, GenomeTested
 from ...kernel.fold.control import Control, ControllerStepped, ParameterSet
 from ...kernel.fold.evaluation import GenomeEvaluated, GenomeRescored
 from ...kernel.fold.event import Event
 from ...kernel.fold.inputs import InputsObserved
-from ...kernel.fold.judging import GenomeRepeated, JudgedAnew, Judging, NoiseNoticed
+from ...kernel.fold.judging import GenomeRepeated, JudgedAnew, NoiseNoticed
 from ...kernel.fold.kinds import KINDS
 from ...kernel.fold.mutations import GenomeMutated, InnovationAssigned
 from ...kernel.fold.reweighing import Reweighing
@@ -32,6 +32,7 @@ from ...kernel.fold.vetoes import Vetoed
 from ...kernel.numeric.arrays import Array
 from ...kernel.state import State
 from ...replay.read.reader import Transition
+from .births import genome_rows, operator_tallies
 from .columns import Coded, Columns
 from .summaries import generation_summary, held_parameters, metric_summaries
 
@@ -116,6 +117,12 @@ def generation_rows(
         elif isinstance(batch, InputsObserved) and "input_moments" in wanted:
             inputs = {"seq": folded.seqs, "node_id": np.arange(len(batch))}
             yield "input_moments", inputs | _columns(batch)
+    if "genomes" in wanted or "operator_tallies" in wanted:
+        genomes = genome_rows(transition)
+        if "genomes" in wanted:
+            yield "genomes", genomes
+        if "operator_tallies" in wanted and (rows := operator_tallies(transition, genomes)):
+            yield "operator_tallies", rows
     for table, rows_of in _WHOLE.items():
         if table in wanted and (rows := rows_of(transition)):
             yield table, rows
@@ -208,69 +215,6 @@ def _species(transition: Transition) -> Columns:
     }
 
 
-def _genomes(transition: Transition) -> Columns:
-    population, inherited = transition.after.population, _parent_fitness(transition)
-    is_crossed = population.origin == Origin.CROSSOVER.value
-    with np.errstate(all="ignore"):  # of infinities
-        gain = transition.after.setup.sign * (population.fitness - inherited) + 0.0
-    return {
-        "genome_id": population.ids,
-        "origin": Coded(population.origin, Origin.labels()),
-        "parent_id": population.parent_id,
-        "mate_id": np.where(is_crossed, population.mate_id, NOBODY),
-        "species_id": population.species_id,
-        "fitness": population.fitness,
-        "solved": population.solved,
-        "gain": gain,
-        "changes": _changes(transition) + is_crossed,
-        "node_count": population.genes.node_counts,
-        "connection_count": population.genes.connection_counts,
-    }
-
-
-def _parent_fitness(transition: Transition) -> Array:
-    """For each genome: that against which its gain is measured, or NaN if none would be fair.
-
-    Under noise or a new objective, that is the fitness of the parent's copy in the same generation.
-    It is fair under noise only if the task draws from the seed, which a generation shares.
-    """
-    state, parents = transition.after, transition.before.population
-    population, judging, inherited = state.population, state.part(Judging), parents.fitness
-    if population.origin[0] == Origin.FOUNDER:
-        return np.full(len(population), np.nan)
-    rows, is_elite = parents.rows_of(population.parent_id), population.origin == Origin.ELITE.value
-    if (is_offshoot := population.origin == Origin.OFFSHOOT.value).any():
-        # Their parents count as further rows, which have no copy in this generation.
-        archive = transition.before.part(Archive)
-        archived = archive.entries["fitness"][archive.rows_of(population.parent_id[is_offshoot])]
-        rows[is_offshoot] = len(inherited) + np.arange(len(archived))
-        inherited = np.append(inherited, archived)
-    if not judging.is_noisy and judging.since != state.generation:
-        return inherited[rows]
-    copies = np.full(len(inherited), np.nan)
-    if judging.is_stated or not judging.is_noisy:
-        first = next(b for b in transition.recorded.batches if isinstance(b, GenomeEvaluated))
-        copies[rows[is_elite]] = first.fitness[is_elite]
-    if judging.since == state.generation:
-        return copies[rows]
-    # An unchanged copy keeps its difference from its parent, which the views call luck.
-    is_copy = (_changes(transition) == 0) & (population.origin != Origin.CROSSOVER.value)
-    return np.where(is_copy, inherited[rows], copies[rows])
-
-
-def _changes(transition: Transition) -> Array:
-    population = transition.after.population
-    mutations, is_tuned = np.zeros(len(population), np.int64), np.zeros(len(population), np.bool_)
-    for batch in transition.recorded.batches:
-        if isinstance(batch, GenomeMutated | Reweighing):
-            mutations += np.bincount(
-                batch.genome_id - population.first_id, minlength=len(mutations)
-            )
-        elif isinstance(batch, GenomeEvaluated) and batch.attempt[0]:
-            is_tuned[batch.genome_id[batch.kept] - population.first_id] = True
-    return mutations + is_tuned
-
-
 def _carriers(transition: Transition) -> Columns:
     genes, first = transition.after.population.genes, transition.after.registry.first
     numbers = np.concatenate([genes.nodes["id"], genes.connections["innovation"]])
@@ -283,7 +227,6 @@ _WHOLE: dict[str, Callable[[Transition], Columns]] = {
     "batches": _batches,
     "metrics": _metrics,
     "species": _species,
-    "genomes": _genomes,
     "generations": generation_summary,
     "generation_metrics": metric_summaries,
     "parameters": held_parameters,

@@ -293,6 +293,20 @@ TABLES = {
         edit_count INTEGER How many gene edits it made.
         """,
     ),
+    "operator_tallies": table(
+        "A row for each operator in each generation of children, of which operator_yield is made.",
+        GENERATION
+        + """
+        operator VARCHAR As in mutations, or crossover.
+        births INTEGER Children that it was applied to.
+        measured INTEGER Those of them that have a gain in genomes.
+        improved INTEGER Those that beat their parent.
+        gain DOUBLE The sum of their gains.
+        births_alone INTEGER Births in which it was the only change.
+        measured_alone INTEGER Those of them that have a gain.
+        improved_alone INTEGER Those that beat their parent.
+        """,
+    ),
     "innovations": table(
         "A row for each innovation.",
         WHEN

@@ -168,17 +168,22 @@ VIEWS = {
         mean_descendants DOUBLE Ten generations on, of births that far from the run's end.
         """,
         """SELECT run, (1 + generation * phases // runs.generations)::INTEGER AS phase, operator,
-            count(*) AS births, avg((gain > 0)::INTEGER) AS improved, avg(gain) AS mean_gain,
-            count(*) FILTER (changes = 1) AS births_alone,
-            avg((gain > 0)::INTEGER) FILTER (changes = 1) AS improved_alone,
-            avg(coalesce(heirs.descendants, 0)) FILTER (generation + 10 < runs.generations)
-                AS mean_descendants
-        FROM (
-            SELECT run, genome_id, operator FROM mutations
-            UNION SELECT run, genome_id, 'crossover' FROM genomes WHERE origin = 'crossover'
-        ) JOIN genomes USING (run, genome_id) JOIN runs USING (run)
-        LEFT JOIN descendants heirs USING (run, generation, genome_id)
-        WHERE origin <> 'founder' GROUP BY ALL""",
+            sum(own.births)::BIGINT AS births,
+            sum(own.improved) / nullif(sum(measured), 0) AS improved,
+            sum(gain) / nullif(sum(measured), 0) AS mean_gain,
+            sum(own.births_alone)::BIGINT AS births_alone,
+            sum(own.improved_alone) / nullif(sum(measured_alone), 0) AS improved_alone,
+            sum(coalesce(heirs, 0)) FILTER (generation + 10 < runs.generations)
+                / sum(own.births) FILTER (generation + 10 < runs.generations) AS mean_descendants
+        FROM operator_tallies own JOIN runs USING (run) LEFT JOIN (
+            SELECT run, generation, operator, sum(descendants) AS heirs FROM (
+                SELECT run, generation, genome_id, operator, descendants
+                FROM mutations JOIN descendants USING (run, generation, genome_id)
+                UNION SELECT run, generation, genome_id, 'crossover', descendants
+                FROM genomes JOIN descendants USING (run, generation, genome_id)
+                WHERE origin = 'crossover'
+            ) GROUP BY ALL
+        ) USING (run, generation, operator) GROUP BY 1, 2, 3""",
         "phases := 2",
     ),
     "breakthroughs": _view(

@@ -133,7 +133,7 @@ def _idle_keys(values: Mapping[str, Any], facts: Facts, is_told: bool) -> Iterat
 
 
 def _population(values: Mapping[str, Any]) -> dict[str, Any]:
-    elites, threshold = min(values["elitism"], _MOST), values["compatibility_threshold"] or 1.0
+    elites = min(values["elitism"], _MOST)
     return {
         "population": values["pop_size"],
         "selection_ratio": min(values["survival_threshold"], 1.0),
@@ -144,13 +144,19 @@ def _population(values: Mapping[str, Any]) -> dict[str, Any]:
         "species.weight": min(values["compatibility_weight_coefficient"], _MOST),
         "species.per_gene_enabled": min(values["compatibility_enable_penalty"], _MOST),
         "species.per_gene_nodes": values["compatibility_include_node_genes"],
-        "species.target": 0 if (target := values["target_num_species"]) == "none" else int(target),
-        # neat-python adds its step to the threshold, and evotape multiplies.
-        "species.threshold_step": min(values["threshold_adjust_rate"] / threshold, 1.0),
+        **_steering_of_species(values),
         "breeding.interspecies_rate": min(values["interspecies_crossover_prob"], 1.0),
         "species.patience": min(max(values["max_stagnation"], 1), _MOST),
         "species.protected": min(max(values["species_elitism"], 1), _MOST),
     }
+
+
+def _steering_of_species(values: Mapping[str, Any]) -> dict[str, Any]:
+    if values["target_num_species"] == "none":
+        return {"species.target": 0}
+    # neat-python adds its step to the threshold, and evotape multiplies.
+    step = min(values["threshold_adjust_rate"] / (values["compatibility_threshold"] or 1.0), 1.0)
+    return {"species.target": int(values["target_num_species"]), "species.threshold_step": step}
 
 
 def _structure(values: Mapping[str, Any]) -> dict[str, Any]:

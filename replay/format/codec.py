@@ -25,6 +25,7 @@ _LEVEL = -1  # the fast mode; levels from 1 take twice as long, and save 5% more
 _RATIO_MAX = 256
 _COUNT_BYTES = 8
 _TEXT_WIDTH = 0
+_LONG_COLUMN = 2000  # from here on, it is faster to copy a plane at a time than a value at a time
 
 
 class _Place(Record):
@@ -150,7 +151,9 @@ class _Reader:
             require(count <= ITEMS_MAX, "a column has too many texts")
             return np.array([self._text(self._count()) for _ in range(count)], object)
         planes = np.ndarray((width, count), np.uint8, self._data, self._take(width * count))
-        return planes.T.copy().reshape(-1).view(column.dtype)
+        if count < _LONG_COLUMN:
+            return planes.T.copy().reshape(-1).view(column.dtype)
+        return np.stack(tuple(planes), axis=1).reshape(-1).view(column.dtype)
 
     def _take(self, size: int) -> int:
         """Go past so many bytes, and return where they start."""

@@ -51,7 +51,9 @@ def follow_leaders(turn: Turn, review: Review) -> None:
     turn.emit(ArrayWritten.between(old, {_LEADERS: np.array(scores)}) or None)
     if state.progress.solver_id is None:
         mean = mean_of(np.array(scores))
-        is_reached = len(scores) == _GENERATIONS_TO_SOLVE and facts.reaches_goal(mean)
+        is_reached = len(scores) == _GENERATIONS_TO_SOLVE and facts.reaches_goal(
+            mean - state.setup.sign * _standard_error(scores, mean)
+        )
         vouched = _vouched_for(turn)
         if len(vouched) or is_reached:
             row = int(vouched[0]) if len(vouched) else row
@@ -63,6 +65,12 @@ def follow_leaders(turn: Turn, review: Review) -> None:
         crown_if_better(turn, Claim(population.first_id + row, Merit.VALIDATED, validation))
     elif not math.isnan(claim.score):
         turn.emit(ChampionCrowned.of_rows([claim]))
+
+
+def _standard_error(scores: list[float], mean: float) -> float:
+    """The mean is looked at in every generation, so with no margin luck would soon pass a goal."""
+    variance = mean_of(np.array([(each - mean) * (each - mean) for each in scores]))
+    return math.sqrt(variance / (len(scores) - 1)) if math.isfinite(variance) else 0.0
 
 
 def _vouched_for(turn: Turn) -> Array:
