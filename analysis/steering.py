@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import duckdb
 import numpy as np
 
+from ..kernel.task import Facts
+
 TABLES = ["genomes", "meta_actions", "noise"]
 _PHASES_SHOWN = 12
 _PHASE_MIN = 3  # generations; a shorter change of way is not told apart
@@ -22,6 +24,13 @@ SELECT generation, count(*) AS size, CASE
         AND $has_gradient THEN 'gradient descent'
     ELSE 'operators' END AS way
 FROM genomes GROUP BY generation ORDER BY generation"""
+
+_WAYS = {
+    "evolution strategy": "an evolution strategy",
+    "strategy and operators": "an evolution strategy beside the operators",
+    "gradient descent": "the operators and gradient descent",
+    "operators": "the operators",
+}
 
 #: For some parameters: what a rise means, and what a fall does.
 _MOVES = {
@@ -38,16 +47,19 @@ class Steering(NamedTuple):
     phases: list[dict[str, Any]]
 
 
-def steering(db: duckdb.DuckDBPyConnection, has_gradient: bool) -> Steering | None:
+def steering(db: duckdb.DuckDBPyConnection, facts: Facts) -> Steering | None:
     """None for a run in which no controller set anything."""
     if not db.sql("SELECT 1 FROM meta_actions LIMIT 1").fetchall():
         return None
-    phases = _phases(db.execute(_PHASES, {"has_gradient": has_gradient}).fetchall())
+    phases = _phases(db.execute(_PHASES, {"has_gradient": facts.has_gradient}).fetchall())
     generations = collections.Counter[str]()
     for phase in phases:
         generations[phase["way"]] += phase["to"] - phase["from"] + 1
-    ways = [f"{way} in {count:,}" for way, count in generations.most_common() if way != "founders"]
-    words = [f"The way of breeding, by generations, was {' and '.join(ways)}."] if ways else []
+    words = [
+        f"It bred by {_WAYS[way]} in {count:,} generation{'s' * (count > 1)}."
+        for way, count in generations.most_common()
+        if way != "founders"
+    ]
     if restarts := [phase["from"] for phase in phases[1:] if phase["way"] == "founders"]:
         listed = ", ".join(map(str, restarts[:_PHASES_SHOWN])) + " and later" * (
             len(restarts) > _PHASES_SHOWN
@@ -55,6 +67,9 @@ def steering(db: duckdb.DuckDBPyConnection, has_gradient: bool) -> Steering | No
         words.append(f"It started afresh in generation{'s' * (len(restarts) > 1)} {listed}.")
     idle = {"repeats"} if not db.sql("FROM noise").fetchall() else set()
     idle |= {"growth_rate"} if not any("strategy" in way for way in generations) else set()
+    idle |= {"output_gain"} if facts.linear_outputs else set()
+    if generations.keys() <= {"founders", "evolution strategy"}:
+        idle.add("graft_rate")
     words += [each for name in _MOVES if name not in idle for each in _moves(db, name)]
     if len(phases) > _PHASES_SHOWN:
         words.append(f"These are the last {_PHASES_SHOWN} of its {len(phases):,} phases.")

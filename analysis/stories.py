@@ -143,7 +143,7 @@ def genome_story(
             f"SELECT innovation, generation FROM innovations WHERE innovation IN {numbers}"
         )
         genes = _connections(tape, genome, dict(arose.fetchall()), worth)
-        steered = steering.steering(db, tape.start.facts.has_gradient)
+        steered = steering.steering(db, tape.start.facts)
     who = "The champion, genome" if genome_id == own["champion_id"] else "Genome"
     return Story(
         [

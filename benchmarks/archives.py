@@ -27,10 +27,9 @@ def novelty(tape):
 
 
 def deception(tape):
-    options, solved = {"preset": "neat2002", "evaluations": RUNS["evaluations"], "record": False}, 0
-    for count, seed in enumerate(RUNS["seeds"], 1):
-        solved += evotape.run("maze-hard", seed=seed, **options).solved
-        row(f"Of {count} runs of maze-hard by fitness with neat2002, those solved", solved)
+    options = {"preset": "neat2002", "evaluations": RUNS["evaluations"], "record": False}
+    solved = [evotape.run("maze-hard", seed=seed, **options).solved for seed in RUNS["seeds"]]
+    row(f"Of {len(solved)} runs of maze-hard by fitness with neat2002, those solved", sum(solved))
 
 
 class FixedNetwork:

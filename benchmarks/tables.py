@@ -22,7 +22,7 @@ from evotape.experiments.tables.splitting import TEST, TRAINING
 
 TABLES = {"breast_cancer": "classification", "digits": "classification", "diabetes": "regression"}
 SPLITS = range(5)
-METHODS = {"default": {}}
+METHODS = {"default": {}, "descent": {"preset": "descent"}}
 
 
 def write_table(name, folder):

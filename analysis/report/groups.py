@@ -74,6 +74,12 @@ def _apart(group: Group, others: list[Group]) -> str:
     """Its values of all that is not the same among the others."""
     keys = {key for each in others for key in known_differences(group.experiment, each.experiment)}
     own = dict(flatten(group.experiment))
+    if "settings.pinned" in keys and own["settings.controller"] != "none":
+        # A value that the controller was free to replace says nothing of the run.
+        pins = [{*each.experiment["settings"].get("pinned", ())} for each in others]
+        uneven = set.union(*pins) - set.intersection(*pins)
+        keys = keys - {"settings.pinned"} | {f"settings.{name}" for name in uneven}
+        own |= {f"settings.{name}": "steered" for name in uneven - {*own["settings.pinned"]}}
     return ", ".join(
         f"{_spoken(key)}={_short(own[key])}"
         for key in sorted(keys - {"folder"})

@@ -38,7 +38,7 @@ def page_of_run(db: duckdb.DuckDBPyConnection, tape: Tape) -> Page:
         *future_sections(tape),
         *operators.operator_sections(db),
     ]
-    if steered := steering.steering(db, has_gradient):
+    if steered := steering.steering(db, tape.start.facts):
         phases = Listing(list(steered.phases[0]), [[*each.values()] for each in steered.phases])
         sections.append(Section("How it was steered", steered.words, listing=phases))
     return page_around(sections, db, tape, result)

@@ -10,21 +10,25 @@ _TICKS_MAX = 9
 
 
 def with_log_switch(figure: go.Figure, title: str = "") -> Panel:
-    """It starts on the scale that gives most of the values clearly more room."""
-    scores = [np.asarray(trace.y, float) for trace in figure.data if not trace.yaxis]
-    values = np.concatenate([np.empty(0), *scores])
-    values = values[np.isfinite(values)]
-    if len(np.unique(values)) < 2:
+    """It starts on the scale that gives most of its lines clearly more room."""
+    traces = [trace for trace in figure.data if not trace.yaxis]
+    values, lines = _scores(traces), _scores([trace for trace in traces if not trace.fill])
+    if len(np.unique(lines)) < 2:
         return Panel(figure, title)
     logged = go.Figure(figure)
     if values.min() > 0:
         logged.update_layout(yaxis_type="log")
-        moved = np.log10(values)
+        moved = np.log10(lines)
     else:
         unit = 10 ** np.floor(np.log10(np.quantile(np.abs(values[values != 0]), 0.05)))
         _redraw_symmetric(logged, values, unit)
-        moved = _symmetric(values, unit)
-    return Panel(figure, title, logged, _room(moved) > 2 * _room(values))
+        moved = _symmetric(lines, unit)
+    return Panel(figure, title, logged, _room(moved) > 2 * _room(lines))
+
+
+def _scores(traces: list[go.Scatter]) -> Array:
+    values = np.concatenate([np.empty(0), *(np.asarray(trace.y, float) for trace in traces)])
+    return values[np.isfinite(values)]
 
 
 def _room(values: Array) -> float:

@@ -91,6 +91,13 @@ def test_runs_are_grouped_by_task_and_settings_and_compared_by_score_without_a_g
     assert "population=60 against population=2" in sections["What compare finds"].caption
 
 
+def test_a_setting_that_one_group_pins_is_called_steered_in_the_other():
+    for folder, given in (("a", {}), ("b", {"mutation_rate": 0.3})):
+        evotape.run("xor", out=f"{folder}/1.tape", set=given, **SMALL)
+    found = [row["differs in"] for row in rows(sections_of("a", "b")[1]["The runs"])]
+    assert found == ["mutation_rate=steered", "mutation_rate=0.3"]
+
+
 def test_tasks_that_share_a_folder_are_not_pooled():
     for task in ("xor", "parity-3"):
         evotape.run(task, **SMALL)
