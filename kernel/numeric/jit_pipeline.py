@@ -1,13 +1,14 @@
-"""Our additions to numba: records on the stack, and a pass that makes every index unsigned.
+"""Our additions to numba: records on the stack, unsigned indices, and a shorter first compilation.
 
 numba tests each signed index for Python's counting from the end. The kernel never uses that, and
 the tests take a tenth of the time of its short loops.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, compiler, compiler_machinery, ir, registry, untyped_passes
+from numba.core import cgutils, codegen, compiler, compiler_machinery, ir, registry, untyped_passes
 from numba.extending import intrinsic
 
 
@@ -75,8 +76,33 @@ def _assign(block: Any, value: Any) -> Any:
 compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)(_UnsignedIndices)
 
 
+class _LinkedOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """The code of a function that only compiled code calls, which is optimised with its caller.
+
+    numba would optimise it and make machine code of it at every level of the calls above it.
+    """
+
+    _finalized = False
+
+    @property
+    def codegen(self) -> Any:
+        """With no machine code, there is no place in which to put the function's environment."""
+        return SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
 class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
+        if self.state.flags.no_cpython_wrapper:
+            self.state.library = _LinkedOnly(self.state.targetctx.codegen(), "linked")
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_UnsignedIndices, untyped_passes.ReconstructSSA)
         passes.finalize()

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ...codes import Origin
 from ...fold.event import fold_trusted
 from ...fold.mutations import GenomeMutated, InnovationAssigned, OperatorNamed
 from ...fold.shifts import WeightsShifted
@@ -19,6 +20,8 @@ from .founders import FounderSize, check_founders, copy_saved, founders, saved_s
 from .grafts import give_biases
 from .operators import Op
 from .workspace import Innovations, Workspace, Workspaces
+
+_LEFT_ALONE = bytes([Origin.ELITE, Origin.SAMPLE])  # as in the column of origins
 
 
 class Scheme(Protocol):
@@ -48,7 +51,9 @@ class Mutation:
         self.record(turn, self.workspaces.run(turn.state, work))
 
     def __call__(self, turn: Turn, ranking: Ranking) -> None:
-        self.record(turn, self.mutated(turn.state, ranking))
+        # Where a strategy breeds all children, the operators need not even be compiled.
+        if _has_bred_child(turn.state.population.origin):
+            self.record(turn, self.mutated(turn.state, ranking))
 
     def give_biases(self, turn: Turn, rows: Array) -> None:
         """Give each neuron of these genomes a bias, of 0, for a search on the weights to use."""
@@ -93,6 +98,10 @@ class Mutation:
         unnamed = {self.operators[each] for each in used}.difference(turn.state.operators)
         turn.emit(OperatorNamed(np.array(sorted(unnamed), object)))
         return _numbers_on_tape(self.operators, turn.state.operators)
+
+
+def _has_bred_child(origins: Array) -> bool:
+    return bool(origins.tobytes().translate(None, _LEFT_ALONE))
 
 
 @unchecked
