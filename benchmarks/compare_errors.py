@@ -24,7 +24,8 @@ CANDIDATES = {
 
 def trials(nth, changes, count):
     seeds = range(nth * RUNS * TRIALS, nth * RUNS * TRIALS + count * RUNS)
-    found = evotape.sweep("xor", seeds=seeds, evaluations=2500, set=changes, out=FOLDER / str(nth))
+    options = {"preset": "classic", "evaluations": 2500, "set": changes}
+    found = evotape.sweep("xor", seeds=seeds, out=FOLDER / str(nth), **options)
     return [
         attrs.evolve(found, runs=found.runs[at : at + RUNS]) for at in range(0, len(seeds), RUNS)
     ]

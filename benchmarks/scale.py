@@ -2,7 +2,8 @@
 
     uv run python benchmarks/scale.py [PART]...
 
-The parts are at the end of this file. `sql` needs 3 GB of disk.
+The parts are at the end of this file. Long runs use the preset classic, whose generations are all
+of one size. `sql` needs 3 GB of disk.
 """
 
 import json
@@ -45,6 +46,7 @@ def per_gene(tape, **options):
 
         tape.unlink(missing_ok=True)
         shared = {"seed": seed, "out": tape, "keep_going": True, "on_generation": count}
+        shared["preset"] = "classic"
         return [1e9 * timed(evotape.run, "xor", **shared, **options)[1] / sum(genes)]
 
     return measure
@@ -70,6 +72,7 @@ def memory(tape):
     found = []
     for generations in (1000, 10_000):
         words = ["run", "xor", "--seed=1", "--keep-going", "--overwrite", f"--out={tape}"]
+        words.append("--preset=classic")
         peak = process(*COMMAND, *words, f"--generations={generations}")[1]
         state = evotape.replay(tape)
         query = "select avg(mean_nodes + mean_connections) as genes from generations where "
@@ -102,7 +105,7 @@ def start(tape):
 
 def sql(tape):
     words = ["run", "xor", "--seed=1", "--keep-going", "--population=1000", f"--out={tape}"]
-    recording = process(*COMMAND, *words, "--generations=10000")[0]
+    recording = process(*COMMAND, *words, "--preset=classic", "--generations=10000")[0]
     cache = {"EVOTAPE_CACHE": str(tape.with_name("cache"))}
 
     def measure(what, *words):

@@ -1,4 +1,4 @@
-"""Speed beside neat-python and genoxide, with default settings and the tape on.
+"""Speed beside neat-python and genoxide, with the tape on.
 
     uv run --group benchmarks python benchmarks/speed.py [PART]...
 
@@ -108,7 +108,8 @@ def table(tape):
     def fitness(network):
         return -sum((network.activate(each)[0] - wanted) ** 2 for each, wanted in cases)
 
-    evolve = functools.partial(run, task, tape, population=150, generations=10)
+    # By default each child would also descend, which neat-python's do not.
+    evolve = functools.partial(run, task, tape, preset="classic", population=150, generations=10)
     theirs = 1500 / timed(peers.run_neat_python, config, 10, 1, fitness)[1]
     (ours,) = in_turns({"": lambda seed: [1500 / timed(evolve, seed)[1]]})[""]
     what = (
@@ -127,7 +128,7 @@ def cores(tape):
         ),
         ("the table", load_task(path, {"target": "y"}), {"population": 150, "generations": 60}),
     ):
-        digests, evolve = set(), functools.partial(run, task, tape, **sizes)
+        digests, evolve = set(), functools.partial(run, task, tape, preset="classic", **sizes)
 
         def seconds(workers, evolve=evolve, digests=digests):
             tape.unlink(missing_ok=True)
@@ -135,7 +136,7 @@ def cores(tape):
             digests.add(result.digest)
             return [took]
 
-        (one,), (two,) = in_turns({n: lambda _, n=n: seconds(n) for n in (1, 2)}, 9).values()
+        (one,), (two,) = in_turns({n: lambda _, n=n: seconds(n) for n in (1, 2)}, 3).values()
         assert len(digests) == 1
         row(f"Two cores against one, on {name}", one / two)
 

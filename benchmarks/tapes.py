@@ -21,6 +21,8 @@ import evotape
 ROOT = Path(__file__).parents[1]
 FIRST_RELEASE = "e8ecb6a"
 ROUNDS = 15
+#: So that both sides make the same search. It was the default of releases that lack the preset.
+CLASSIC = {"preset": "classic"} if "strategy_share" in evotape.Settings().flat() else {}
 #: For each population, the generations of a timed run.
 TIMED = {25: 300, 1000: 50}
 
@@ -33,7 +35,14 @@ def bytes_per_gene(path, task, **options):
         genes.append(len(state.population.genes.nodes) + len(state.population.genes.connections))
 
     evotape.run(
-        task, seed=1, keep_going=True, out=path, overwrite=True, on_generation=count, **options
+        task,
+        seed=1,
+        keep_going=True,
+        out=path,
+        overwrite=True,
+        on_generation=count,
+        **CLASSIC,
+        **options,
     )
     return path.stat().st_size / sum(genes)
 
@@ -49,6 +58,7 @@ def sizes(path):
         target="variety",
         seed=1,
         generations=1000,
+        **CLASSIC,
         out=path,
         overwrite=True,
     )
@@ -60,7 +70,7 @@ def generation_seconds(path, population, seed):
     commits = []
     options = {"population": population, "generations": TIMED[population], "keep_going": True}
     options["on_generation"] = lambda _: commits.append(time.perf_counter())
-    evotape.run("xor", seed=seed, out=path, overwrite=True, **options)
+    evotape.run("xor", seed=seed, out=path, overwrite=True, **CLASSIC, **options)
     return (commits[-1] - commits[0]) / (len(commits) - 1)
 
 

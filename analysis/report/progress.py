@@ -25,8 +25,9 @@ from .scales import with_log_switch
 from .sections import Panel, Section
 
 TABLES = ["generations", "generation_metrics", "tests", "repeats"]
-MARKED_TABLES = ["setting_changes", "rejudgings"]
+MARKED_TABLES = ["setting_changes", "rejudgings", "species_endings"]
 _METRICS_MAX = 12
+_MARK_COLOURS = COLOURS[2], COLOURS[5], COLOURS[8], "#64748b"
 
 
 class Progress:
@@ -132,9 +133,10 @@ class Progress:
             "solved": f"generations WHERE evaluations >= {to_solve} ORDER BY 1 LIMIT 1",
             "settings changed": "setting_changes",
             "goal or task changed": "rejudgings",
+            "started afresh": "species_endings WHERE reason = 'restarted'",
         }
         marks = []
-        for (name, source), colour in zip(sources.items(), COLOURS[2::3], strict=False):
+        for (name, source), colour in zip(sources.items(), _MARK_COLOURS, strict=True):
             x = columns(self._db, f"SELECT DISTINCT generation AS x FROM {source}")["x"]
             if len(x):
                 upright = x.repeat(3), np.tile([0, 1, np.nan], len(x))

@@ -79,7 +79,7 @@ def read_answer(answer: Any, genome_id: int, scores: Scores, at: int) -> None:
 def _number(name: Any, value: Any, genome_id: int) -> float:
     if not isinstance(name, str) or len(name) > TEXT_MAX or not name.isprintable():
         raise SettingError(f"genome {genome_id} has a metric whose name is not text: {name!r:.80}")
-    if type(value) in _FLOATS:
+    if type(value) in _FLOATS or type(value) in (bool, np.bool_):
         return float(value)
     if isinstance(value, np.ndarray) and value.size == 1:
         # Such as the error of a network with one output. What lies under a mask is no score.

@@ -16,7 +16,7 @@ from ..genes import Genes, Genome
 from ..genes.formulas import Formulas
 from ..genes.moments import Moments, add_rows
 from ..numeric.arrays import Array, offsets_of
-from ..numeric.jit import compiled, inlined, unchecked_and_brief
+from ..numeric.jit import inlined, unchecked, unchecked_and_brief
 from ..state import Setup
 from .programs import Programs, lay_out
 from .stepping import output, step_lane, step_rows
@@ -170,7 +170,7 @@ class Network:
             lanes = min(len(rows), ROWS_AT_ONCE)
             scratch = self._programs.new_values(lanes), np.empty(lanes)
             _step_all_rows(self._programs, self._index, *scratch, rows, outputs)
-        return outputs if np.ndim(inputs) == 2 else outputs[0]
+        return outputs if len(rows) != 1 or np.ndim(inputs) == 2 else outputs[0]
 
 
 class _WatchedNetwork(Network):
@@ -333,7 +333,7 @@ def _step_once(programs: Programs, network: int, memory: Array, outputs: Array) 
     _step(programs, network, memory[network], outputs)
 
 
-@compiled
+@unchecked
 def _step_each(
     programs: Programs, which: Array, memory: Array, rows: Array, outputs: Array
 ) -> None:
@@ -345,7 +345,7 @@ def _step_each(
         _step(programs, which[row], values, outputs[row])
 
 
-@compiled
+@unchecked
 def _step_all_rows(
     programs: Programs, network: int, values: Array, sums: Array, rows: Array, outputs: Array
 ) -> None:

@@ -146,6 +146,11 @@ def test_changed_settings_and_the_solution_are_marked():
     ]
 
 
+def test_a_restart_is_marked():
+    evotape.run("xor", seed=1, generations=3, set={"restart_rate": 1}, out="a.tape")
+    assert traces(sections_of("a.tape")[1]["Fitness"])["started afresh"][0][::3] in ([1, 2], [2, 1])
+
+
 def test_a_table_shows_its_validation_and_test_and_one_size_of_its_champion():
     apples = ROOT / "examples" / "apples.csv"
     target = apples.read_text().splitlines()[0].split(",")[-1]

@@ -68,7 +68,9 @@ def _challengers(turn: Turn) -> list[int]:
     scores = np.where(np.isnan(population.validation), population.fitness, population.validation)
     # The centre of a strategy tends to be better than its luckiest sample.
     samples = state.part(Strategies).samples
-    is_centre = np.isin(population.ids, samples.genome_id[samples.sign == 0])
+    centres = population.rows_of(samples.genome_id[samples.sign == 0])
+    is_centre = np.zeros(len(population), np.bool_)
+    is_centre[centres[centres >= 0]] = True  # or else they are of an earlier generation
     rows = (
         row
         for row in np.lexsort((-state.setup.sign * scores, ~is_centre, ~population.solved)).tolist()
