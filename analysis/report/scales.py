@@ -27,7 +27,7 @@ def with_log_switch(figure: go.Figure, title: str = "") -> Panel:
 
 
 def _scores(traces: list[go.Scatter]) -> Array:
-    values = np.concatenate([np.empty(0), *(np.asarray(trace.y, float) for trace in traces)])
+    values: Array = np.concatenate([[], *(np.asarray(trace.y, float) for trace in traces)])
     return values[np.isfinite(values)]
 
 
