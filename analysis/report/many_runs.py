@@ -103,7 +103,7 @@ def _median(values: Array) -> Array:
 
 def _number(value: float) -> str:
     if not np.isfinite(value):
-        return "none" if np.isnan(value) else f"{'-' * (value < 0)}∞"
+        return "none" if np.isnan(value) else "-∞" if value < 0 else "∞"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 

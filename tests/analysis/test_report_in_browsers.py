@@ -17,7 +17,9 @@ from support.walk import Walk
 HOSTILE = "</script><img src=x onerror=alert(1)><b>"
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
 def new_tab(request, tmp_path_factory):
     is_firefox = request.param == "firefox"
     with (

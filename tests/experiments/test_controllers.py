@@ -257,6 +257,7 @@ def test_training_on_dask_gives_the_same():
 @pytest.mark.parametrize(
     "teaching", [{"rounds": 12, "candidates": 16}, {"lessons": 6, "rounds": 0, "candidates": 32}]
 )
+@pytest.mark.slow
 def test_fine_tuning_learns_what_a_task_needs(teaching):
     needs_cma()
     rows = designs.untrained("fixed") | {"population.output.graft_rate": [-3.0]}

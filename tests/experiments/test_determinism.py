@@ -67,6 +67,7 @@ def test_every_spelling_of_nan_has_one_digest():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the switches are those of x86-64")
+@pytest.mark.slow
 def test_a_cpu_without_avx_or_fma_gives_the_same_digests(monkeypatch):
     from numpy._core._multiarray_umath import __cpu_dispatch__
 

@@ -282,6 +282,7 @@ def test_a_wrong_question_is_refused(xor, options, message):
         evotape.whatif(xor, **options)
 
 
+@pytest.mark.slow
 def test_the_commands_give_json_tables_and_figures(xor):
     pytest.importorskip("matplotlib")
     few = ["--replays", 4, "--workers", 1, "--json"]

@@ -65,6 +65,7 @@ def test_a_genome_that_kills_the_only_process_is_named_and_a_resume_gets_past_it
     assert sorted(os.listdir()) == ["a.tape", "script.py"]  # noqa: PTH208
 
 
+@pytest.mark.slow
 def test_a_sweep_gets_past_such_a_genome():
     evotape.run(lambda network: 0, seed=1, out="a.tape", **OWN)
     (fatal,) = evotape.sql("select seed from evaluations where genome_id = 7", "a.tape")

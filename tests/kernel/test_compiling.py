@@ -7,6 +7,8 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from support.runs import ROOT
 
 PROGRAM = "from evotape.experiments.tasks.probe import answer; print(answer())"
@@ -26,6 +28,7 @@ def write(path, text):
     Path(path).write_text(text)
 
 
+@pytest.mark.slow
 def test_an_edit_in_any_folder_is_compiled_and_no_edit_is_not():
     shutil.copytree(
         ROOT / "kernel" / "numeric",

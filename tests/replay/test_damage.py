@@ -89,6 +89,7 @@ def near_an_edge(original, offset):
     return offset % 61 == 0 or any(abs(offset - stop) < 26 for stop in original.stops)
 
 
+@pytest.mark.slow
 def test_a_cut_at_every_byte(original):
     for cut in range(len(original.data)):
         is_sampled = near_an_edge(original, cut)
@@ -101,6 +102,7 @@ def test_a_cut_at_every_byte(original):
             assert evotape.run("xor", out="a.tape", resume=True, **TINY).digest == original.digest
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_in_every_byte(original):
     for offset in range(len(original.data)):
         data = bytearray(original.data)

@@ -165,6 +165,7 @@ def forge_values(frames, data, kinds=None):
     use_every_way(frames)
 
 
+@pytest.mark.slow
 @many
 @given(st.data())
 def test_any_junk_anywhere_in_any_frame(genuine, data):

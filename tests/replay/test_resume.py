@@ -152,6 +152,7 @@ def test_a_full_disk_at_any_write_leaves_a_tape_that_resumes_exactly(monkeypatch
         assert torn.endswith(aside) and path.read_bytes().startswith(torn[: len(torn) - len(aside)])
 
 
+@pytest.mark.slow
 def test_real_processes_killed_at_random_moments_finish_with_the_undisturbed_digest():
     chance, path = random.Random(0), Path("a.tape")
     arguments = ["run", "xor", "--seed=1", "--population=30", "--generations=6000", "--keep-going"]

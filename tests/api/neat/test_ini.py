@@ -170,8 +170,11 @@ def test_every_key_changes_the_settings_or_the_task_or_is_told(caplog):
         if effect(values) == effect(ini.values):
             meaning.check_ini(ini._replace(values=values), facts, is_told=True)
             idle += [key] * (key not in caplog.text)
-    # With species_elitism above 0, neat-python has no extinction either.
-    assert idle == ["reset_on_extinction"] and len(ini.values) == len(SECTION_OF)
+    # With species_elitism above 0, neat-python has no extinction either, and with no target
+    # it adjusts no threshold.
+    assert idle == ["reset_on_extinction", "threshold_adjust_rate"] and len(ini.values) == len(
+        SECTION_OF
+    )
 
 
 def test_a_run_from_a_saved_network_with_no_nodes():
