@@ -8,17 +8,20 @@ import contextlib
 import itertools
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import duckdb
 
+from ...kernel.errors import EvotapeError
 from ...kernel.state import State
 from ...replay.files.atomic import atomic_write, refuse_existing
+from ...replay.files.discover import find_tapes
 from ...replay.format import notes
 from ...replay.read.reader import Position, Transition
 from ...replay.read.result import Result
 from ...replay.read.tape import Tape
+from ..sql.database import Tapes
 from ..sql.store import Store
 from .ancestors import champion_sections
 from .charts import bin_width
@@ -28,6 +31,8 @@ from .rendering import as_html, as_news
 from .sections import Page
 
 PAUSE_SECONDS = 2.0
+#: How long a run that was launched along with its report may take to make its tape.
+START_SECONDS = 10.0
 _GENERATIONS_AT_ONCE = 4000
 
 
@@ -87,6 +92,21 @@ class Follower:
         for tables, kept in ((DENSE_TABLES, dense), (MARKED_TABLES, marked)):
             for name in tables:  # DELETE would leave the room of its rows to be scanned
                 self._db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM {name} {kept}")
+
+
+def once_started(tapes: Iterable[Tapes]) -> list[Path]:
+    """Their paths, as soon as the first holds a run."""
+    deadline = time.monotonic() + START_SECONDS
+    while True:
+        try:
+            paths = find_tapes(tapes)
+            Tape(paths[0], quiet=True)
+        except EvotapeError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
+        else:
+            return paths
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from ...replay.files.discover import find_tapes
 from ...replay.read.tape import StrPath, Tape
 from ..sql.database import Tapes, connect, connect_opened
 from . import many_runs, one_run
-from .follow import following
+from .follow import following, once_started
 from .rendering import as_html
 from .sections import Page
 
@@ -19,7 +19,7 @@ def report(*tapes: Tapes, out: StrPath, overwrite: bool = False, follow: bool = 
 
     With `follow`, the page is kept current, and this returns when the run has stopped.
     """
-    out, paths = Path(out), find_tapes(tapes)
+    out, paths = Path(out), once_started(tapes) if follow else find_tapes(tapes)
     if out.suffix.lower() not in (".html", ".htm"):
         raise SettingError(f"{out} must end in .html")
     if follow and len(paths) > 1:

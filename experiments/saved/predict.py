@@ -40,7 +40,10 @@ def predict(
     """
     if isinstance(file, tuple) and len(file) == 2 and np.ndim(file[0]) == 2:
         file = file[0]  # of (X, y)
-    loaded, table = usable_network(read_saved_network(network)), table_of(file)
+    loaded = usable_network(read_saved_network(network))
+    if isinstance(loaded, TableNetwork) and isinstance(row := loaded.labelled(file), dict):
+        file = [row]
+    table = table_of(file)
     reading = Reading((), header, encoding, width=loaded.inputs, keeps_every_row=True, sheet=sheet)
     if isinstance(loaded, TableNetwork):
         rows = sheet_for(loaded, table, reading)

@@ -83,7 +83,19 @@ class TableNetwork(Network):
         names, forms = zip(*_labels(self.encoding), strict=True)
         return draw_genome(self.genome, *ports, names, forms=forms)
 
+    def labelled(self, row: Any) -> Any:
+        """A row of a pandas frame as a mapping, so that it is not read by position.
+
+        Else as it is.
+        """
+        if not (self.form.has_header and getattr(row, "ndim", 0) == 1 and hasattr(row, "items")):
+            return row
+        cells = {label: _or_none(cell) for label, cell in row.items()}
+        is_named = {key_of(str(label)) for label in cells} >= set(map(key_of, self.columns))
+        return cells if is_named or (self.inputs > 1 and str in map(type, cells)) else row
+
     def _rows(self, given: Any) -> tuple[Array, bool]:
+        given = list(map(self.labelled, given)) if type(given) is list else self.labelled(given)
         if isinstance(given, Mapping):
             return self._rows([given])[0], True
         if hasattr(given, "columns") and self.form.has_header:  # a data frame
@@ -114,17 +126,22 @@ class TableNetwork(Network):
     def _read(self, feature: Feature, cells: Array) -> Array:
         try:
             if feature.categories is not None:
-                return known_positions(feature, cells.tolist())
+                return known_positions(feature, list(map(_or_none, cells.tolist())))
             return np.array(list(map(self._number, cells)) if cells.dtype == "O" else cells, float)
         except (TypeError, ValueError) as error:
             raise SettingError(f"in the column {feature.name!r}: {error}") from None
 
     def _number(self, cell: Any) -> float:
         if not isinstance(cell, str):
-            return np.nan if cell is None else float(cell)
+            return np.nan if _or_none(cell) is None else float(cell)
         if (value := parse(clean(cell), self.form.decimal or ".")) is None:
             raise ValueError(f"{cell!r:.60} is no number")
         return value
+
+
+def _or_none(cell: Any) -> Any:
+    """None for pandas' mark of a missing value."""
+    return None if type(cell).__name__ == "NAType" else cell
 
 
 def known_positions(feature: Feature, cells: Sequence[Any]) -> Array:

@@ -277,6 +277,17 @@ def test_following_folds_only_what_is_new_and_keeps_a_bounded_part(monkeypatch):
     assert follower.read_on() and follower.page().title == "xor"
 
 
+def test_following_waits_a_while_for_its_tape(monkeypatch):
+    def start_the_run(_):
+        Path("a.tape").exists() or evotape.run("xor", generations=2, out="a.tape")
+
+    monkeypatch.setattr(follow.time, "sleep", start_the_run)
+    assert evotape.report("a.tape", out="a.html", follow=True).exists()
+    monkeypatch.setattr(follow, "START_SECONDS", 0)
+    with pytest.raises(evotape.EvotapeError, match="no tape"):
+        evotape.report("b.tape", out="b.html", follow=True)
+
+
 def test_when_following_is_interrupted_the_page_stands_alone(monkeypatch):
     def press_ctrl_c(_):
         raise KeyboardInterrupt

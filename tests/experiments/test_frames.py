@@ -73,6 +73,21 @@ def test_x_and_y_may_be_frames_arrays_or_lists():
         assert answers(result, pair[0]) == answers(named, x) == answers(named, x.to_numpy())
 
 
+def test_a_row_of_a_frame_is_read_by_its_labels_and_may_have_gaps():
+    frame = FRAME.convert_dtypes()
+    frame.loc[0, ["weight_g", "skin"]] = pandas.NA
+    result = evotape.run(frame, target="price", out="a.tape", **QUICK)
+    champion, row = result.champion, frame.iloc[0]
+    wanted = evotape.predict(result, frame)[0]
+    in_order = row[list(champion.columns)]
+    for given in (row, row[::-1], in_order[::-1], list(in_order), pandas.Series(list(in_order))):
+        assert champion.activate(given) == pytest.approx([wanted["price"]])
+    assert champion.activate([row[::-1]])[0] == pytest.approx([wanted["price"]])
+    assert evotape.predict(result, row[::-1]) == [pytest.approx(wanted)]
+    with pytest.raises(evotape.SettingError, match="lacks the column 'sugar'"):
+        champion.activate(in_order.rename({"sugar": "salt"}))
+
+
 def test_a_run_in_memory_resumes_sweeps_and_explains_when_it_is_given_again():
     whole = evotape.run(FRAME, target="price", **QUICK | {"generations": 5})
     evotape.run(FRAME, target="price", out="a.tape", **QUICK)
