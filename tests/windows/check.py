@@ -16,7 +16,9 @@ SLOW = """
 import os, time
 
 def fitness(network):
-    time.sleep(float(os.environ.get("PAUSE", 0)))
+    if "HOLD" in os.environ:
+        # Slow enough to be saved as it goes, and then held until it is killed.
+        time.sleep(0.3 if network.genome_id < 36 else 600)
     return network.activate([1.0])[0]
 
 def hanging(network):
@@ -48,7 +50,7 @@ def a_kill_and_a_resume_beside_a_reader():
     whole = evotape.run("slow.py:fitness", generations=12, record=False, **OWN)
     flags = [f"--{key}={value}" for key, value in OWN.items()]
     line = [*COMMAND, "run", "slow.py:fitness", "--generations=12", "--out=a.tape", *flags]
-    with subprocess.Popen([*line, "--workers=2"], env=os.environ | {"PAUSE": "0.3"}) as writer:
+    with subprocess.Popen([*line, "--workers=2"], env=os.environ | {"HOLD": "1"}) as writer:
         while _generations("a.tape") < 2:
             assert writer.poll() is None
             time.sleep(0.2)
