@@ -1,1 +1,1 @@
-"""SQL over tapes, and statistics over many runs."""
+"""SQL over tapes, stories, reports, exports, and comparisons of runs."""

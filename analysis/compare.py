@@ -17,8 +17,8 @@ from ..kernel.settings.schema import differences, flatten
 from ..replay.futures.chances import holm
 from ..replay.optional import import_extra
 from ..replay.read.tape import StrPath, Tape
-from ..replay.sweeps.folder import Sweep, arms_in
-from ..replay.sweeps.intervals import interval
+from ..replay.sweeps.folder import Sweep, arms_in, is_built_in
+from ..replay.sweeps.intervals import interval, lower_median
 from ..replay.sweeps.objective import (
     REPEATS_ENOUGH,
     ScoresByGenes,
@@ -149,12 +149,11 @@ def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05, may_differ: bool = F
         left_out = left_out or (None if are_even else "the runs that failed had unequal budgets")
         a, b = a.within(budget), b.within(budget)
     sweeps = a, b
-    sign = -1.0 if sweeps[0].manifest["minimise"] else 1.0
     # A best fitness rewards luck and overfitting, so it stands in only for want of a better score.
     is_held_out = a.has_held_out_scores and b.has_held_out_scores
-    fitness = [s.column("held_out_score" if is_held_out else "best_fitness") for s in sweeps]
+    fitness = [sweep.scores(is_held_out) for sweep in sweeps]
     sizes = [sweep.column("champion_genes") for sweep in sweeps]
-    goodness = [np.nan_to_num(sign * f, nan=-np.inf, neginf=np.finfo(float).min) for f in fitness]
+    goodness = [a.sign * each for each in fitness]
     ranked_by = [np.zeros(len(each)) for each in goodness] if left_out else goodness
     overall = _ranked("overall", "chance B's run is better", _standings(sweeps, ranked_by))
     overall = attrs.evolve(overall, a=1 - overall.effect, b=overall.effect)
@@ -186,9 +185,9 @@ def compare_sweeps(a: Sweep, b: Sweep, alpha: float = 0.05, may_differ: bool = F
 
 
 def _common_budget(a: Sweep, b: Sweep) -> tuple[int | None, bool]:
-    """The least that any failure spent, where no rule gave all runs the same evaluations.
+    """If the runs had unequal budgets, the fewest evaluations that a failed run spent.
 
-    With it comes whether all runs that had more had only a little more.
+    With it comes whether no run spent much more than that.
     """
     is_steered = any(each.manifest["settings"]["controller"] != "none" for each in (a, b))
     is_by_generations = a.manifest["stops"]["generations"] is not None
@@ -206,12 +205,7 @@ def _check_comparable(a: Sweep, b: Sweep, may_differ: bool) -> None:
     for what, keys in (("tasks", tasks), ("budgets", ("stops",) * are_sweeps)):
         sides = ({key: sweep.manifest[key] for key in keys} for sweep in (a, b))
         for key, (in_a, in_b) in known_differences(*sides).items():
-            # A built-in task is its name; its source changes with every edit to any of them.
-            if (
-                key != "task.sha256"
-                or ":" in a.manifest["task"]["name"]
-                or a.manifest["task_options"]
-            ):
+            if key != "task.sha256" or not is_built_in(a.manifest):
                 raise SettingError(
                     f"the sweeps have different {what}: {changed_piece(key) or key} is {in_a} in "
                     f"{a.folder}, and {in_b} in {b.folder}"
@@ -239,8 +233,7 @@ def _other_scales(a: Sweep, b: Sweep) -> str | None:
     Runs of one seed begin with the same genomes, so the tapes often show what no hash does.
     """
     is_edited = a.manifest["task"] != b.manifest["task"]
-    is_built_in = ":" not in a.manifest["task"]["name"] and not a.manifest["task_options"]
-    if is_built_in and not is_edited:
+    if is_built_in(a.manifest) and not is_edited:
         return None
     seeds = sorted({run.seed for run in a.runs} & {run.seed for run in b.runs})[:_SEEDS_READ]
     agreed, repeats, example = list[bool](), list[bool](), (0.0, 0.0)
@@ -287,7 +280,7 @@ def _ranked(
     random = np.random.default_rng(0)
     estimates = [_chance_above(*(random.choice(r, len(r)) for r in ranks)) for _ in range(1000)]
     p = stats.mannwhitneyu(*ranks).pvalue if max(map(max, ranks)) else 1.0
-    medians = [np.sort(side)[(len(side) - 1) // 2] for side in shown or sides]
+    medians = [lower_median(side) for side in shown or sides]
     span = interval(np.array(estimates))
     return Measure(
         name, float(medians[0]), float(medians[1]), effect, _chance_above(*ranks), span, float(p)

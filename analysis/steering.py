@@ -10,7 +10,7 @@ import numpy as np
 
 from ..kernel.task import Facts
 
-TABLES = ["genomes", "meta_actions", "noise"]
+TABLES = ["genomes", "meta_actions", "noise", "operator_tallies"]
 _PHASES_SHOWN = 12
 _PHASE_MIN = 3  # generations; a shorter change of way is not told apart
 _NOTABLE = 2.0  # the factor by which a parameter must move to be mentioned
@@ -20,8 +20,8 @@ SELECT generation, count(*) AS size, CASE
     WHEN bool_or(origin = 'founder') THEN 'founders'
     WHEN avg((origin = 'sample')::INTEGER) >= 0.75 THEN 'evolution strategy'
     WHEN bool_or(origin = 'sample') THEN 'strategy and operators'
-    WHEN generation - 1 IN (SELECT generation FROM meta_actions WHERE parameter = 'descent_steps')
-        AND $has_gradient THEN 'gradient descent'
+    WHEN generation IN (SELECT generation FROM operator_tallies WHERE operator = 'descend')
+        THEN 'gradient descent'
     ELSE 'operators' END AS way
 FROM genomes GROUP BY generation ORDER BY generation"""
 
@@ -51,7 +51,7 @@ def steering(db: duckdb.DuckDBPyConnection, facts: Facts) -> Steering | None:
     """None for a run in which no controller set anything."""
     if not db.sql("SELECT 1 FROM meta_actions LIMIT 1").fetchall():
         return None
-    phases = _phases(db.execute(_PHASES, {"has_gradient": facts.has_gradient}).fetchall())
+    phases = _phases(db.sql(_PHASES).fetchall())
     generations = collections.Counter[str]()
     for phase in phases:
         generations[phase["way"]] += phase["to"] - phase["from"] + 1

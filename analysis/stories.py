@@ -80,9 +80,7 @@ def changed_ancestors(tape: Tape) -> list[int]:
 
 
 def shared_gains(tape: Tape) -> dict[int, int]:
-    """The generation of each ancestor among the champion's largest gains that had several
-    causes.
-    """
+    """By genome id, the generation of each of the champion's largest gains with several causes."""
     with connect(tape.path, tables=["champion_gains"]) as db:
         query = (
             f"FROM champion_gains WHERE gain > 0 ORDER BY gain DESC, generation LIMIT {ROWS_SHOWN}"

@@ -17,8 +17,8 @@ from .experiments.runs.commands import run as run
 from .experiments.runs.commands import verify as verify
 from .experiments.runs.evaluating import Evaluation as Evaluation
 from .experiments.runs.evaluating import evaluate as evaluate
-from .experiments.runs.evaluating import split as split
 from .experiments.runs.grids import sweep as sweep
+from .experiments.runs.table_rows import split as split
 from .experiments.saved.load import load as load
 from .experiments.saved.predict import predict as predict
 from .experiments.training.trainer import train as train

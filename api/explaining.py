@@ -28,9 +28,7 @@ def explain(
     task: TaskLike | None = None,
     **options: Unpack[Options],
 ) -> stories.Story:
-    """The story of the champion, or of one genome, innovation or species, or of a folder of
-    runs.
-    """
+    """The story of the champion, of one genome, innovation or species, or of a folder of runs."""
     check_names(options, options_for(Use.SCORING))
     if sum(each is not None for each in (genome, innovation, species)) > 1:
         raise SettingError("explain one thing at a time: a genome, an innovation or a species")
@@ -48,10 +46,8 @@ def explain(
         return stories.genome_story(opened, _id("genome", genome))
     if state.champion is None:
         raise SettingError(f"{opened.path} has no champion, as no genome has a score")
-    sections, stall = (
-        _champion_story(opened, state, task, options).sections,
-        stall_section(opened, state),
-    )
+    sections = _champion_story(opened, state, task, options).sections
+    stall = stall_section(opened, state)
     return stories.Story([*sections, stall] if stall else sections)
 
 

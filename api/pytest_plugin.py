@@ -3,6 +3,7 @@
 pytest loads this file in every test run, so the rest of evotape is imported only by the fixtures.
 """
 
+import contextlib
 import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -40,7 +41,10 @@ def golden_tape(
         if not (golden.exists() or is_recording):
             pytest.fail(f"there is no golden tape {golden}; record it with {_RECORD}", False)
         result = evotape.run(task, seed=seed, out=fresh, **options)
-        found = evotape.diff(golden, fresh) if golden.exists() else None
+        found = None
+        # A tape that is missing or damaged is one that may be recorded anew.
+        with contextlib.suppress(*[evotape.TapeError] * is_recording):
+            found = evotape.diff(golden, fresh)
         if found is not None and found.same:
             return result
         if not is_recording:
@@ -68,13 +72,19 @@ def assert_no_worse(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., "
         **options: Any,
     ) -> "Comparison":
         __tracebackhide__ = True
+        from evotape.experiments.runs.resolving import set_option
         from evotape.replay.optional import import_extra
 
         import_extra("scipy.stats", "stats")  # so that its lack shows before the work
         folder = tmp_path_factory.mktemp("evotape")
-        sides = {"baseline": baseline or {}, "candidate": candidate}
+        shared: Any = {"task": task, **options}
+        sides: dict[str, Any] = {"baseline": baseline or {}, "candidate": candidate}
+        sides = {
+            name: {**own, "set": set_option(shared) | set_option(own)}
+            for name, own in sides.items()
+        }
         a, b = (
-            evotape.sweep(seeds=seeds, out=folder / name, **{"task": task, **options, **own})
+            evotape.sweep(seeds=seeds, out=folder / name, **shared | own)
             for name, own in sides.items()
         )
         from evotape.analysis.compare import compare_sweeps

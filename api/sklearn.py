@@ -1,7 +1,6 @@
 """scikit-learn estimators, which evolve a network on a table."""
 
-import os
-import tempfile
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +12,7 @@ from evotape.experiments.saved.predict import answers_to, sheet_for
 from evotape.experiments.tables.frames import is_frame, table_in_memory
 from evotape.experiments.tables.sheet import Reading
 from evotape.experiments.tables.target import ROWS_MIN
-from evotape.kernel.formats.cells import clean, is_no_number, is_number, key_of, label_key, parse
+from evotape.kernel.formats.cells import clean, is_no_number, is_number, label_key, parse
 from evotape.kernel.numeric.arrays import Array
 from evotape.replay.optional import import_extra
 from evotape.replay.read.tape import StrPath
@@ -73,13 +72,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """A quarter of the rows choose the champion, and none are kept back for a test."""
         names = list(x.columns) if is_frame(x) else [str(n + 1) for n in range(x.shape[1])]
         seed = int(validation.check_random_state(self.random_state).randint(2**31 - 1))
-        target = "y"
-        while target in map(key_of, names):
-            target += "'"
-        self.tape_ = self._new_tape()
+        self.tape_ = (
+            None if self.tapes is None else Path(self.tapes, f"fit-{uuid.uuid4().hex}.tape")
+        )
         result = run(
             (x, y),
-            target=target,
             problem=problem,
             test=False,
             numeric=None if is_frame(x) else names,
@@ -93,19 +90,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             split_seed=seed,
             out=self.tape_,
             record=self.tape_ is not None,
-            overwrite=True,
         )
         self.champion_: Any = result.champion
         self.report_, self.digest_ = result.report, result.digest
         return self
-
-    def _new_tape(self) -> Path | None:
-        if self.tapes is None:
-            return None
-        Path(self.tapes).mkdir(parents=True, exist_ok=True)
-        handle, name = tempfile.mkstemp(".tape", "fit-", self.tapes)
-        os.close(handle)
-        return Path(name)
 
     def _answers(self, x: Any) -> Array:
         validation.check_is_fitted(self)

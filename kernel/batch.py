@@ -66,7 +66,8 @@ class Batch:
             scores = arrays[at] = arrays[at].copy()
             if len(scores) and math.isnan(scores.item(scores.argmax())):
                 scores[np.isnan(scores)] = np.nan
-        self.__dict__.update(self.made(*arrays).__dict__)
+        freeze_all(arrays)
+        self.__dict__.update(zip(names, arrays), _arrays=tuple(arrays))  # noqa: B905
 
     @classmethod
     def made(cls, *arrays: Array) -> Self:
@@ -80,7 +81,7 @@ class Batch:
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[Any]]) -> Self:
         """From a value for each column in each row."""
-        return cls(*([row[at] for row in rows] for at in range(len(cls.columns))))
+        return cls(*(zip(*rows, strict=True) if len(rows) else [()] * len(cls.columns)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Through the constructor, so that a copy's columns are read-only too."""

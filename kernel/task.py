@@ -184,7 +184,7 @@ class EvaluationRequest(NamedTuple):
         networks.wants_cases = self.wants_cases
         if self.watched:
             is_watched = np.arange(len(self.indices))[rows] >= len(self.indices) - self.watched
-            positions = np.flatnonzero(is_watched).tolist()
+            positions = is_watched.nonzero()[0].tolist()
             networks.watched = {at: Moments.blank(self.setup.inputs) for at in positions}
         return networks
 
@@ -222,9 +222,8 @@ class Scores:
         self.fitness[rows], self.solved[rows] = scores.fitness, scores.solved
         self.validation[rows] = scores.validation
         for column in ("metrics", "inputs", *LISTS, "values"):
-            getattr(self, column).update(
-                (int(rows[at]), own) for at, own in getattr(scores, column).items()
-            )
+            if by_row := getattr(scores, column):
+                getattr(self, column).update((int(rows[at]), own) for at, own in by_row.items())
 
 
 Judge: TypeAlias = Callable[[EvaluationRequest], Scores]

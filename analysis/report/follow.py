@@ -51,7 +51,7 @@ class Follower:
         """Take in what was committed since the last call. Says whether there was anything."""
         earlier, self.tape = self.tape, Tape(self.tape.path, quiet=True)
         if not (earlier.generations and self.tape.continues(earlier)):
-            self._start(self.tape)  # another run has taken its name
+            self._start(self.tape)  # as it was empty, or another run has taken its name
         has_news = self._position.offset < self.tape.end.offset
         while self._position.offset < self.tape.end.offset:
             tables = dict.fromkeys([*DENSE_TABLES, *MARKED_TABLES], 0)

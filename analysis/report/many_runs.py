@@ -9,9 +9,8 @@ import duckdb
 import numpy as np
 
 from ...kernel.errors import EvotapeError
-from ...kernel.numeric.arrays import Array
 from ...replay.sweeps.folder import Sweep
-from ...replay.sweeps.intervals import RESAMPLES, interval
+from ...replay.sweeps.intervals import RESAMPLES, interval, lower_median
 from ..compare import Measure, compare_sweeps, corrected_for_number
 from ..sql.store import literal
 from . import operators
@@ -81,24 +80,17 @@ def _figures(sweep: Sweep) -> dict[str, object]:
         value, low, high = np.round([sweep.evaluations_per_success, *sweep.interval])
         cost = _with_interval(value, (low, high))
         found = {"solved": sweep.successes, "evaluations per success": cost}
-    is_held_out, sign = sweep.has_held_out_scores, -1 if sweep.manifest["minimise"] else 1
-    scores = sweep.column("held_out_score" if is_held_out else "best_fitness")
-    scores[np.isnan(scores)] = -sign * np.inf
+    scores = sweep.scores(is_held_out := sweep.has_held_out_scores)
     resampled = np.random.default_rng(0).choice(scores, (RESAMPLES, len(scores)))
     name = "median held-out score" if is_held_out else "median best fitness"
-    found[name] = _with_interval(float(_median(scores)), interval(_median(resampled)))
+    found[name] = _with_interval(float(lower_median(scores)), interval(lower_median(resampled)))
     return found | {
-        "median champion genes": _number(float(_median(sweep.column("champion_genes"))))
+        "median champion genes": _number(float(lower_median(sweep.column("champion_genes"))))
     }
 
 
 def _has_goal(sweep: Sweep) -> bool:
     return any(run.can_be_solved for run in sweep.runs)
-
-
-def _median(values: Array) -> Array:
-    """The lower one, as in `compare`."""
-    return np.sort(values)[..., (values.shape[-1] - 1) // 2]
 
 
 def _number(value: float) -> str:
@@ -118,15 +110,15 @@ def _comparisons(tasks: dict[str, list[Arm]]) -> Iterator[Section]:
         for group, sweep, _ in others:
             pair = f"{group.name} against {first.name}"
             if first.unfinished or group.unfinished:
-                refusals.append(f"{pair}: some runs are unfinished.")
+                refusals.append(f"{pair}, as some runs are unfinished.")
                 continue
             try:
                 found.append(attrs.evolve(compare_sweeps(base, sweep), a=first.name, b=group.name))
             except EvotapeError as error:
-                refusals.append(f"{pair}: {error}.")
+                refusals.append(f"{pair}, as {error}.")
     compared = corrected_for_number(found)
     words = [f"{each.b} against {each.a}: {each.verdict}." for each in compared]
-    words += [f"Not compared is {each}" for each in refusals]
+    words += [f"Not compared: {each}" for each in refusals]
     rows = [
         [each.b, *_cells(measure)]
         for each in compared

@@ -30,9 +30,8 @@ class Shown:
         self._stand_ins = {NOBODY: NOBODY}
         self.children: dict[int, list[int]] = defaultdict(list)
         for species_id, parent in parents:
-            above = self._stand_ins.get(
-                parent, NOBODY
-            )  # a followed run keeps only some generations
+            # A species may be missing, because a followed run keeps only some generations.
+            above = self._stand_ins.get(parent, NOBODY)
             self._stand_ins[species_id] = species_id if species_id in shown else above
             if species_id in shown:
                 self.children[above].append(species_id)
@@ -44,7 +43,7 @@ class Shown:
         ids, bins = rows["species_id"].astype(int), rows["x"].astype(int)
         sizes: dict[int, Array] = defaultdict(lambda: np.zeros(bins.max() + 1))
         for species_id, at, size in zip(ids.tolist(), bins, rows["size"], strict=True):
-            sizes[self._stand_ins[species_id]][at] += size
+            sizes[self._stand_ins.get(species_id, NOBODY)][at] += size
         return sizes
 
 

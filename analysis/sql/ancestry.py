@@ -74,13 +74,22 @@ def _meet(parents: Array, genome_ids: Array) -> tuple[int, Array]:
 
 
 def _descendants(tree: Tree) -> Columns:
-    genome_ids, counts = np.arange(len(tree.parents)), None
-    for _ in range(GENERATIONS_ON):
-        totals = np.bincount(tree.parents[genome_ids] + 1, counts, 1)[1:]  # without NOBODY's
+    """Counts are passed up the tree. A link to a parent in an archive spans several generations."""
+    born = np.arange(len(tree.sizes), dtype=np.int32).repeat(tree.sizes)
+    nobody = np.empty(0, np.int64), np.empty(0)
+    # By how many generations are left to go: some genomes, and how many descendants each carries.
+    waiting = [[nobody] for _ in range(GENERATIONS_ON)]
+    genome_ids = np.arange(len(born))
+    counts: Array = np.ones(len(born))
+    for left in range(GENERATIONS_ON, 0, -1):
+        parents = tree.parents[genome_ids]
+        spans = np.where(parents == NOBODY, left + 1, born[genome_ids] - born[parents])
+        for span in np.bincount(spans.clip(0, left + 1))[: left + 1].nonzero()[0]:
+            waiting[left - span].append((parents[spans == span], counts[spans == span]))
+        totals = np.bincount(*map(np.concatenate, zip(*waiting.pop(), strict=True)))
         genome_ids = totals.nonzero()[0]
         counts = totals[genome_ids]
-    generations = _generation_of(tree, genome_ids)
-    return {"generation": generations, "genome_id": genome_ids, "descendants": counts}
+    return {"generation": born[genome_ids], "genome_id": genome_ids, "descendants": counts}
 
 
 ANCESTRY_ROWS: dict[str, Callable[[Tree], Columns]] = {

@@ -67,7 +67,7 @@ def _attach_whole(
     tape: Tape,
     wanted: Collection[str],
 ) -> tuple[Label | None, bool]:
-    """With its label, whether it has all that is wanted."""
+    """Its label, and whether it has every wanted table up to the tape's end."""
     label = _attach(connection, alias, path, tape, "READ_ONLY")
     return label, bool(
         label and label["stop"] == tape.end.offset and {*label["tables"]} >= {*wanted}

@@ -18,7 +18,7 @@ from .schema import ANCESTRY_TABLES, RUN, TABLES, Field
 STORED = TABLES | ANCESTRY_TABLES
 _ROWS_AT_ONCE = 4 * 122_880  # whole row groups of DuckDB, which it writes straight to the file
 _MAY_BE_NOBODY = {"parent_id", "mate_id", "species_id", "parent_species_id", "source", "target"}
-_MAY_BE_NOBODY |= {"ancestor_id", "ancestor_generation", "cell"}
+_MAY_BE_NOBODY |= {"ancestor_id", "ancestor_generation", "cell", "genome_id"}
 
 
 class Store:

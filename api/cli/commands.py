@@ -40,6 +40,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 Tapes = Annotated[list[str], typer.Argument(metavar="TAPE...", help="Files, folders or patterns.")]
+Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="A point or a comma.")]
+TextEncoding = Annotated[str | None, typer.Option(metavar="NAME", help="Such as windows-1250.")]
+SheetName = Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook.")]
 
 
 class Format(StrEnum):
@@ -223,6 +226,9 @@ def evaluate(
     rows: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For a table: these, and not its test rows.")
     ] = None,
+    decimal: Decimal = None,
+    encoding: TextEncoding = None,
+    sheet: SheetName = None,
     render: Annotated[bool, typer.Option("--render", help="Show the first episode.")] = False,
     video: Annotated[
         Path | None, typer.Option(metavar="F.gif|.mp4", help="Save the first episode.")
@@ -234,6 +240,7 @@ def evaluate(
 ) -> None:
     """Score the champion, or any genome, on fresh episodes or rows."""
     options |= {"rows": rows, "render": render, "video": video, "overwrite": overwrite}
+    options |= {"decimal": decimal, "encoding": encoding, "sheet": sheet}
     found = evotape.evaluate(tape, genome=genome, episodes=episodes, task=task, **options)
     display.show(found, json, display.line)
 
@@ -420,15 +427,13 @@ def export(
 def predict(
     network: Annotated[Path, typer.Argument(metavar="NETWORK.json", show_default=False)],
     file: Annotated[Path, typer.Argument(metavar="FILE.csv", show_default=False)],
-    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="A point or a comma.")] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as windows-1250.")
-    ] = None,
+    decimal: Decimal = None,
+    encoding: TextEncoding = None,
     header: Annotated[
         bool | None,
         typer.Option("--header/--no-header", help="Without one, columns are in training's order."),
     ] = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook.")] = None,
+    sheet: SheetName = None,
     format: Annotated[Format, typer.Option(help="How to print the rows.")] = Format.CSV,
 ) -> None:
     """Apply a saved network to each row of a table."""

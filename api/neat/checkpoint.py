@@ -16,12 +16,13 @@ from evotape.experiments.runs.commands import fork
 from evotape.experiments.user_files import read_bytes
 from evotape.kernel.batch import EMPTY_DIGEST
 from evotape.kernel.errors import SettingError, TapeError
-from evotape.neat.config import Config
+from evotape.neat.config import NO_STAGNATION, Config
 from evotape.neat.genes import GeneObjects
 from evotape.neat.genome import DefaultGenome
 from evotape.neat.population import LIVING, Population
 from evotape.neat.reporting import BaseReporter, Genomes
 from evotape.neat.their_checkpoints import read_their_checkpoint
+from evotape.replay.files.atomic import atomic_write
 from evotape.replay.read.tape import StrPath, Tape
 
 FORMAT = "evotape-checkpoint"
@@ -74,7 +75,8 @@ class Checkpointer(BaseReporter):
             "generation": generation,
             "members": [_member(genome, is_as_bred) for genome in population.values()],
         }
-        path.write_text(json.dumps(point, default=float), "utf-8")
+        with atomic_write(path, overwrite=True) as draft:
+            draft.write_text(json.dumps(point, default=float), "utf-8")
         print(f"Checkpoint {path} marks this point of {_way_to(owner.tape, Path.cwd())}")
 
     @staticmethod
@@ -101,6 +103,11 @@ class Checkpointer(BaseReporter):
             raise SettingError(
                 f"{path} is a checkpoint of neither evotape nor neat-python"
             ) from None
+        if new_config is None and NO_STAGNATION.items() <= values.items():
+            raise SettingError(
+                f"{path} is of a run with a stagnation class of your own, which no checkpoint "
+                "holds; give your config again as new_config"
+            )
         if digest == EMPTY_DIGEST.hex():  # before any generation, the seed is all that there is
             population = Population(new_config or config, seed=seed)
         else:
@@ -167,9 +174,8 @@ def _plain_attributes(config: Config, path: Path) -> dict[str, Any]:
     kept = {}
     for name, value in config.own_attributes().items():
         with contextlib.suppress(TypeError, ValueError):
-            if (
-                json.loads(json.dumps(value)) == value
-            ):  # not so for a tuple, or a key that is a number
+            # A tuple does not come back from JSON as it was, nor does a key that is a number.
+            if json.loads(json.dumps(value)) == value:
                 kept[name] = value
         if name not in kept:
             message = "%s leaves out config.%s, which is not plain data; set it again on restoring"

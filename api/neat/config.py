@@ -37,13 +37,21 @@ HOLDERS = {
 }
 
 
+#: For the kernel, where a class of the program's own ends species.
+NO_STAGNATION = {"species_fitness_func": "max", "max_stagnation": 10**9, "species_elitism": 1}
 _FIRST_KEY_BY_HAND = 10_000_000  # beyond those that a run is likely to have
+
+
+def holder_of(config: Any, section: str) -> Any:
+    """The object with this section's values. The config may be neat-python's own."""
+    return getattr(config, HOLDERS[section]) if section in HOLDERS else config
 
 
 class GenomeConfig(SimpleNamespace):
     node_gene_type, connection_gene_type = DefaultNodeGene, DefaultConnectionGene
     whole: "Config"
     formulas: Formulas = ()  # of the activations that the program added
+    sign = 1.0  # or -1, once a population has found that lower fitness is better
 
     def __getattr__(self, name: str) -> Any:
         """The keys follow the sizes, unless a program has set them too."""
@@ -132,12 +140,13 @@ class Config(Partial):
     def as_ini(self) -> Ini:
         """With the values as they are now."""
         values = {
-            key: getattr(self._holder(section), key, spec.default)
+            key: getattr(holder, key, spec.default)
             for section, keys in SECTIONS.items()
+            for holder in [holder_of(self, section)]
             for key, spec in keys.items()
         }
-        if self.stagnation_type is not DefaultStagnation:  # it alone ends species
-            values |= {"species_fitness_func": "max", "max_stagnation": 10**9, "species_elitism": 1}
+        if self.stagnation_type is not DefaultStagnation:
+            values |= NO_STAGNATION
         return Ini(self._name, values, self._strays)
 
     @property
@@ -173,15 +182,12 @@ class Config(Partial):
             lines += [f"[{section}]", *pairs, ""]
         Path(filename).write_text("\n".join(lines), "utf-8")
 
-    def _holder(self, section: str) -> Any:
-        return getattr(self, HOLDERS[section]) if section in HOLDERS else self
-
     def _adopt(self, ini: Ini) -> None:
         self._name, self._strays = ini.name, ini.strays
         for name in HOLDERS.values():
             setattr(self, name, GenomeConfig() if name == "genome_config" else SimpleNamespace())
         for section, keys in SECTIONS.items():
-            vars(self._holder(section)).update(
+            vars(holder_of(self, section)).update(
                 {k: ini.values.get(k, v.default) for k, v in keys.items()}
             )
         self.genome_config.whole = self

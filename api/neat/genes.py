@@ -13,7 +13,7 @@ from evotape.kernel.codes import Aggregation, NodeKind
 from evotape.kernel.errors import SettingError, unknown
 from evotape.kernel.genes import CONNECTION, NODE, Genes, Genome
 from evotape.kernel.genes.formulas import Formulas, activation_codes
-from evotape.kernel.settings.genewise import VALUE_MAX
+from evotape.kernel.limits import WEIGHT_MAX
 from evotape.neat.unsupported import Partial
 
 Pair = tuple[int, int]
@@ -138,6 +138,6 @@ class GeneObjects(NamedTuple):
 
 
 def _value(key: object, value: Any) -> float:
-    if not abs(float(value)) <= VALUE_MAX:
+    if not abs(float(value)) <= WEIGHT_MAX:
         raise SettingError(f"the gene {key} has the value {value}, and needs a finite one")
     return float(value)

@@ -22,17 +22,17 @@ class SharedGenes:
 
     def __init__(self, genes: Genes, first_id: int, setup: Setup, formulas: Formulas = ()) -> None:
         self.genes, self.first_id, self.setup, self.formulas = genes, first_id, setup, formulas
-        self._networks: dict[Recurrence, Networks] = {}
+        self._networks: list[Networks | None] = [None] * len(Recurrence)
 
     def networks(self, recurrence: Recurrence) -> Networks:
-        if recurrence not in self._networks:
+        if (networks := self._networks[recurrence]) is None:
             indices = np.arange(len(self.genes.node_offsets) - 1)
-            self._networks[recurrence] = Networks.build(
+            networks = self._networks[recurrence] = Networks.build(
                 GenomeSelection(self.genes, indices, self.first_id, formulas=self.formulas),
                 self.setup._replace(recurrence=recurrence),
                 np.zeros(self.setup.outputs),
             )
-        return self._networks[recurrence]
+        return networks
 
     def only(self, index: int) -> "SharedGenes":
         return SharedGenes(self.genes.only(index), self.first_id + index, self.setup, self.formulas)
@@ -96,10 +96,7 @@ class DefaultGenome(Partial):
 
     @property
     def place(self) -> tuple[SharedGenes, int] | None:
-        """Where the kernel has its genes as they are now.
-
-        None once the program has changed them.
-        """
+        """Where the kernel has its genes as they are now, unless the program has changed them."""
         is_changed = self._objects is not None and self._objects.values != self._as_placed
         return None if is_changed else self._place
 
@@ -129,7 +126,7 @@ class DefaultGenome(Partial):
         self._objects = breeding.founder(config)
 
     def configure_crossover(self, genome1: Any, genome2: Any, config: Any) -> None:
-        parents = sorted((genome1, genome2), key=lambda genome: genome.fitness)
+        parents = sorted((genome1, genome2), key=lambda genome: config.sign * genome.fitness)
         self._objects = breeding.child(config, [genes_of(each) for each in parents])
 
     def mutate(self, config: Any) -> None:

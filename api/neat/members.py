@@ -1,6 +1,7 @@
 """The genome objects of a run's generations, kept in step with the kernel's rows both ways."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +22,7 @@ from evotape.neat.genes import GeneObjects
 from evotape.neat.genome import DefaultGenome, SharedGenes, genes_of
 from evotape.replay.read.tape import Tape
 
-_place_of = operator.attrgetter("place")
+_place_of, _was_read = operator.attrgetter("place"), operator.attrgetter("_objects")
 
 
 class Members:
@@ -79,7 +80,10 @@ class Members:
         return True
 
     def _is_in_step(self, members: list[Any]) -> bool:
-        return members == self.genomes and all(map(_place_of, members))
+        if members != self.genomes:
+            return False
+        # Most programs never read a genome's genes, and so cannot have changed them.
+        return all(map(_place_of, filter(_was_read, members)))
 
 
 def species_ahead(evolution: Evolution) -> Callable[[], Array]:
@@ -102,7 +106,8 @@ def _adopted(genome: Any) -> DefaultGenome:
 def _genomes_of(state: State) -> list[DefaultGenome]:
     population = state.population
     shared = SharedGenes(population.genes, population.first_id, state.setup, population.formulas)
-    return [DefaultGenome(key, shared, at) for at, key in enumerate(population.ids.tolist())]
+    keys = population.ids.tolist()
+    return list(map(DefaultGenome, keys, itertools.repeat(shared), itertools.count()))
 
 
 def champion_of(state: State) -> DefaultGenome | None:

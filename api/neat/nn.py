@@ -8,13 +8,16 @@ import numpy as np
 from evotape.experiments.neat_python.network_json import their_id
 from evotape.kernel.codes import Recurrence
 from evotape.kernel.errors import SettingError
-from evotape.kernel.networks.network import PLAIN_NUMBERS, PLAIN_ROWS, Network
+from evotape.kernel.networks.network import PLAIN_ROWS, Network
 from evotape.kernel.state import Setup
 from evotape.neat import aggregations
 from evotape.neat.activations import function_of
 from evotape.neat.genes import DefaultNodeGene
 from evotape.neat.genome import DefaultGenome, SharedGenes, genes_of
+from evotape.neat.graphs import feed_forward_layers
 from evotape.neat.unsupported import UnsupportedError
+
+_PLAIN_NUMBERS = {float, int, bool, np.float64, np.float32}
 
 
 class WrongInputsError(SettingError, RuntimeError):
@@ -47,11 +50,8 @@ class _Network:
     @property
     def node_evals(self) -> list[tuple[Any, ...]]:
         """For each neuron in turn: its key, functions, bias, response and links. It is a copy."""
-        (programs, index, _), nodes, keys = (
-            self.network.workings,
-            self.network.genome.nodes,
-            self._keys,
-        )
+        programs, index, _ = self.network.workings
+        nodes, keys = self.network.genome.nodes, self._keys
         formulas, found = self.network.alone().genomes.formulas, []
         for step in programs.steps[programs.step_offsets[index] : programs.step_offsets[index + 1]]:
             node = nodes[step["slot"] - programs.inputs]
@@ -90,7 +90,7 @@ class _Network:
         return list(range(self.network.outputs))
 
     def activate(self, inputs: Any) -> list[float]:
-        is_plain = type(inputs) in PLAIN_ROWS and inputs and type(inputs[0]) in PLAIN_NUMBERS
+        is_plain = type(inputs) in PLAIN_ROWS and inputs and type(inputs[0]) in _PLAIN_NUMBERS
         row = inputs if is_plain else self._one_row(inputs)
         try:
             outputs: list[float] = self.network.activate(row).tolist()
@@ -130,14 +130,10 @@ class RecurrentNetwork(_Network):
 
 def _stuck_outputs(network: Network) -> list[int]:
     """Those that wait on a loop. In a feed-forward network of neat-python, they stay 0."""
-    genome = network.genome
-    waiting, links = (
-        {node.id for node in genome.nodes},
-        [c for c in genome.connections if c.enabled],
-    )
-    while waiting != (still := {link.target for link in links if link.source in waiting}):
-        waiting = still
-    return [at for at in range(network.outputs) if network.inputs + at in waiting]
+    pairs = [(link.source, link.target) for link in network.genome.connections if link.enabled]
+    outputs = range(network.inputs, network.inputs + network.outputs)
+    done = set[int]().union(*feed_forward_layers(range(network.inputs), outputs, pairs)[0])
+    return [at for at, node_id in enumerate(outputs) if node_id not in done]
 
 
 def _placed_apart(genome: Any, config: Any) -> SharedGenes:

@@ -107,6 +107,8 @@ class Population:
             raise UnscoredError("with no_fitness_termination, run needs a number of generations")
         if not self.is_open:
             self._open(out=self.tape, resume=True)
+            if not self._is_scored:  # so the tape has none of what was done to these genomes
+                self._speciate(self.population, is_bred_anew=True)
         for _ in itertools.count() if n is None else range(n):
             if self._play(fitness_function):
                 self.close()
@@ -166,11 +168,12 @@ class Population:
     def _tell(self) -> tuple[DefaultGenome, bool]:
         """The generation's best genome, and whether the criterion is met."""
         self._speciate(self.population)
-        self._choose_direction(_fitness_of(self._members.genomes))
+        if not self._evolution.generation:
+            self._choose_direction(_fitness_of(self._members.genomes))
         genomes, evolution, sign = self._members.genomes, self._evolution, self.species.sign
         fitness = _fitness_of(genomes)
         top = int(np.where(fitness == fitness, sign * fitness, -np.inf).argmax())
-        evolution.ask()
+        evolution.ask_for_rows()
         if is_solved := self._is_met(fitness, top):
             scores = fitness.tolist()
             scores[top] = {"fitness": scores[top], "solved": True}  # and so the tape's champion
@@ -202,12 +205,8 @@ class Population:
 
         It is read the way under which the first generation does not end the run at once.
         """
-        config, is_first = self.config, not self._evolution.generation and self.species.sign > 0
-        if (
-            is_first
-            and config.fitness_criterion == "min"
-            and np.fmin.reduce(fitness) >= config.fitness_threshold
-        ):
+        is_open = self.config.fitness_criterion == "min" and self.species.sign > 0
+        if is_open and np.fmin.reduce(fitness) >= self.config.fitness_threshold:
             message = (
                 "fitness_criterion = min is taken to minimise, as no score is below the threshold"
             )
@@ -257,7 +256,7 @@ class Population:
 
     def _show_species(self) -> None:
         evolution = self._evolution
-        self.species.sign = evolution.unfinished.setup.sign
+        self.species.sign = self.config.genome_config.sign = evolution.unfinished.setup.sign
         self.species.show(self._members.genomes, species_ahead(evolution), evolution.state)
 
 

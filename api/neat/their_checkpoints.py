@@ -11,7 +11,7 @@ import numpy as np
 from evotape.experiments.neat_python.ini import SECTIONS, Ini, ini_of_sections
 from evotape.experiments.user_files import BYTES_MAX
 from evotape.kernel.errors import SettingError
-from evotape.neat.config import HOLDERS
+from evotape.neat.config import holder_of
 
 _PLAIN = {"set": set, "frozenset": frozenset, "OrderedDict": dict}
 _NAMED = {
@@ -81,7 +81,7 @@ def read_their_checkpoint(path: Path, data: bytes) -> TheirCheckpoint:
 
 def _texts(section: str, config: Any) -> dict[str, str]:
     """The values as a file would have them, so that they are checked as those are."""
-    holder = getattr(config, HOLDERS[section]) if section in HOLDERS else config
+    holder = holder_of(config, section)
     values = {key: getattr(holder, key, None) for key in SECTIONS[section]}
     if share := getattr(holder, "connection_fraction", None):
         values["initial_connection"] = f"{values['initial_connection']} {share}"

@@ -21,14 +21,8 @@ from ...replay.futures.store import folder_of, save_finding
 from ...replay.optional import import_extra
 from ...replay.read.tape import StrPath, Tape
 from ...replay.run import lifecycle
-from ..parallel.pools import (
-    Parcel,
-    as_finished,
-    cores,
-    outside_executor,
-    process_pool,
-    worker_count,
-)
+from ..parallel.pools import Parcel, as_finished, cores, outside_executor, worker_count
+from ..parallel.processes import Processes
 from ..problems.identity import objective_changed
 from ..problems.resolve import TOLD, TaskLike, load_task
 from ..problems.traits import without_state
@@ -37,6 +31,7 @@ from ..runs.options import Options, Use, options_for
 from ..runs.plan import make_plan
 from ..runs.plugins import load_plugins
 from ..runs.resolving import check_names, resolve_seed, resolve_stops
+from ..training.controller_file import FROM_A_FILE, Trained, is_learned
 from .playing import Job, Past, Success, play
 
 REPLAYS_MAX = 100_000
@@ -50,7 +45,7 @@ class Arm(NamedTuple):
     """A past to replay from."""
 
     generation: int  # the last that keeps the run's own seed
-    is_made_again: bool = False  # that generation is, under the vetoes
+    is_made_again: bool = False  # whether that generation is made again, with the vetoes applied
     vetoes: tuple[tuple[int, int, int, int], ...] = ()
     changes: str = ""  # to the settings, as JSON
 
@@ -99,10 +94,8 @@ class Replayer:
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as closing:
             self._executor, _ = closing.enter_context(outside_executor(self.options))
-            self._is_outside, self._count = (
-                bool(self._executor),
-                worker_count(self.options) or cores(),
-            )
+            self._is_outside = bool(self._executor)
+            self._count = worker_count(self.options) or cores()
             self._journal = closing.enter_context(self._open_journal())
             self._closing = closing.pop_all()
         return self
@@ -195,7 +188,7 @@ class Replayer:
     ) -> Iterator[tuple[Arm, list[int], list[Replay]]]:
         if work and not self._executor and self._count > 1:
             work[0][1].check()
-            self._executor = self._closing.enter_context(process_pool(self._count))
+            self._executor = self._closing.enter_context(Processes(self._count))
         if not self._executor:
             yield from ((arm, seeds, play(job, seeds, True)) for arm, job, seeds in work)
             return
@@ -215,12 +208,21 @@ class Replayer:
         code = (
             self.loaded.code.sha256,
             self.loaded.options,
+            self.loaded.time_limit,
+            self._controller(),
             load_plugins(self.options)[1],
             sources_hash(),
         )
         return hashlib.sha256(
             repr((self.tape.digest, self.success, code, more)).encode()
         ).hexdigest()[:12]
+
+    def _controller(self) -> object:
+        """What tells the given one from others. The code of a user's own is among the plugins."""
+        given = self.options.get("controller")
+        if isinstance(given, str | Path) and is_learned(str(given)) and given != FROM_A_FILE:
+            given = Trained.load(str(given))
+        return given.sha256 if isinstance(given, Trained) else getattr(given, "name", given)
 
     def _open_journal(self) -> IO[str]:
         path = self._folder / f"journal-{self._hash()}.jsonl"

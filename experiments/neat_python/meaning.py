@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ...kernel.errors import SettingError, nearest
-from ...kernel.limits import SPECIES_MAX
-from ...kernel.settings.genewise import VALUE_MAX
+from ...kernel.limits import SPECIES_MAX, WEIGHT_MAX
 from ...kernel.settings.presets import CLASSIC
 from ...kernel.settings.schema import Settings
 from ...kernel.task import Facts
@@ -192,7 +191,7 @@ def _genes(values: Mapping[str, Any]) -> dict[str, Any]:
     activation = "random" if activation in ("random", "none") else our_activation(activation)
     times = _number(values, "time_constant")
     for end in ("genewise_time_constant.low", "genewise_time_constant.high"):
-        times[end] = max(times[end], 1 / VALUE_MAX)
+        times[end] = max(times[end], 1 / WEIGHT_MAX)
     return {
         "genewise.starts_enabled": float(
             _BOOLEANS.get(str(values["enabled_default"]).lower(), 0.5)
@@ -231,4 +230,4 @@ def _number(values: Mapping[str, Any], name: str) -> dict[str, Any]:
 
 
 def _bounded(value: float) -> float:
-    return min(max(value, -VALUE_MAX), VALUE_MAX)
+    return min(max(value, -WEIGHT_MAX), WEIGHT_MAX)

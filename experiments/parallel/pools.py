@@ -16,7 +16,7 @@ from ...kernel.errors import SettingError
 from ...replay.optional import import_extra
 from ..runs.options import Options
 from ..runs.resolving import count_option
-from .processes import Processes, WorkerDiedError
+from .processes import WorkerDiedError
 
 T = TypeVar("T", covariant=True)
 WORKERS_MAX = 1024
@@ -77,11 +77,6 @@ def cores() -> int:
     import loky
 
     return loky.cpu_count()  # type: ignore[no-any-return]
-
-
-def process_pool(count: int) -> Executor:
-    """Its processes end when this one does."""
-    return Processes(count)
 
 
 @contextlib.contextmanager

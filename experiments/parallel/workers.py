@@ -108,7 +108,10 @@ class Workers:
         return remote
 
     def _look_into_death(self, request: EvaluationRequest, rows: Array, genome_id: int) -> None:
-        """A kill from outside leaves the same mark. Only a task that kills again moves out."""
+        """Score the suspect in a child process. If that dies too, use a child from now on.
+
+        Otherwise the earlier death came from outside, as a kill leaves the same mark.
+        """
         self._death = None
         suspects = rows if genome_id == NONE else rows[request.genome_ids[rows] == genome_id]
         for fork in ((False,) if IS_WINDOWS else (False, True)) if len(suspects) else ():

@@ -13,7 +13,7 @@ from ...replay.optional import import_extra
 from .user_code import forget_stale_modules, importing_from
 
 PREFIX = "gym:"
-_STEPS_MAX = 10_000  # of an environment that sets no limit of its own
+STEPS_MAX = 10_000  # of an environment that sets no limit of its own
 #: Gymnasium's own that a seeded reset leaves as new. BipedalWalker's keeps traces.
 _CLEARED_BY_RESET = ("classic_control.", "mujoco.", "toy_text.", "box2d.lunar_lander")
 
@@ -112,7 +112,7 @@ class Environment:
             if isinstance(layer, gymnasium.wrappers.TimeLimit):
                 return environment
             layer = layer.env
-        return gymnasium.wrappers.TimeLimit(environment, _STEPS_MAX)
+        return gymnasium.wrappers.TimeLimit(environment, STEPS_MAX)
 
     def __repr__(self) -> str:
         return f"<Environment {self.name}>"

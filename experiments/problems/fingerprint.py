@@ -7,7 +7,6 @@ It holds no line number, comment or folder. Libraries are known by name only.
 import argparse
 import collections
 import contextlib
-import copy
 import ctypes
 import functools
 import importlib.util
@@ -75,9 +74,9 @@ class Fingerprint:
         # Code that is reached late may use more of an earlier object, so the walk is repeated
         # until it learns nothing. Only then is it worth going through all of a large container.
         before, self._is_skimming, self._has_skipped = None, True, False
-        while before != self._usage or (self._is_skimming and self._has_skipped):
-            self._is_skimming &= before != self._usage
-            before = copy.deepcopy(self._usage)
+        while before != self._usage.size or (self._is_skimming and self._has_skipped):
+            self._is_skimming &= before != self._usage.size
+            before = self._usage.size
             self.hashes: dict[str, str] = {}
             #: The names of those that come of importing a module, and so travel to no worker.
             self.imported: set[str] = set()

@@ -17,6 +17,7 @@ from .scoring import unmasked
 from .user_code import SourceFile
 
 _FLOATS = {float, np.float64, np.float32}  # answers that need no closer look
+_FLAGS = {bool, np.bool_}
 
 
 @attrs.frozen
@@ -46,9 +47,21 @@ class FunctionTask:
                 raise
             if type(answer) in _FLOATS:
                 fitness[at] = answer
+            elif _is_verdict(answer):
+                fitness[at], scores.solved[at] = answer["fitness"], answer["solved"]
             else:
                 read_answer(answer, network.genome_id, scores, at)
         return scores
+
+
+def _is_verdict(answer: Any) -> bool:
+    """Whether it is a plain fitness and `solved`, which need no closer look either."""
+    return (
+        type(answer) is dict
+        and len(answer) == 2
+        and type(answer.get("fitness")) in _FLOATS
+        and type(answer.get("solved")) in _FLAGS
+    )
 
 
 def takes_seed(function: Callable[..., Any]) -> bool:
@@ -79,7 +92,7 @@ def read_answer(answer: Any, genome_id: int, scores: Scores, at: int) -> None:
 def _number(name: Any, value: Any, genome_id: int) -> float:
     if not isinstance(name, str) or len(name) > TEXT_MAX or not name.isprintable():
         raise SettingError(f"genome {genome_id} has a metric whose name is not text: {name!r:.80}")
-    if type(value) in _FLOATS or type(value) in (bool, np.bool_):
+    if type(value) in _FLOATS or type(value) in _FLAGS:
         return float(value)
     if isinstance(value, np.ndarray) and value.size == 1:
         # Such as the error of a network with one output. What lies under a mask is no score.

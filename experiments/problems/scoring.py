@@ -68,5 +68,7 @@ def unmasked(values: Array, missing: float) -> Array:
 def with_goal(scores: Scores, facts: Facts) -> Scores:
     if facts.goal is None:
         return scores
-    solved = np.logical_or(scores.solved, facts.reaches_goal(scores.fitness))
-    return attrs.evolve(scores, solved=solved)
+    is_reached = facts.reaches_goal(scores.fitness)
+    if not np.count_nonzero(is_reached):
+        return scores
+    return attrs.evolve(scores, solved=np.logical_or(scores.solved, is_reached))

@@ -31,15 +31,27 @@ class Usage:
     incidental: set[str] = attrs.Factory(set)  # made from the clock, the process id or the like
     imported: set[str] = attrs.Factory(set)
 
+    @property
+    def size(self) -> int:
+        return sum(map(len, attrs.astuple(self, recurse=False)))
+
     def add(self, other: "Usage") -> None:
         for field in attrs.fields(Usage):
             getattr(self, field.name).update(getattr(other, field.name))
 
 
 def usage_of(code: CodeType) -> Usage:
-    """Where Python has no source, as at its prompt, only the words are known."""
+    """Where Python has no source, as at its prompt, only the words are known.
+
+    The answer is shared, so it must not be changed.
+    """
+    return _usage_in("".join(linecache.getlines(code.co_filename)), code)
+
+
+@functools.lru_cache(1024)
+def _usage_in(source: str, code: CodeType) -> Usage:
     usage = Usage(words=set(names_in(code)))
-    functions, incidental = _parse("".join(linecache.getlines(code.co_filename)))
+    functions, incidental = _parse(source)
     usage.incidental |= incidental
     for function in functions.get(code.co_firstlineno, ()):
         if getattr(function, "name", "<lambda>") == code.co_name:

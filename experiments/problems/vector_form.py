@@ -11,7 +11,7 @@ from ...kernel.networks.network import Networks
 from ...kernel.numeric.arrays import Array
 from ...replay.optional import import_extra
 from ..saved.actions import Actions
-from .environment import Environment
+from .environment import STEPS_MAX, Environment
 from .spaces import Spaces
 
 _TRIAL_SEEDS, _TRIAL_STEPS = [1, 2, 2, 3], 200
@@ -41,7 +41,11 @@ class VectorForm:
         with contextlib.closing(self._made(len(seeds))) as together:
             seen = self._reset(together, seeds)
             (returns, steps), alive = np.zeros((2, len(seeds))), np.ones(len(seeds), np.bool_)
-            while alive.any():
+            limit = (
+                self.environment.kwargs.get("max_episode_steps")
+                or self.environment.spec.max_episode_steps
+            )
+            while alive.any() and steps.max() < (limit or STEPS_MAX):
                 outputs = agents.activate(seen.reshape(len(seeds), -1), alive)
                 seen, rewards, ended, cut, _ = together.step(self.actions.act_on_rows(outputs))
                 returns += np.where(alive, rewards, 0.0)

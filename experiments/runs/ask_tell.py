@@ -120,14 +120,19 @@ class Evolution:
 
     def ask(self) -> Networks:
         """The networks that still need a score, with empty memories. Asking changes nothing."""
-        self._check_open()
-        request, rows = self._asked = self._live.ask()
+        request, rows = self.ask_for_rows()
         networks = request.networks(rows)
         networks.watched = {
             at: self._watched.setdefault(int(request.genome_ids[rows[at]]), moments)
             for at, moments in networks.watched.items()
         }
         return networks
+
+    def ask_for_rows(self) -> tuple[EvaluationRequest, Array]:
+        """As `ask`, for a caller that makes the networks itself."""
+        self._check_open()
+        self._asked = self._live.ask()
+        return self._asked
 
     def tell(self, scores: Any, score: Any = _NOT_GIVEN, /) -> None:
         """`tell(scores)` for all that the last `ask` gave, in order; `tell(network, score)` for

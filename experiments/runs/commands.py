@@ -170,9 +170,7 @@ def _fork_without(
     task: TaskLike | None,
     options: Options,
 ) -> Result:
-    """A new seed or setting would undo more than was asked, so it holds from the generation
-    after.
-    """
+    """A new seed or setting holds only from the next generation on, so as to undo no more."""
     parting = Parting.before(origin, objection.generation, objection.row)
     later = {key for key in options_for(Use.SETTING) if options.get(key) is not None}
     if not later:
@@ -181,9 +179,8 @@ def _fork_without(
     unchanged = {
         key: value for key, value in options.items() if key not in {*later, *options_for(Use.STOP)}
     }
-    make_plan(
-        _loader(task, options)(parting.start), options, origin, parting.start, parting.state
-    )  # refuses bad options first
+    # This refuses bad options before the new tape is made.
+    make_plan(_loader(task, options)(parting.start), options, origin, parting.start, parting.state)
     begun = _fork(
         origin, parting, out, overwrite, task, cast(Options, unchanged | {"generations": first})
     )
@@ -273,7 +270,8 @@ def _resume(
     lifecycle.check_same_problem(tape, plan.algorithm.facts)  # first, as it names the cause better
     # A function may move to another file, but one of another name is another objective.
     was, now = (code.name.rpartition(":")[2] for code in (last.task, loaded.code))
-    if was != now and ":" in last.task.name and loaded.code.name != TOLD:
+    is_code = ":" in last.task.name and "table" not in last.facts.context
+    if is_code and was != now and loaded.code.name != TOLD:
         raise SettingError(f"{tape.path} is a run of {last.task.name}, not of {loaded.code.name}")
     plan = _with_objective(plan, tape, objective_changed(tape, loaded, options))
     hashes = {code.name: code.sha256 for code in last.plugins}

@@ -14,7 +14,8 @@ import numpy as np
 from ...kernel.errors import SettingError
 from ...replay.read.tape import StrPath, Tape, UnstartedTapeError
 from ...replay.sweeps.folder import Grid, Outcome, Sweep, tape_of
-from ..parallel.pools import Parcel, cores, outside_executor, process_pool, worker_count
+from ..parallel.pools import Parcel, cores, outside_executor, worker_count
+from ..parallel.processes import Processes
 from ..problems.resolve import TaskLike, load_task
 from .options import Options
 from .plan import make_plan
@@ -54,10 +55,13 @@ def sweep(
         name: options | {"set": set_option(options) | values}
         for name, values in combinations(grid).items()
     }
-    for own in (
-        arms.values() if task is not None else ()
-    ):  # a wrong value must not wait for its turn
-        make_plan(load_task(task, own), own)
+    for key in next(iter(combinations(grid).values())):
+        if options.get(key) is not None:
+            raise SettingError(f"{key} is an axis of the grid, so it cannot be given beside it")
+    if task is not None:  # a wrong value must not wait for its turn
+        loaded = load_task(task, options)
+        for own in arms.values():
+            make_plan(loaded, own)
     return Grid(Path(out), tuple(one(Path(out, name), own) for name, own in arms.items()))
 
 
@@ -97,7 +101,7 @@ def _sweep_driver(
     with outside_executor(options) as (executor, _), contextlib.ExitStack() as closing:
         if not executor and count > 1:
             job.check()
-            executor = closing.enter_context(process_pool(count))
+            executor = closing.enter_context(Processes(count))
         for outcome in (executor.map if executor else map)(
             _drive, [job] * len(paths), paths, paths.values()
         ):

@@ -32,16 +32,8 @@ from ...replay.sweeps.folder import (
     tape_of,
 )
 from ...replay.write.writer import Writer
-from ..parallel.pools import (
-    Parcel,
-    as_finished,
-    cores,
-    next_of,
-    outside_executor,
-    process_pool,
-    worker_count,
-)
-from ..parallel.processes import WorkerDiedError
+from ..parallel.pools import Parcel, as_finished, cores, next_of, outside_executor, worker_count
+from ..parallel.processes import Processes, WorkerDiedError
 from ..problems.identity import objective_changed
 from ..problems.resolve import LoadedTask, TaskLike, load_task
 from ..problems.traits import check_arrival, left_as_found, without_state
@@ -185,7 +177,7 @@ def _run_here(job: Job, paths: dict[int, Path], count: int) -> Outcomes:
         yield from (_run_one(job, seed, path) for seed, path in paths.items())
         return
     job.check()
-    with process_pool(count) as pool:
+    with Processes(count) as pool:
         pending = {pool.submit(_run_one, job, *run): (run, 1) for run in paths.items()}
         finished = queue.SimpleQueue[Future[Outcome]]()
         for future in pending:

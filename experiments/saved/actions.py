@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...kernel.formats.table_encoding import structured
+from ...kernel.formats.saved_json import structured
 from ...kernel.networks.network import Network
 from ...kernel.networks.programs import Programs
 from ...kernel.networks.stepping import output, step_lane
@@ -26,8 +26,7 @@ class ObservationPart:
 
     path: tuple[Any, ...]  # the keys and positions that lead to it
     size: int
-    #: If it holds choices: each has `counts` inputs, of which the one at its value less `start` is
-    #: 1.
+    #: Choice i is one-hot: of its `counts[i]` inputs, the one at `value - start[i]` is 1.
     counts: tuple[int, ...] = ()
     start: tuple[int, ...] = ()
 

@@ -7,7 +7,8 @@ from typing import cast
 from ...kernel.errors import SettingError
 from ...kernel.formats.cells import key_of
 from ...kernel.formats.network_json import SavedNetwork
-from ...kernel.formats.table_encoding import Encoding, naming_bad_context
+from ...kernel.formats.saved_json import naming_bad_context
+from ...kernel.formats.table_encoding import Encoding
 from ...kernel.networks.network import Network
 from ...kernel.networks.substrate import Substrate
 from ...kernel.networks.table import TableNetwork

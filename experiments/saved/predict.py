@@ -10,10 +10,11 @@ import numpy as np
 
 from ...kernel.errors import SettingError
 from ...kernel.formats.cells import is_no_number, is_number, key_of
-from ...kernel.formats.table_encoding import FileForm
+from ...kernel.formats.table_encoding import UNSEEN, Feature, FileForm
 from ...kernel.networks.network import Network
 from ...kernel.networks.table import TableNetwork, known_positions
 from ...kernel.numeric.arrays import Array
+from ..tables.columns import Column
 from ..tables.loading import table_of
 from ..tables.numbers import NumberReader
 from ..tables.sheet import Reading, Sheet, Table, listed_lines
@@ -101,9 +102,8 @@ def _with_decimal_of(form: FileForm, sheet: Sheet) -> Sheet:
     if sheet.delimiter is None:  # it has numbers, and no spelling of them
         return sheet
     if (form.decimal, sheet.delimiter) == (",", ",") and form.delimiter != ",":
-        return attrs.evolve(
-            sheet, decimal=None
-        )  # training says one thing, and the delimiter another
+        # Training had decimal commas, but this file has commas between cells, so assume neither.
+        return attrs.evolve(sheet, decimal=None)
     return attrs.evolve(sheet, remembered_decimal=form.decimal)
 
 
@@ -127,10 +127,19 @@ def answers_to(network: TableNetwork, sheet: Sheet, decimal: str | None) -> Arra
     columns = [
         numbers.read(sheet.position(feature.name))
         if feature.categories is None
-        else known_positions(feature, sheet.column(feature.name).cells)
+        else category_positions(feature, sheet.column(feature.name), by_value=sheet.is_frame)
         for feature in network.encoding.features
     ]
     return network.answer(columns)
+
+
+def category_positions(feature: Feature, column: Column, by_value: bool) -> Array:
+    """`by_value` lets a number stand for a category that is spelled otherwise, as 1 for 1.0."""
+    cells = np.array(column.cells, object)
+    if by_value:
+        is_other = (feature.positions(column.cells) == UNSEEN) & column.is_bare
+        cells[is_other] = column.numbers[is_other]
+    return known_positions(feature, cells.tolist())
 
 
 def _labelled(network: TableNetwork, answers: Array) -> list[dict[str, Any]]:

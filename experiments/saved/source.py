@@ -6,7 +6,9 @@ from typing import Any
 import jinja2
 
 from ...kernel.errors import SettingError
-from ...kernel.formats.table_encoding import Encoding, structured
+from ...kernel.formats.cells import NO_NUMBER
+from ...kernel.formats.saved_json import structured
+from ...kernel.formats.table_encoding import Encoding
 from ...kernel.networks.network import Network
 from ...kernel.networks.table import TableNetwork
 from .actions import Actions, ObservationPart
@@ -30,6 +32,7 @@ def to_source(network: Network, context: dict[str, Any], language: str) -> str:
         keep_trailing_newline=True,
     )
     templates.filters |= {"py": ascii, "c": _c_text}
+    templates.globals["no_number"] = tuple(sorted(NO_NUMBER))
     template = templates.get_template(f"network.{language}.jinja")
     return template.render(neurons=Neurons(network), table=table, actions=actions, parts=parts)
 

@@ -1,1 +1,1 @@
-"""Regression and classification on a table from a CSV or Parquet file."""
+"""Regression and classification on text, Parquet and Excel files, data frames and arrays."""

@@ -83,8 +83,17 @@ def load_dataset(
     given = np.array(list(tables))[sheet.origins] if len(tables) > 1 or not has_test else None
     given = parts_in_column(sheet, request.split) if request.split else given
     parts = split(targets, bool(classes), request.split_seed, given)
-    roles = _roles(sheet, numbers, target, request, known)
+    roles = _roles(sheet, sheets[0], numbers, target, request, known)
     encoding = known or _fit(sheet, numbers, roles, classes, targets, parts == TRAINING)
+    is_started_from = known and fitted and not fitted.is_of_this_file and given is None
+    if is_started_from and known != _fit(
+        sheet, numbers, roles, classes, targets, parts == TRAINING
+    ):
+        _log.warning(
+            "%s: the network to start from was trained on other rows than this split's. If it saw "
+            "any of these test rows, their score flatters it; give new ones with --test",
+            sheet.source,
+        )
     if encoding.inputs * len(targets) > CELLS_MAX:
         raise SettingError(f"{sheet.source} would give more than {CELLS_MAX:,} input values")
     columns = [
@@ -141,14 +150,22 @@ def _told_roles(sheet: Sheet, request: Request) -> dict[int, str]:
 
 
 def _roles(
-    sheet: Sheet, numbers: NumberReader, target: int, request: Request, known: Encoding | None
+    sheet: Sheet,
+    as_given: Sheet,
+    numbers: NumberReader,
+    target: int,
+    request: Request,
+    known: Encoding | None,
 ) -> list[str]:
     """For each column: target, numeric, categorical or ignore, or else why it is left out."""
     told = _told_roles(sheet, request) | {target: "target"}
     if known:
         told |= {sheet.position(feature.name): _role_of(feature) for feature in known.features}
         return [told.get(at, "not among the network's inputs") for at in range(len(sheet.names))]
-    return [told.get(at) or guess_role(sheet, numbers, at) for at in range(len(sheet.names))]
+    return [
+        told.get(at) or guess_role(sheet, numbers, at, own)
+        for at, own in enumerate(as_given.columns)
+    ]
 
 
 def _fit(

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from ...kernel.errors import SettingError
-from ...kernel.formats.cells import clean
+from ...kernel.formats.cells import clean, key_of
 from ...kernel.numeric.arrays import Array
 from .columns import SEPARATOR, Column, columns_of
 from .sheet import Sheet, Table, check_size
@@ -30,10 +30,19 @@ def is_in_memory(given: object) -> bool:
 
 
 def target_of(pair: tuple[Any, ...]) -> str:
-    """What the y of (X, y) is called."""
-    y: Any = pair[-1] if pair else None
-    name = y.columns[0] if is_frame(y) and len(y.columns) else getattr(y, "name", None)
-    return name if name and isinstance(name, str) else "y"
+    """What the y of (X, y) is called. Without a name of its own, it gets one that X lacks."""
+    x, y = (pair[0], pair[-1]) if pair else (None, None)
+    name = (
+        y.columns[0]
+        if y is not None and is_frame(y) and len(y.columns)
+        else getattr(y, "name", None)
+    )
+    if name and isinstance(name, str):
+        return name
+    taken, name = {key_of(str(each)) for each in getattr(x, "columns", ())}, "y"
+    while name in taken:
+        name += "'"
+    return name
 
 
 def table_in_memory(given: Any, target: str | None = None, part: str | None = None) -> Table:

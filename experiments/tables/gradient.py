@@ -33,7 +33,7 @@ class Rows(NamedTuple):
 
 
 class _Room(NamedTuple):
-    """A column for each lane, and but for the last two a row for each slot."""
+    """Scratch, with a column for each lane. The first three have a row for each slot."""
 
     values: Array
     slopes: Array  # of each neuron's activation
@@ -122,7 +122,7 @@ def _forward(programs: Programs, biases: Array, weights: Array, room: _Room, lan
 
 @inlined
 def _blame_outputs(programs: Programs, rows: Rows, room: _Room, start: int, lanes: int) -> float:
-    """The loss of these lanes. Either loss changes with a logit by the answer less the wanted."""
+    """The loss of these lanes. The slope of either loss by a logit is the answer less the truth."""
     answers, loss = room.answers, 0.0
     for which in range(len(answers)):
         slot, default = programs.output_slots[0, which], programs.output_defaults[which]

@@ -27,7 +27,9 @@ def find_start(path: Path, text: str, wanted: set[str]) -> tuple[str, Record]:
             named = len(wanted & set(map(key_of, record.cells)))
             # Decimal commas split a row into more cells than its semicolons do.
             is_clean = not any(other in cell for cell in record.cells for other in ";\t")
-            candidates.append((named, is_clean, _filled(record), -at, delimiter, record))
+            # pandas leaves the header of its index blank.
+            filled = _filled(record) + bool(named and not record.cells[0])
+            candidates.append((named, is_clean, filled, -at, delimiter, record))
     if not candidates:
         raise SettingError(f"{path} is empty")
     named, *_, delimiter, best = max(candidates, key=lambda each: each[:4])

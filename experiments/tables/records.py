@@ -46,6 +46,7 @@ def read_rows(path: Path, text: str, delimiter: str, *, checks_quotes: bool) -> 
 def quoted_rows(
     path: Path, text: str, delimiter: str, *, checks_quotes: bool
 ) -> Iterator[tuple[int, str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
     # The last line is an empty record, unless an open quote swallows it.
     lines = [*io.StringIO(text), "\n"]
     reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1

@@ -5,13 +5,14 @@ import re
 import numpy as np
 
 from ...kernel.formats.cells import is_no_number, key_of, may_be_missing
+from ...kernel.numeric.arrays import Array
 from .columns import Column
 from .fitting import labels_of
 from .numbers import NumberReader
 from .sheet import Sheet
 
 _ID_NAME = re.compile(r"(.*[ .-])?(id|uuid|guid)|id[ .-].*|index|row ?(number|no)?|#|unnamed: \d+|")
-# What names a column of whole numbers that are all different. Words such as "paid" do not.
+# Names that end in id, no, nr or number, except ordinary words such as paid, acid and valid.
 _ENDS_IN_ID = re.compile(
     r"(?<!pa|ac|gr)(?<!hum|val|sol|flu|lip|rap|iqu)(?<!b)id$| (no|nr|number)\.?$"
 )
@@ -40,8 +41,16 @@ def kind_of_code(name: str, column: Column) -> str | None:
     return "codes with leading zeros" if is_padded and is_whole else None
 
 
-def guess_role(sheet: Sheet, numbers: NumberReader, at: int) -> str:
-    """Either numeric or categorical, or else why the column is left out."""
+def is_counter(values: Array) -> bool:
+    """Whether they number the rows."""
+    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def guess_role(sheet: Sheet, numbers: NumberReader, at: int, as_given: Column) -> str:
+    """Either numeric or categorical, or else why the column is left out.
+
+    `as_given` is the column before any row was dropped from it, or any other table joined to it.
+    """
     column, key = sheet.columns[at], key_of(sheet.names[at])
     if _ID_NAME.fullmatch(key):
         return "an id"
@@ -60,6 +69,6 @@ def guess_role(sheet: Sheet, numbers: NumberReader, at: int) -> str:
         if is_text:
             return f"{code} that hardly repeat" if code else "text that hardly repeats"
     values = numbers.read(at)
-    is_counter = values[0] in (0, 1) and (np.diff(values) == 1).all() and len(sheet.names) > 2
+    counts = len(sheet.names) > 2 and (is_counter(values) or is_counter(as_given.numbers))
     is_serial = _ENDS_IN_ID.search(key) and len(np.unique(values.round())) == len(values)
-    return "an id" if is_counter or (is_serial and (values == values.round()).all()) else "numeric"
+    return "an id" if counts or (is_serial and (values == values.round()).all()) else "numeric"

@@ -24,7 +24,7 @@ ROWS_IN_A_SUM = 256
 
 
 class TableTask:
-    """Fitness is 1 less the squared error over that of always giving the training mean.
+    """Fitness is 1 - (its squared error) / (that of always giving the training mean).
 
     So 0 is the trivial answer's and 1 is perfect. For classes, the error is of their chances.
     """

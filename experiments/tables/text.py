@@ -1,5 +1,6 @@
 """From text as people save it to a sheet: under titles, with totals, notes and empty rows."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from ...kernel.errors import SettingError
-from ...kernel.formats.cells import is_no_number, is_number, key_of
+from ...kernel.formats.cells import clean, is_no_number, is_number, key_of, parse
 from .columns import SEPARATOR, columns_of
 from .header import find_one_column, find_start, looks_like_data
 from .records import Record, Rows, read_rows
 from .sheet import Reading, Sheet, check_size
 
 _SUMMARY = re.compile(r"(grand |sub-?)?totals?\b.*|(sum|average|mean):?", re.IGNORECASE)
+_MAY_BE_A_NAME = re.compile(r"total (?!.*(?:average|avg|mean))\w.*", re.IGNORECASE)  # Total Recall
 _CELLS_COMPARED = 10_000  # with a header, to tell it from data
 
 
@@ -154,7 +156,24 @@ class _OddRows:
         word = next((cell for cell in cells if cell and not _looks_numeric(cell)), "")
         if not _SUMMARY.fullmatch(word):
             return False
+        if (
+            _MAY_BE_A_NAME.fullmatch(word)
+            and all(cells)
+            and not _has_largest_number(cells, texts[:at])
+        ):
+            return False
         return not any(word in text and word in Record.of(0, text).cells for text in texts[:at])
+
+
+def _has_largest_number(cells: list[str], above: list[str]) -> bool:
+    """Whether in any column it has what a total would: more than each of the rows above."""
+    rows = [text.split(SEPARATOR) for text in above]
+    for at, mark in itertools.product(range(len(cells)), ".,"):
+        if is_number(cells[at]) and (total := parse(cells[at], mark)):
+            parts = (parse(clean(row[at]), mark) for row in rows if at < len(row))
+            if not any(part and abs(part) >= abs(total) for part in parts):
+                return True
+    return False
 
 
 def _looks_numeric(cell: str) -> bool:

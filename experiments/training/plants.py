@@ -100,7 +100,10 @@ class Plant(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Regulator:
-    """Calm a many-jointed plant in a gusty wind. Solved by a set share of its cost when let be."""
+    """Calm a many-jointed plant in a gusty wind.
+
+    It is solved when the cost is down to a set share of the cost with no control.
+    """
 
     facts: Facts
     plant: Plant

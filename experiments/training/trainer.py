@@ -19,8 +19,10 @@ from ...kernel.settings.schema import flatten
 from ...replay.files.atomic import atomic_write
 from ...replay.format.notes import current_versions
 from ...replay.read.tape import StrPath
-from ..parallel.pools import Parcel, cores, outside_executor, process_pool, worker_count
-from ..problems.resolve import TaskLike, load_task
+from ..parallel.pools import Parcel, cores, outside_executor, worker_count
+from ..parallel.processes import Processes
+from ..problems.resolve import LoadedTask, TaskLike, load_task
+from ..problems.traits import left_as_found
 from ..runs.options import TASK_USES, Options, options_for
 from ..runs.resolving import check_names, count_option
 from .controller_file import FROM_A_FILE, SHIPPED, Trained, to_json
@@ -61,7 +63,7 @@ class Training:
 class _Job(NamedTuple):
     """Some candidates on one task and seed, which all candidates of the round share."""
 
-    own: Parcel[Trial] | None  # the user's task
+    own: Parcel[tuple[LoadedTask, int]] | None  # the user's task, and the cap on a run of it
     seed: int
     number: int  # of the trial, in the whole training
     candidates: Sequence[Weights]
@@ -163,7 +165,7 @@ def _own_trial(task: TaskLike | None, options: Options) -> tuple[Any, dict[str, 
         return None, {"task": None}
     loaded, cap = load_task(task, options), count_option(options, "evaluations") or CAP_BY_DEFAULT
     about = {"task": loaded.code.name, "task_sha256": loaded.code.sha256, "evaluations": cap}
-    return Parcel(Trial(loaded.task, cap)), about | dict(flatten({"option": loaded.options}))
+    return Parcel((loaded, cap)), about | dict(flatten({"option": loaded.options}))
 
 
 def _task_flags(about: dict[str, Any], options: Options) -> dict[str, Any]:
@@ -187,7 +189,7 @@ def _executor(options: Options) -> Iterator[Executor | None]:
         if outside or count == 1:
             yield outside
         else:
-            with process_pool(count) as pool:
+            with Processes(count) as pool:
                 yield pool
 
 
@@ -217,15 +219,26 @@ def _round(findings: list[float], attempts: list[Attempt]) -> Round:
 
 def _trial(job: _Job) -> tuple[Trial, np.random.Generator]:
     random = np.random.default_rng([job.seed, job.number])
-    return job.own.content if job.own else TRAINING[job.number % len(TRAINING)](random), random
+    if job.own:
+        return Trial(job.own.content[0].task, job.own.content[1]), random
+    return TRAINING[job.number % len(TRAINING)](random), random
+
+
+def _afresh(job: _Job) -> contextlib.AbstractContextManager[None]:
+    """So that a user's task which keeps state is the same for all, whatever the workers."""
+    return left_as_found(job.own.content[0], but_logs=True) if job.own else contextlib.nullcontext()
 
 
 def _fork(job: _Job) -> Example:
     trial, random = _trial(job)
-    return try_forks(trial, job.candidates[0], random)
+    with _afresh(job):
+        return try_forks(trial, job.candidates[0], random)
 
 
 def _play(job: _Job) -> list[Attempt]:
     trial, random = _trial(job)
-    seed = int(random.integers(2**31, 2**62))
-    return [attempt(trial, steered(trial, weights), seed) for weights in job.candidates]
+    seed, attempts = int(random.integers(2**31, 2**62)), []
+    for weights in job.candidates:
+        with _afresh(job):
+            attempts.append(attempt(trial, steered(trial, weights), seed))
+    return attempts

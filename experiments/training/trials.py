@@ -18,7 +18,7 @@ from ..problems.scoring import timed_scores
 from .controller_file import FROM_A_FILE
 from .families import Trial
 
-_WORST_FAILURE = 3.0  # caps; the best failure costs one
+_WORST_FAILURE = 3.0  # a failure costs from 1 to this many times the cap on evaluations
 _SIZE_PRICE = 0.4  # a champion twice as large weighs as much as 32% more evaluations
 
 

@@ -40,7 +40,7 @@ def evaluate_once(turn: Turn) -> Asking:
         pooled = functools.reduce(
             Moments.pooled, (each for _, each in sorted(scores.inputs.items()))
         )
-        turn.emit(InputsObserved(*pooled) if pooled.seen.any() else None)
+        turn.emit(InputsObserved(*pooled) if np.count_nonzero(pooled.seen) else None)
     if scores.cases or scores.measures or scores.objectives or turn.rules.needs_measures:
         check_lists(turn.state, turn.rules, request.genome_ids, scores)
         for kind in SCORE_LISTS:

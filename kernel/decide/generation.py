@@ -26,7 +26,7 @@ class Generation:
         self.rules = algorithm.rules
         self.batches: list[Event] = []
         self._stages, self._watch = algorithm.stages, watch
-        # Checking its own decisions would take the kernel a fifth of a small generation's time.
+        # The kernel's own decisions need no check, which would slow a small generation.
         self._fold = fold if algorithm.plugins else fold_trusted
 
     def play(self, given: Sequence[Event] = ()) -> Asking:

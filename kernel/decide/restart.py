@@ -5,7 +5,7 @@ import numpy as np
 from ..codes import Ending, Parameter
 from ..fold.inputs import observed_units
 from ..fold.species import SpeciesEnded, ThresholdSet
-from ..numeric.rng import Purpose, Random
+from ..numeric.rng import Purpose, is_drawn
 from .stages import Turn
 
 #: An input whose spread or mean is off by this factor makes founders with raw weights useless.
@@ -18,8 +18,8 @@ def start_afresh_by_chance(turn: Turn) -> bool:
     if state.generation < 0:
         return True
     rate = rules.for_all(state, Parameter.RESTART_RATE)
-    is_drawn = rate > 0 and Random(state.seed, state.generation, Purpose.RESTART).chance(rate)
-    if not (is_drawn or (state.generation == 0 and _were_founded_blind(turn))):
+    is_due = rate > 0 and is_drawn((state.seed, state.generation, Purpose.RESTART), rate)
+    if not (is_due or (state.generation == 0 and _were_founded_blind(turn))):
         return False
     ids = state.species["id"]
     turn.emit(

@@ -1,5 +1,6 @@
 """What the networks have been given as inputs. Like a score, it is a fact from outside."""
 
+import functools
 from typing import NamedTuple
 
 from ..batch import batch_class, column
@@ -49,7 +50,12 @@ def observed_units(state: State) -> Units | None:
 
 def units_of(state: State) -> Units:
     """By all inputs observed so far. With none, each has mean 0 and spread 1."""
-    return observed_units(state) or Units.of(Moments.blank(state.setup.inputs))
+    return observed_units(state) or _standard_units(state.setup.inputs)
+
+
+@functools.lru_cache(maxsize=16)
+def _standard_units(inputs: int) -> Units:
+    return Units.of(Moments.blank(inputs))
 
 
 def _tabulate(state: State) -> Tables:

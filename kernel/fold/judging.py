@@ -34,12 +34,8 @@ class GenomeRepeated(Event):
     def changes(self, state: State) -> Changes:
         judging = state.part(Judging)
         earlier, kept = judging.repeats, judging.repeats.are_at_hand(state)
-        repeats = GenomeRepeated(
-            *(
-                np.concatenate([getattr(earlier, each.name)[kept], getattr(self, each.name)])
-                for each in self.columns
-            )
-        )
+        pairs = zip(earlier.arrays(), self.arrays(), strict=True)
+        repeats = GenomeRepeated.made(*(np.concatenate((old[kept], new)) for old, new in pairs))
         require(len(repeats) <= REPEATS_KEPT_MAX, f"over {REPEATS_KEPT_MAX:,} repeats at once")
         return with_part(state, judging._replace(repeats=repeats, spent=judging.spent + len(self)))
 

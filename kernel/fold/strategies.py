@@ -14,8 +14,8 @@ from ..codes import Aggregation, Origin
 from ..errors import require
 from ..genes import Genes, connection_span, node_span
 from ..genes.shifts import clipped_weight
-from ..numeric.arrays import Array, freeze_all, offsets_of, within
-from ..numeric.jit import inlined, unchecked
+from ..numeric.arrays import Array, freeze_all, within
+from ..numeric.jit import as_int, inlined, unchecked
 from ..state import Phase, State
 from .event import Changes, Event, StageRecord, Tables, check_genome_ids, evolved, with_part
 from .inputs import units_of
@@ -78,7 +78,7 @@ class WeightsSampled(Reweighing):
         require(
             is_in_order and np.array_equal(species_ids, strategies.species_id), "no such strategy"
         )
-        signs = np.concatenate([self.sign[:0], *map(sample_signs, counts.tolist())])
+        signs = np.concatenate([self.sign[:0], *map(_signs_of_brood, counts.tolist())])
         lengths = strategies.length.repeat(counts) * (signs == 1)
         require(
             np.array_equal(self.sign, signs) and np.array_equal(self.length, lengths),
@@ -88,13 +88,8 @@ class WeightsSampled(Reweighing):
     def changes(self, state: State) -> Changes:
         population, genes = state.population, state.population.genes.writable()
         latest, units = state.part(Strategies).latest, units_of(state)
-        own, offsets = latest.species_id.searchsorted(self.species_id), offsets_of(latest.length)
-        starts, stops = offsets[own], offsets[own + 1]
-        noise_stops = self.length.cumsum(dtype=np.int64)
-        samples = _Samples(
-            population.rows_of(self.genome_id), self.sign, starts, stops, noise_stops, self.noise
-        )
-        values = _Values(latest.gene, latest.centre, latest.step)
+        samples = _Samples(population.first_id, self.genome_id, self.sign, self.noise)
+        values = _Values(latest.length, latest.gene, latest.centre, latest.step)
         scales = _Scales(units.mean, units.spread, np.empty(state.registry.stop))
         require(_give_values(genes, samples, values, scales), "a sample lacks its strategy's genes")
         freeze_all(genes)
@@ -102,7 +97,7 @@ class WeightsSampled(Reweighing):
         return changes | {"population": evolved(population, {"genes": genes})}
 
 
-def sample_signs(count: int) -> Array:
+def _signs_of_brood(count: int) -> Array:
     """Those of a strategy's children, of which there is an odd number."""
     return np.array([0, *[1, -1] * (count // 2)], np.int8)
 
@@ -115,17 +110,14 @@ class Strategies(NamedTuple):
 
 
 class _Samples(NamedTuple):
-    """A row for each sample, and all of their noise."""
-
-    row: Array
+    first_id: int  # of the population
+    genome_id: Array
     sign: Array
-    start: Array  # of its strategy's values
-    stop: Array
-    noise_stop: Array
     noise: Array
 
 
 class _Values(NamedTuple):
+    length: Array
     gene: Array
     centre: Array
     step: Array
@@ -138,43 +130,45 @@ class _Scales(NamedTuple):
 
 
 @inlined
-def _value(samples: _Samples, sample: int, values: _Values, at: int) -> float:
-    """For standardised inputs."""
-    if samples.sign[sample] == 0:
+def _value(values: _Values, at: int, sign: int, noise: Array, nth: int) -> float:
+    """For standardised inputs. It is the sample's nth value, and is `at` in the strategies."""
+    if sign == 0:
         return np.float64(values.centre[at])
-    noise = samples.noise[samples.noise_stop[sample] - (samples.stop[sample] - at)]
-    steps = np.float64(samples.sign[sample]) * noise / NOISE_GRID
-    return values.centre[at] + values.step[at] * steps  # type: ignore[no-any-return]
+    return values.centre[at] + values.step[at] * (np.float64(sign) * noise[nth] / NOISE_GRID)  # type: ignore[no-any-return]
 
 
 @unchecked
 def _give_values(genes: Genes, samples: _Samples, values: _Values, scales: _Scales) -> bool:
     """False if a genome's biases and enabled connections are not those of its strategy."""
-    for sample in range(len(samples.row)):
-        nodes = genes.nodes[node_span(genes, samples.row[sample])]
-        at = first = samples.start[sample]
+    strategy = start = stop = noise_stop = 0
+    for sample in range(len(samples.sign)):
+        row, sign = samples.genome_id[sample] - samples.first_id, as_int(samples.sign[sample])
+        if sign == 0:  # a centre, with which the next strategy's samples begin
+            start, stop, strategy = stop, stop + values.length[strategy], strategy + 1
+        noise_stop += (stop - start) * (sign == 1)
+        noise = samples.noise[max(noise_stop - (stop - start), 0) :]
+        nodes, at, first = genes.nodes[node_span(genes, row)], start, start
         for node in nodes:
             scales.offset[node.id] = 0.0
             at += node.has_bias
-        for link in genes.connections[connection_span(genes, samples.row[sample])]:
+        for link in genes.connections[connection_span(genes, row)]:
             if link.enabled:
-                if at >= samples.stop[sample] or values.gene[at] != link.innovation:
+                if at >= stop or values.gene[at] != link.innovation:
                     return False
                 is_input = link.source < len(scales.mean)
                 spread = scales.spread[link.source] if is_input else 1.0
-                link.weight = clipped_weight(
-                    _value(samples, sample, values, at) / spread, limits.WEIGHT_MAX
-                )
+                weight = _value(values, at, sign, noise, at - start)
+                link.weight = clipped_weight(weight / spread, limits.WEIGHT_MAX)
                 if is_input:
                     scales.offset[link.target] += link.weight * scales.mean[link.source]
                 at += 1
-        if at != samples.stop[sample]:
+        if at != stop:
             return False
         for node in nodes:
             if node.has_bias:
                 if values.gene[first] != node.id:
                     return False
-                bias = _value(samples, sample, values, first)
+                bias = _value(values, first, sign, noise, first - start)
                 if node.aggregation == Aggregation.SUM:
                     bias -= node.response * scales.offset[node.id]
                 node.bias = clipped_weight(bias, limits.WEIGHT_MAX)

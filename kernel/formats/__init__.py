@@ -1,1 +1,1 @@
-"""A network as text: saved JSON, and a drawing. Nothing here touches a file."""
+"""Saved networks, drawings, and how a table's cells become inputs. Nothing here touches a file."""

@@ -8,8 +8,8 @@ import unicodedata
 _BLANK = {"", "?", "#n/a", "<na>", "\\n"}
 #: These often stand for nothing, but also for North America, sodium or a province of Thailand.
 _WORDS_FOR_NOTHING = {"na", "n/a", "nan", "null"}
-_NO_NUMBER = {"none", "nil", "-", "--", "\u2013", "\u2014", ".", "n.a.", "missing"}
-_NO_NUMBER |= _BLANK | _WORDS_FOR_NOTHING
+NO_NUMBER = {"none", "nil", "-", "--", "\u2013", "\u2014", ".", "n.a.", "missing"}
+NO_NUMBER |= _BLANK | _WORDS_FOR_NOTHING
 _ERRORS = re.compile(r"#(div/0!|value!|ref!|num!|name\?|null!)")
 _DRESSING = re.compile(r"^'|^=\"|\"$|\s*[$€£¥₹]\s*|^(?:usd|eur|gbp|chf) | (?:usd|eur|gbp|chf)$")
 _SPELLINGS = {
@@ -22,7 +22,7 @@ _SPELLINGS = {
 
 
 def is_no_number(cell: str) -> bool:
-    return cell.lower() in _NO_NUMBER or bool(_ERRORS.fullmatch(cell.lower()))
+    return cell.lower() in NO_NUMBER or bool(_ERRORS.fullmatch(cell.lower()))
 
 
 def parse(cell: str, mark: str) -> float | None:
@@ -30,6 +30,7 @@ def parse(cell: str, mark: str) -> float | None:
     if is_no_number(cell):
         return math.nan
     text = _DRESSING.sub("", cell.lower().replace("\u2212", "-"))
+    text = re.sub(r"^\((.*?)\s*%\)$", r"(\1)%", text)
     exponent, text = ("e-2", text[:-1].rstrip()) if text.endswith("%") else ("", text)
     sign = "-" if text[:1] == "-" or text[-1:] == "-" or text[:1] + text[-1:] == "()" else ""
     text = re.sub(r"^[-+](.*)$|^\((.*)\)$|^(.*)-$", r"\1\2\3", text)

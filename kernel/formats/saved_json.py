@@ -1,10 +1,14 @@
-"""What saved networks and controllers have in common: JSON that names its format and version."""
+"""Reading saved JSON: the format and version that it names, and the context of a network."""
 
+import contextlib
 import json
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
 from ..errors import SettingError
 from ..settings.checks import whole
+
+_Kind = TypeVar("_Kind")
 
 
 def read_saved(text: str | bytes, what: str, format_name: str, version: int) -> dict[str, Any]:
@@ -19,3 +23,21 @@ def read_saved(text: str | bytes, what: str, format_name: str, version: int) -> 
             f"it has format {found}, and this release reads up to {version}; upgrade evotape"
         )
     return plain
+
+
+def structured(plain: Any, kind: type[_Kind]) -> _Kind:
+    import cattrs  # late, as few commands need it
+
+    with naming_bad_context():
+        try:
+            return cattrs.structure(plain, kind)
+        except cattrs.BaseValidationError as error:
+            raise TypeError("; ".join(cattrs.transform_error(error))) from None
+
+
+@contextlib.contextmanager
+def naming_bad_context() -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise SettingError(f"the network's context is malformed: {error}") from None

@@ -162,7 +162,7 @@ def _node(
         f"<title>node {node_id}{bias}</title></circle>"
     ]
     if node:
-        function = "ltc" if kind == "ltc" else node.activation.rpartition("_")[2]
+        function = "ltc" if kind == "ltc" else re.sub("^(steep|sharp|own)_", "", node.activation)
         function += "" if node.aggregation == "sum" else f" of {node.aggregation}"
         parts.append(_text(at.x, at.y + _RADIUS + 11, "middle", function, 'font-size="9"'))
     if label is None:

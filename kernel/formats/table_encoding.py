@@ -1,20 +1,18 @@
 """How a table's columns become a network's inputs, and its outputs become answers."""
 
-import contextlib
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
-from ..errors import SettingError
 from ..numeric.arrays import Array
 from .cells import clean, label_key, may_be_missing, parse
+from .saved_json import structured
 
 UNSEEN, MISSING = -1, -2  # in place of a position among the categories
-_Kind = TypeVar("_Kind")
 
 
 @attrs.frozen(slots=False)
@@ -133,21 +131,3 @@ class FileForm:
     @classmethod
     def of(cls, context: Mapping[str, Any]) -> "FileForm":
         return structured(context.get("file", {}), cls)
-
-
-def structured(plain: Any, kind: type[_Kind]) -> _Kind:
-    import cattrs  # late, as few commands need it
-
-    with naming_bad_context():
-        try:
-            return cattrs.structure(plain, kind)
-        except cattrs.BaseValidationError as error:
-            raise TypeError("; ".join(cattrs.transform_error(error))) from None
-
-
-@contextlib.contextmanager
-def naming_bad_context() -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise SettingError(f"the network's context is malformed: {error}") from None

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ..codes import Aggregation, NodeKind
-from ..numeric.arrays import Array, copy_of, freeze_all, frozen
+from ..numeric.arrays import Array, copy_of, freeze_all, frozen, frozen_copy_of
 from ..numeric.jit import inlined
 from ..numeric.records import Byte, Float32, Int32, Record
 from .formulas import Formulas, activation_names
@@ -80,13 +80,11 @@ class Genes(NamedTuple):
     def only(self, index: int) -> "Genes":
         """A copy of one genome's genes."""
         nodes = self.nodes[self.node_offsets[index] : self.node_offsets[index + 1]]
-        first, stop = self.connection_offsets[index : index + 2]
-        return Genes(
-            copy_of(nodes),
-            np.array([0, len(nodes)], np.int64),
-            copy_of(self.connections[first:stop]),
-            np.array([0, stop - first], np.int64),
-        ).sealed()
+        links = self.connections[
+            self.connection_offsets[index] : self.connection_offsets[index + 1]
+        ]
+        offsets = frozen(np.array((0, len(nodes), 0, len(links)), np.int64))
+        return Genes(frozen_copy_of(nodes), offsets[:2], frozen_copy_of(links), offsets[2:])
 
 
 NO_GENES = Genes.with_room(0, 0, 0).sealed()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array, frozen
-from ..numeric.jit import compiled
+from ..numeric.jit import unchecked
 
 #: An input that varies by less than this share of its mean is taken for a constant.
 _LEAST_VARIATION = 1e-6
@@ -21,7 +21,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def blank(cls, inputs: int) -> "Moments":
-        return cls(*(np.zeros(inputs) for _ in cls._fields))
+        return cls(np.zeros(inputs), np.zeros(inputs), np.zeros(inputs))
 
     def pooled(self, other: "Moments") -> "Moments":
         """Those of the rows of both. With a blank, they are the other's to the last bit."""
@@ -51,7 +51,7 @@ class Units(NamedTuple):
 INPUT_MAX = 1e30
 
 
-@compiled
+@unchecked
 def add_rows(moments: Moments, rows: Array) -> None:
     """Welford's update, in place. Its order of summing is the same on every CPU."""
     for row in range(len(rows)):

@@ -2,8 +2,8 @@
 
 import functools
 import itertools
-import struct
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, overload
 
@@ -15,14 +15,15 @@ from ..formats.svg import draw_genome
 from ..genes import Genes, Genome
 from ..genes.formulas import Formulas
 from ..genes.moments import Moments, add_rows
-from ..numeric.arrays import Array, offsets_of
+from ..numeric.arrays import Array, filled, offsets_of
 from ..numeric.jit import inlined, unchecked, unchecked_and_brief
+from ..numeric.python_rows import read_row
 from ..state import Setup
 from .programs import Programs, lay_out
 from .stepping import output, step_lane, step_rows
 
 ROWS_AT_ONCE = 256  # so that a network's values stay in the first-level cache
-PLAIN_ROWS, PLAIN_NUMBERS = {list, tuple}, {float, int, bool, np.float64, np.float32}
+PLAIN_ROWS = {list, tuple}
 _empty = np.empty
 
 
@@ -96,23 +97,18 @@ class Network:
         # Nearly all the time of a small network goes to Python. The usual kinds of row are written
         # straight into its first slots. All else takes the long way, with its errors.
         row: Any = inputs
-        programs, memory, cells, stride, write_row, width, count = self._networks.shortcuts
-        try:
-            if type(row) in PLAIN_ROWS and type(row[0]) in PLAIN_NUMBERS:
-                write_row(cells, stride * self._index, *row)
-            elif type(row) is np.ndarray and row.shape == (width,):
-                data = row.astype(np.float64, casting="same_kind", copy=False).tobytes()
-                start = stride * self._index
-                cells[start : start + len(data)] = data
-            else:
-                row = None
-        except (struct.error, IndexError, TypeError):
-            row = None
-        if row is None:
-            return self._activate_rows(inputs)
-        outputs = _empty(count)
-        _step_once(programs, self._index, memory, outputs)
-        return outputs
+        if type(row) in PLAIN_ROWS:
+            programs, memory, _, count = self._networks.shortcuts
+            outputs = _empty(count)
+            if _step_on_row(programs, self._index, memory, row, outputs):
+                return outputs
+        elif type(row) is np.ndarray and row.ndim == 1:
+            programs, memory, first_slots, count = self._networks.shortcuts
+            if len(row) == programs.inputs and row.dtype.kind in "fiub":
+                first_slots[self._index], outputs = row, _empty(count)
+                _step_in_place(programs, self._index, memory, outputs)
+                return outputs
+        return self._activate_rows(inputs)
 
     def reset(self) -> None:
         """Forget, as at the start of an episode."""
@@ -121,10 +117,11 @@ class Network:
     def alone(self) -> "Networks":
         """This network as a set of one, which a task can evaluate."""
         genomes, own = self._networks.genomes, slice(self._index, self._index + 1)
-        programs = self._programs._replace(
-            step_offsets=self._programs.step_offsets[self._index : self._index + 2],
-            output_slots=self._programs.output_slots[own],
-            remembers=self._programs.remembers[own],
+        programs = self._networks.programs
+        programs = programs._replace(
+            step_offsets=programs.step_offsets[self._index : self._index + 2],
+            output_slots=programs.output_slots[own],
+            remembers=programs.remembers[own],
         )
         return Networks(programs, genomes._replace(indices=genomes.indices[own]))
 
@@ -161,15 +158,16 @@ class Network:
         return draw_genome(self.genome, self.inputs, self.outputs, self.port_names)
 
     def _activate_rows(self, inputs: ArrayLike) -> Array:
-        rows = _as_rows(inputs, self.inputs)
-        outputs = np.empty((len(rows), self.outputs))
-        if self.has_memory:
-            same = np.full(len(rows), self._index)
-            _step_each(self._programs, same, self._memory, rows, outputs)
-        elif len(rows):
-            lanes = min(len(rows), ROWS_AT_ONCE)
-            scratch = self._programs.new_values(lanes), np.empty(lanes)
-            _step_all_rows(self._programs, self._index, *scratch, rows, outputs)
+        networks, index = self._networks, self._index
+        programs = networks.programs
+        rows = _as_rows(inputs, programs.inputs)
+        outputs = _empty((len(rows), len(programs.output_defaults)))
+        if programs.remembers.item(index):
+            _step_each(programs, filled(len(rows), index, np.int64), networks.memory, rows, outputs)
+        elif lanes := min(len(rows), ROWS_AT_ONCE):
+            _step_all_rows(
+                programs, index, programs.new_values(lanes), _empty(lanes), rows, outputs
+            )
         return outputs if len(rows) != 1 or np.ndim(inputs) == 2 else outputs[0]
 
 
@@ -209,15 +207,16 @@ class Networks(Sequence[Network]):
     @functools.cached_property
     def memory(self) -> Array:
         """Each network's values, whether it is stepped alone or with the others."""
-        return np.zeros((len(self), *self.programs.new_values(1).shape))
+        return np.zeros((len(self.genomes.indices), self.programs.height, 1))
 
     @functools.cached_property
-    def shortcuts(self) -> tuple[Programs, Array, memoryview, int, Callable[..., None], int, int]:
-        """What `Network.activate` needs, in a plain tuple, which is the quickest to take apart."""
+    def shortcuts(self) -> tuple[Programs, Array, Array, int]:
+        """What `Network.activate` needs, in a plain tuple, which is the quickest to take apart.
+
+        After the programs and the memory come each network's input slots, and the count of outputs.
+        """
         programs, memory = self.programs, self.memory
-        write_row = struct.Struct(f"{programs.inputs}d").pack_into
-        sizes = programs.inputs, len(programs.output_defaults)
-        return programs, memory, memory.data.cast("B"), memory.strides[0], write_row, *sizes
+        return programs, memory, memory[:, : programs.inputs, 0], len(programs.output_defaults)
 
     def activate(self, rows: ArrayLike, alive: ArrayLike | None = None) -> Array:
         """Step every network on its own row, or only those `alive`: a mask, or positions.
@@ -266,9 +265,10 @@ class Networks(Sequence[Network]):
         return len(self.genomes.indices)
 
     def __iter__(self) -> Iterator[Network]:
-        if self.watched:
-            return map(self._at, range(len(self)))
-        return map(Network, itertools.repeat(self), range(len(self)))
+        kinds = [Network] * len(self.genomes.indices)
+        for index in self.watched:
+            kinds[index] = _WatchedNetwork
+        return map(operator.call, kinds, itertools.repeat(self), itertools.count())
 
     def _at(self, index: int) -> Network:
         return (_WatchedNetwork if index in self.watched else Network)(self, index)
@@ -328,7 +328,18 @@ def _step(programs: Programs, network: int, values: Array, outputs: Array) -> No
 
 
 @unchecked_and_brief
-def _step_once(programs: Programs, network: int, memory: Array, outputs: Array) -> None:
+def _step_on_row(
+    programs: Programs, network: int, memory: Array, row: object, outputs: Array
+) -> bool:
+    """False, with no step taken, unless this list or tuple has a number for each input."""
+    if not read_row(row, programs.inputs, memory[network]):
+        return False
+    _step(programs, network, memory[network], outputs)
+    return True
+
+
+@unchecked_and_brief
+def _step_in_place(programs: Programs, network: int, memory: Array, outputs: Array) -> None:
     """Its inputs are in place."""
     _step(programs, network, memory[network], outputs)
 

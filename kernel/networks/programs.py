@@ -64,9 +64,14 @@ class Programs(NamedTuple):
     recurrence: int
     formulas: Array = lay_out_formulas(())  # of the run's own activations
 
+    @property
+    def height(self) -> int:
+        """How many values one network needs while it runs."""
+        return self.slots + self.pending + self.formulas.shape[1]  # type: ignore[no-any-return]
+
     def new_values(self, lanes: int) -> Array:
         """Room to run `lanes` networks, or rows, side by side, with memory cleared."""
-        return np.zeros((self.slots + self.pending + self.formulas.shape[1], lanes))
+        return np.zeros((self.height, lanes))
 
     def sealed(self) -> "Programs":
         freeze_all((self.steps, self.step_offsets, self.links, self.output_slots))

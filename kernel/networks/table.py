@@ -8,8 +8,9 @@ import numpy as np
 
 from ..errors import SettingError
 from ..formats.cells import clean, key_of, parse
+from ..formats.saved_json import naming_bad_context
 from ..formats.svg import draw_genome
-from ..formats.table_encoding import UNSEEN, Encoding, Feature, FileForm, naming_bad_context
+from ..formats.table_encoding import UNSEEN, Encoding, Feature, FileForm
 from ..numeric.arrays import Array
 from .network import Network, Networks
 from .substrate import Substrate
@@ -84,10 +85,7 @@ class TableNetwork(Network):
         return draw_genome(self.genome, *ports, names, forms=forms)
 
     def labelled(self, row: Any) -> Any:
-        """A row of a pandas frame as a mapping, so that it is not read by position.
-
-        Else as it is.
-        """
+        """A row of a pandas frame as a mapping, lest it be read by position. Others stay as is."""
         if not (self.form.has_header and getattr(row, "ndim", 0) == 1 and hasattr(row, "items")):
             return row
         cells = {label: _or_none(cell) for label, cell in row.items()}

@@ -36,6 +36,10 @@ def copy_of(records: Array) -> Array:
     return np.frombuffer(bytearray(records.tobytes()), records.dtype)
 
 
+def frozen_copy_of(records: Array) -> Array:
+    return np.frombuffer(records.tobytes(), records.dtype)
+
+
 def filled(count: int, value: float, dtype: Any) -> Array:
     """np.full, at a third of the cost for a short array."""
     array = np.empty(count, dtype)

@@ -87,7 +87,11 @@ class _Unchecked(functools.partial[Any]):
         def enter(*arguments: Any) -> Any:
             import numba
 
-            types = tuple(map(numba.typeof, arguments))
+            from .jit_pipeline import OBJECT
+
+            hints = map(function.__annotations__.get, function.__code__.co_varnames)
+            pairs = zip(hints, arguments, strict=False)
+            types = tuple(OBJECT if hint is object else numba.typeof(each) for hint, each in pairs)
             first_types[:] = first_types or [types]
             if [types] != first_types:
                 raise TypeError(f"{function.__name__} takes {first_types[0]}, and not {types}")
@@ -133,7 +137,10 @@ def unchecked(function: Function) -> Function:
 
 
 def unchecked_and_brief(function: Function) -> Function:
-    """As `unchecked`, for work that is over too soon to be worth letting other threads run."""
+    """As `unchecked`, for work that is over too soon to be worth letting other threads run.
+
+    So it may also take a Python object as it is, by a parameter that is annotated as `object`.
+    """
     return cast(Function, _Unchecked(function, nogil=False))
 
 

@@ -11,6 +11,9 @@ from numba import types
 from numba.core import cgutils, codegen, compiler, compiler_machinery, ir, registry, untyped_passes
 from numba.extending import intrinsic
 
+#: A pointer to a Python object, which compiled code can only hand on to Python's C API.
+OBJECT = types.Object(object)
+
 
 def _unsigned_type(index: Any) -> Any:
     if isinstance(index, types.BaseTuple):

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from . import maths
-from .jit import inlined, on_stack, unchecked
+from .jit import as_int, inlined, on_stack, unchecked
 from .records import Bits64, Record
 
 T = TypeVar("T")
@@ -76,6 +76,20 @@ def keyed(stream: Stream, key: Key) -> Stream:
         bits = _mix((bits ^ np.uint64(part)) + np.uint64(_GOLDEN))
     stream.key = stream.counter = bits >> np.uint64(1)
     return stream
+
+
+@inlined
+def nth_uniform(key: Key, nth: int) -> float:
+    """The draw that `Random(*key)` makes as its nth, counted from 1."""
+    stream = keyed(on_stack(STREAM), key)
+    keyed(stream, (as_int(stream.key), nth))
+    return float(np.int64(stream.key >> np.uint64(10))) * 2.0**-53
+
+
+@unchecked
+def is_drawn(key: Key, probability: float) -> bool:
+    """`Random(*key).chance(probability)`, in a tenth of the time."""
+    return nth_uniform(key, 1) < probability
 
 
 @unchecked

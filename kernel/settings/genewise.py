@@ -6,10 +6,10 @@ from typing import ClassVar
 import attrs
 
 from ..codes import Aggregation, Code
+from ..limits import WEIGHT_MAX
 from .checks import flag, name, number, one_of, probability, setting
 
-VALUE_MAX = 1e30
-_value, _size = number(-VALUE_MAX, VALUE_MAX), number(0, VALUE_MAX)
+_value, _size = number(-WEIGHT_MAX, WEIGHT_MAX), number(0, WEIGHT_MAX)
 
 
 class Wiring(Code):
@@ -96,6 +96,6 @@ class GenewiseTimeConstant(_Number):
     deviation: float = setting(0.0, _size, "Of a fresh value.")
     mutate_rate: float = setting(0.0, probability, "Chance of a normal step.")
     replace_rate: float = setting(0.0, probability, "Chance of a fresh value instead.")
-    low: float = setting(0.01, number(1 / VALUE_MAX, VALUE_MAX), "The least value.")
-    high: float = setting(10.0, number(1 / VALUE_MAX, VALUE_MAX), "The greatest value.")
+    low: float = setting(0.01, number(1 / WEIGHT_MAX, WEIGHT_MAX), "The least value.")
+    high: float = setting(10.0, number(1 / WEIGHT_MAX, WEIGHT_MAX), "The greatest value.")
     power: float = setting(0.0, _size, "The deviation of a step.")

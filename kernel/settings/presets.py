@@ -1,4 +1,4 @@
-"""Named sets of settings. `neat2002` sets all that matters to it, so no default moves it."""
+"""Named sets of settings."""
 
 from typing import Any
 
@@ -147,13 +147,22 @@ _DEFAULT = {
     if not key.startswith(("start.", "stages.", "controller", "pinned", "search", "archive."))
 }
 
+# So that a run which goes on under a published algorithm leaves any other way of breeding behind.
+_OPERATORS_ALONE = {
+    key: _DEFAULT[key]
+    for key in (
+        *("strategy_share", "lexicase_share", "graft_rate", "descent_steps"),
+        *("restart_rate", "output_gain", "repeats"),
+    )
+}
+
 PRESETS = {
     "default": _DEFAULT,
     "classic": _DEFAULT | CLASSIC,
-    "neat2002": _NEAT_2002,
-    "dxnn2": _DXNN2,
-    "strategy": _STRATEGY,
-    "descent": _DESCENT,
+    "neat2002": _OPERATORS_ALONE | _NEAT_2002,
+    "dxnn2": _OPERATORS_ALONE | _DXNN2,
+    "strategy": _DEFAULT | _STRATEGY,
+    "descent": _DEFAULT | _DESCENT,
 }
 
 

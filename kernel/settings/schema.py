@@ -2,13 +2,13 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import attrs
 
 from .. import limits
 from ..codes import PARAMETER_MAX, SEARCHES, Aggregation, Parameter, Recurrence
-from ..errors import unknown
+from ..errors import SettingError, unknown
 from .checks import flag, list_of, name, number, one_of, probability, setting, table_of, whole
 from .genewise import Genewise, GenewiseBias, GenewiseResponse, GenewiseTimeConstant, GenewiseWeight
 
@@ -16,7 +16,7 @@ CHOICES_MAX = 32  # in a list of activations or aggregations
 
 _size = number(0, 1e6)
 _count = whole(0, 1_000_000)
-_any_number = number(-1e30, 1e30)
+_any_number = number(-limits.WEIGHT_MAX, limits.WEIGHT_MAX)
 
 
 def _rate(parameter: Parameter, default: float, about: str) -> Any:
@@ -47,9 +47,15 @@ class StartSettings:
     fan_in: int = setting(0, _count, "With more inputs, a neuron hears about so many. 0 is all.")
     bias: bool = setting(False, flag, "Whether neurons start with a bias.")
     population: int = setting(
-        16, whole(1, limits.POPULATION_MAX), "Its size, if a learned controller sets the others'."
+        16,
+        whole(1, limits.POPULATION_MAX),
+        "Its size, if a learned controller sets that of later ones.",
     )
-    output_gain: float = setting(0.2, number(0.001, 1000), "Its output_gain, likewise.")
+    output_gain: float = setting(
+        0.2,
+        number(0.001, 1000),
+        "Its output_gain, if a learned controller sets that of later ones.",
+    )
     sensors: tuple[str, ...] = setting((), list_of(name), "Sensors in use. Empty means all.")
     actuators: tuple[str, ...] = setting((), list_of(name), "Actuators in use. Empty means all.")
 
@@ -362,7 +368,7 @@ class Settings:
     controller: str = setting(
         "auto",
         name,
-        "What sets all of the above as the run goes: liquid, conglomerate, a file or none. "
+        "What chooses the parameters as the run goes: liquid, conglomerate, a file or none. "
         "auto is liquid, but none with your own stages, tuning, or only some sensors at the start.",
     )
     pinned: tuple[str, ...] = setting(
@@ -392,12 +398,17 @@ class Settings:
     genewise_time_constant: GenewiseTimeConstant = GenewiseTimeConstant()
 
     def __init__(self, **values: Any) -> None:
+        """A section, such as `species`, may be given as a mapping of some of its values."""
+        for key, value in values.items():
+            if key in _SECTIONS and not isinstance(value, _SECTIONS[key]):
+                values[key] = _section(key, value)
+        _check_keys(Settings, values, "")
         self.__attrs_init__(**values)
         vars(self)["_named"] = frozenset(values)
 
     @property
     def named(self) -> frozenset[str]:
-        """The top-level keys that were given to the constructor or to `changed`."""
+        """The keys that were given to the constructor or to `changed`."""
         return vars(self)["_named"]  # type: ignore[no-any-return]
 
     def as_if_default(self) -> "Settings":
@@ -408,35 +419,46 @@ class Settings:
 
     def flat(self) -> dict[str, Any]:
         """Every value under its dotted key, in the types that JSON has."""
-        return {
-            key: list(value) if isinstance(value, tuple) else value
-            for key, value in flatten(attrs.asdict(self))
-        }
+        tables = attrs.asdict(self, recurse=False)
+        tables |= {key: attrs.asdict(tables[key], recurse=False) for key in _SECTIONS}
+        return {key: list(each) if type(each) is tuple else each for key, each in flatten(tables)}
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """These settings with some values replaced. Keys may be dotted, nested, or both."""
         if not changes:
             return self
-        nested, touched = attrs.asdict(self), set[str]()
-        known = dict(flatten(nested))
+        nested = attrs.asdict(self, recurse=False)
         for key, value in flatten(changes):
-            # The weight of a user's operator has a key that only their plugin can vouch for.
-            if key not in known and key.rpartition(".")[0] != "constraints.operators":
-                raise unknown("setting", key, known)
             *sections, leaf = key.split(".")
-            touched.update(sections[:1])
             table = nested
             for section in sections:
-                table = table[section]
+                if attrs.has(type(inner := table.get(section))):
+                    inner = table[section] = attrs.asdict(cast(Any, inner))
+                table = inner if isinstance(inner, dict) else {}
+            is_known = leaf in table and key not in (*_SECTIONS, _OPERATORS)
+            # The weight of a user's operator has a key that only their plugin can vouch for.
+            if not is_known and ".".join(sections) != _OPERATORS:
+                raise unknown("setting", key, self.flat())
             table[leaf] = value
-        for field in attrs.fields(Settings):
-            if field.name in touched:
-                nested[field.name] = type(field.default)(**nested[field.name])
-            elif attrs.has(type(field.default)):
-                nested[field.name] = getattr(self, field.name)
         changed = Settings(**nested)
         vars(changed)["_named"] = self.named.union(changes)
         return changed
+
+
+_OPERATORS = "constraints.operators"
+_SECTIONS = {f.name: type(f.default) for f in attrs.fields(Settings) if attrs.has(type(f.default))}
+
+
+def _section(key: str, values: Any) -> Any:
+    if not isinstance(values, Mapping):
+        raise SettingError(f"{key} is a section of the settings, so it takes a mapping of its keys")
+    _check_keys(_SECTIONS[key], values, f"{key}.")
+    return _SECTIONS[key](**values)
+
+
+def _check_keys(kind: Any, values: Mapping[str, Any], prefix: str) -> None:
+    if strays := sorted(values.keys() - attrs.fields_dict(kind)):
+        raise unknown("setting", f"{prefix}{strays[0]}", Settings().flat())
 
 
 #: How evolution went before each of these settings existed. A tape that lacks one has this value.
@@ -452,7 +474,7 @@ FORMERLY = {
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The leaves of nested tables, under dotted keys."""
     for key, value in tables.items():
-        if isinstance(value, Mapping):
+        if hasattr(value, "items") and isinstance(value, Mapping):  # the first test is the quicker
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

@@ -175,12 +175,12 @@ class FrameFile:
 
     def last_commit_header(self, before: int) -> int | None:
         """The offset of the last intact header of a commit that starts before `before`."""
-        position = _SYNC + bytes([FrameType.COMMIT])
+        marker = _SYNC + bytes([FrameType.COMMIT])
         while before > 0:
             start = max(0, before - _SEARCH_BYTES)
             chunk = self.read(start, before - start + HEADER_BYTES)
             at = before - start
-            while (at := chunk.rfind(position, 0, at + len(position) - 1)) >= 0:
+            while (at := chunk.rfind(marker, 0, at + len(marker) - 1)) >= 0:
                 header = chunk[at : at + HEADER_BYTES]
                 if _is_header(header) and _FIELDS.unpack_from(header)[3] <= _COMMIT_BYTES_MAX:
                     return start + at

@@ -25,7 +25,7 @@ from ...kernel.task import LISTS, EvaluationRequest, Facts, Scores
 from .codec import Packer, unpack_batch
 from .frames import Frame, FrameType, unpack
 
-#: Among a task's options: a hash of the plain values that a function is bound to.
+#: Among a task's options on tapes of format 1: a hash of the values that a function was bound to.
 BOUND_VALUES = "bound_values"
 _converter = cattrs.Converter(detailed_validation=False)
 
@@ -76,7 +76,8 @@ class Start:
     plugins: tuple[Source, ...]
     founder: str | None  # the JSON of the network that generation 0 copies
     given_rates: tuple[str, ...] = ()  # those that the user has set, which a controller must keep
-    vetoes: tuple[tuple[int, int, int, int], ...] = ()  # the rows of one in its first generation
+    #: The rows of a `Vetoed` event, for the first generation that this process makes.
+    vetoes: tuple[tuple[int, int, int, int], ...] = ()
     time: str = attrs.field(factory=lambda: now())
     versions: dict[str, str] = attrs.field(factory=lambda: current_versions())
     platform: str = attrs.field(factory=lambda: f"{platform.system()} {platform.machine()}")

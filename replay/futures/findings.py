@@ -72,9 +72,7 @@ class Rewind:
 
     @property
     def likely_from(self) -> int | None:
-        """The first generation tried from which most replays succeeded, there and at each
-        later one.
-        """
+        """The earliest generation tried from which on most replays always succeeded."""
         likely = list(itertools.takewhile(lambda point: point.chance > 0.5, reversed(self.points)))
         return likely[-1].generation if likely else None
 

@@ -133,7 +133,8 @@ class Result:
         facts |= {"best fitness": f"{self.best_fitness:.7g}", "digest": self.digest[:16]}
         cell = '<td style="text-align:left">{}</td>'
         rows = (
-            f"<tr><th>{k}</th>{cell.format(html.escape(str(v)))}</tr>" for k, v in facts.items()
+            f"<tr><th>{html.escape(k)}</th>{cell.format(html.escape(str(v)))}</tr>"
+            for k, v in facts.items()
         )
         picture = self.champion._repr_svg_() if self.champion else ""
         layout = "display:flex;flex-wrap:wrap;gap:2em;align-items:center"

@@ -67,9 +67,8 @@ def restore_before(file: FrameFile, latest: int, generation: int) -> tuple[State
     while latest:
         found = Snapshot.of(file.frame_at(latest))
         if chosen:
-            earlier.append(
-                found.table("registry")
-            )  # each holds only the innovations since the last
+            # Each snapshot holds only the innovations that were added since the one before.
+            earlier.append(found.table("registry"))
         elif found.position.generation <= generation:
             chosen = found
         latest = found.previous

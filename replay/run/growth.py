@@ -1,5 +1,6 @@
 """Saying early on that a tape is heading for a great size."""
 
+import contextlib
 import logging
 import math
 import shutil
@@ -34,7 +35,8 @@ class GrowthWatch:
             self._last, self._wait = tip, 2 * self._wait
             rate = (tip.position.offset - last.position.offset) / generations
             evaluations = tip.state.progress.evaluations - last.state.progress.evaluations
-            self._look(tip, rate, self._generations_left(tip.state, evaluations / generations))
+            with contextlib.suppress(OSError):  # its folder was renamed, which harms no run
+                self._look(tip, rate, self._generations_left(tip.state, evaluations / generations))
 
     def _generations_left(self, state: State, evaluations_each: float) -> int:
         stops, left = self._stops, [float(_ENDLESS)]

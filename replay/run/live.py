@@ -96,9 +96,9 @@ class LiveRun:
         return events if generation > self.state.generation else []
 
     def bring(self, events: Sequence[Event]) -> None:
-        """Decide the generation anew, with these vetoes or genes written by hand.
+        """Decide the generation anew, with these vetoes or genes that were written by hand.
 
-        It has no score.
+        Any scores that were told for it are dropped.
         """
         self._brought = self.state.generation + 1, [*self.brought, *events]
         self._playing, self._rounds = None, []

@@ -85,7 +85,7 @@ class Sweep:
                 for each in (experiments[0], experiments[-1])
             )
             for key, (first, other) in known_differences(*tasks).items():
-                if key != "task.sha256" or ":" in start.task.name:
+                if key != "task.sha256" or not is_built_in(experiments[0]):
                     raise SettingError(
                         f"{folder} has runs of different tasks: "
                         f"{changed_piece(key) or key} is {first} in {paths[0].name}, and "
@@ -137,6 +137,16 @@ class Sweep:
     def column(self, name: str) -> Array:
         return np.array([getattr(run, name) for run in self.runs], np.float64)
 
+    @property
+    def sign(self) -> float:
+        """A score times this is higher when better."""
+        return -1.0 if self.manifest["minimise"] else 1.0
+
+    def scores(self, is_held_out: bool) -> Array:
+        """Each run's held-out score, or else its best fitness. NaN becomes the worst there is."""
+        scores = self.column("held_out_score" if is_held_out else "best_fitness")
+        return np.where(np.isnan(scores), -self.sign * np.inf, scores)
+
     def resampled_costs(self, stream: int = 0) -> Array:
         spent, successes = resample(
             np.stack([self.column("spent"), self.column("solved")], 1), stream
@@ -172,6 +182,11 @@ def experiment_of(start: Start) -> dict[str, Any]:
         "plugins": {plugin.name: plugin.sha256 for plugin in start.plugins},
         "code": {name: start.versions.get(name) for name in ("evotape", "kernel")},
     }
+
+
+def is_built_in(experiment: dict[str, Any]) -> bool:
+    """Such a task is known by its name, as its source changes with every edit to any of them."""
+    return ":" not in experiment["task"]["name"] and not experiment["task_options"]
 
 
 def first_conflict(manifest: dict[str, Any], experiment: dict[str, Any]) -> str | None:

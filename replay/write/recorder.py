@@ -13,7 +13,7 @@ from ..read.reader import Position
 from ..read.snapshots import stored_tables
 from .writer import Writer
 
-SNAPSHOT_EVERY = 64  # generations; opening one has to fold fewer
+SNAPSHOT_EVERY = 64  # generations, or more with a large archive
 
 
 class Tip(NamedTuple):

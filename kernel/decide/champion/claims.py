@@ -1,7 +1,7 @@
 """A genome's claim to be champion, and the task's own test of one."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,12 +61,12 @@ def _meets_goal(champion: Champion, rules: Rules) -> bool:
     return bool(rules.facts.reaches_goal(champion.fitness))
 
 
-def mean_of(scores: Array) -> float:
+def mean_of(scores: Sequence[float]) -> float:
     """With the same bits on every CPU."""
     mean = 0.0
-    for score in scores.tolist():
+    for score in scores:
         mean += score / len(scores)
-    return mean if len(scores) else math.nan
+    return mean if scores else math.nan
 
 
 def fittest_leader(state: State, review: Review) -> Claim | None:

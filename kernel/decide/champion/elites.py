@@ -50,7 +50,7 @@ def follow_leaders(turn: Turn, review: Review) -> None:
     old = {} if known is None else {_LEADERS: known}
     turn.emit(ArrayWritten.between(old, {_LEADERS: np.array(scores)}) or None)
     if state.progress.solver_id is None:
-        mean = mean_of(np.array(scores))
+        mean = mean_of(scores)
         is_reached = len(scores) == _GENERATIONS_TO_SOLVE and facts.reaches_goal(
             mean - state.setup.sign * _standard_error(scores, mean)
         )
@@ -69,7 +69,7 @@ def follow_leaders(turn: Turn, review: Review) -> None:
 
 def _standard_error(scores: list[float], mean: float) -> float:
     """The mean is looked at in every generation, so with no margin luck would soon pass a goal."""
-    variance = mean_of(np.array([(each - mean) * (each - mean) for each in scores]))
+    variance = mean_of([(each - mean) * (each - mean) for each in scores])
     return math.sqrt(variance / (len(scores) - 1)) if math.isfinite(variance) else 0.0
 
 

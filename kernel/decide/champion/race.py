@@ -17,7 +17,7 @@ from ...fold.champion import ChampionCrowned, GenomeTested
 from ...fold.judging import Judging
 from ...fold.strategies import Strategies
 from ...genes import Genes
-from ...numeric.arrays import Array
+from ...numeric.arrays import are_equal
 from ...state import State
 from ...task import EvaluationRequest, Scores
 from ..stages import Asking, Turn
@@ -30,6 +30,17 @@ _SEEDS_TO_SOLVE = 32
 _SCORED_TO_SOLVE = 0.9  # of those
 _CHALLENGERS_MAX = 8
 _REPEATS_EACH = 8  # what a challenger costs on average
+
+
+class _Repeat(NamedTuple):
+    seed: int
+    fitness: float
+    solved: bool
+    validation: float
+
+    @property
+    def score(self) -> float:
+        return self.fitness if math.isnan(self.validation) else self.validation
 
 
 class _Standing(NamedTuple):
@@ -45,17 +56,16 @@ def race(turn: Turn) -> Asking:
     if not challengers:
         return
     winner = yield from _run_laps(turn, challengers, champion.genome_id if champion else None)
-    state = turn.state
-    repeats = state.part(Judging).repeats
-    rows = np.flatnonzero(repeats.genome_id == winner)
-    scored = _scored(state, rows)
-    is_proven = len(rows) >= _SEEDS_TO_SOLVE and _standing(turn, rows).seems_solved
-    if is_proven and state.progress.solver_id is None:
-        verdict = winner, repeats.seed[rows[0]], mean_of(repeats.fitness[scored]), True
+    repeats = _repeats_of(turn.state, winner)
+    scored, may_solve = _scored(turn.state, repeats), turn.state.progress.solver_id is None
+    if may_solve and len(repeats) >= _SEEDS_TO_SOLVE and _standing(turn, repeats).seems_solved:
+        verdict = winner, repeats[0].seed, mean_of([each.fitness for each in scored]), True
         turn.emit(GenomeTested.of_rows([verdict]))
     if not champion or winner != champion.genome_id:
         merit = Merit.REPEATED if turn.state.progress.solver_id is None else Merit.SOLVED
-        turn.emit(ChampionCrowned.of_rows([(winner, merit, mean_of(_scores(state, scored)))]))
+        turn.emit(
+            ChampionCrowned.of_rows([(winner, merit, mean_of([each.score for each in scored]))])
+        )
 
 
 def _challengers(turn: Turn) -> list[int]:
@@ -65,6 +75,8 @@ def _challengers(turn: Turn) -> list[int]:
     credit = share * state.progress.evaluations - state.part(Judging).spent
     is_urgent = not state.champion or (state.progress.solver_id is None and population.solved.any())
     count = max(int(is_urgent), min(math.ceil(credit / _REPEATS_EACH), _CHALLENGERS_MAX))
+    if not count:
+        return []
     scores = np.where(np.isnan(population.validation), population.fitness, population.validation)
     # The centre of a strategy tends to be better than its luckiest sample.
     samples = state.part(Strategies).samples
@@ -81,7 +93,7 @@ def _challengers(turn: Turn) -> list[int]:
 
 
 def _are_alike(a: Genes, b: Genes) -> bool:
-    return np.array_equal(a.nodes, b.nodes) and np.array_equal(a.connections, b.connections)
+    return are_equal(a.nodes, b.nodes) and are_equal(a.connections, b.connections)
 
 
 def _run_laps(
@@ -93,7 +105,7 @@ def _run_laps(
     while needed < _SEEDS_MAX and 2 * needed * _REPEATS_EACH <= spent:
         needed *= 2
     # The champion won its first lap partly by luck, so each generation starts at other seeds.
-    order = np.roll(np.arange(needed), -_FIRST_LAP * state.generation).tolist()
+    order = [(nth + _FIRST_LAP * state.generation) % needed for nth in range(needed)]
     order += range(needed, _SEEDS_TO_SOLVE)
     count, defenders = min(_FIRST_LAP, needed), [] if champion_id is None else [champion_id]
     while True:
@@ -101,7 +113,7 @@ def _run_laps(
         for group in (defenders, challengers):
             yield from _fill_in(turn, group, seeds)
         standings = {
-            each: _standing(turn, _rows_of(turn.state, each, seeds))
+            each: _standing(turn, [r for r in _repeats_of(turn.state, each) if r.seed in seeds])
             for each in (*defenders, *challengers)
         }
         leader, *others = sorted(standings, key=standings.__getitem__, reverse=True)
@@ -120,31 +132,28 @@ def _fill_in(turn: Turn, genome_ids: Sequence[int], seeds: Sequence[int]) -> Ask
         yield from repeat(turn, wanted)
 
 
-def _rows_of(state: State, genome_id: int, seeds: Sequence[int]) -> Array:
-    repeats = state.part(Judging).repeats
-    return np.flatnonzero((repeats.genome_id == genome_id) & np.isin(repeats.seed, seeds))
+def _repeats_of(state: State, genome_id: int) -> list[_Repeat]:
+    """They are few, and so Python goes through them sooner than NumPy would."""
+    genome_ids, *columns = state.part(Judging).repeats.arrays()
+    rows = (genome_ids == genome_id).nonzero()[0]
+    return list(map(_Repeat, *(each.take(rows).tolist() for each in columns)))
 
 
-def _standing(turn: Turn, rows: Array) -> _Standing:
+def _standing(turn: Turn, repeats: Sequence[_Repeat]) -> _Standing:
     """A goal must be reached on average. The task's own `solved` must hold on half of the seeds."""
-    facts, repeats = turn.rules.facts, turn.state.part(Judging).repeats
-    solved, scored = np.count_nonzero(repeats.solved[rows]), _scored(turn.state, rows)
+    facts, scored = turn.rules.facts, _scored(turn.state, repeats)
+    solved = sum(each.solved for each in repeats)
     if facts.goal is None:
-        seems_solved = 2 * solved >= len(rows)
+        seems_solved = 2 * solved >= len(repeats)
     else:
-        is_reliable = len(scored) >= int(_SCORED_TO_SOLVE * len(rows))
-        is_reached = is_reliable and facts.reaches_goal(mean_of(repeats.fitness[scored]))
-        seems_solved = is_reached or solved == len(rows)
-    mean = turn.state.setup.sign * mean_of(_scores(turn.state, scored)) if len(scored) else 0.0
+        is_reliable = len(scored) >= int(_SCORED_TO_SOLVE * len(repeats))
+        is_reached = is_reliable and facts.reaches_goal(mean_of([each.fitness for each in scored]))
+        seems_solved = is_reached or solved == len(repeats)
+    mean = turn.state.setup.sign * mean_of([each.score for each in scored]) if scored else 0.0
     return _Standing(bool(seems_solved) and not facts.tested, len(scored), mean)
 
 
-def _scored(state: State, rows: Array) -> Array:
+def _scored(state: State, repeats: Sequence[_Repeat]) -> list[_Repeat]:
     """Those that were no failure. A seed on which every genome fails must not hide the others."""
-    return rows[state.setup.sign * _scores(state, rows) > -np.inf]
-
-
-def _scores(state: State, rows: Array) -> Array:
-    repeats = state.part(Judging).repeats
-    validation = repeats.validation[rows]
-    return np.where(np.isnan(validation), repeats.fitness[rows], validation)
+    sign = state.setup.sign
+    return [each for each in repeats if sign * each.score > -math.inf]

@@ -11,9 +11,10 @@ from ...codes import NodeKind, Origin
 from ...genes import Genes, gene_count
 from ...numeric import maths
 from ...numeric.arrays import Array
-from ...numeric.jit import inlined, unchecked
+from ...numeric.jit import inlined
 from ...numeric.records import Record
-from ...state import State, species_row
+from ...state import species_row
+from .scene import FITNESS_MAX, Scene, nth_best, parent_score_of, score_of
 
 #: Of the whole population, each with its meaning. All lie between -1 and 1.
 INPUTS = {
@@ -53,7 +54,6 @@ SPECIES_LANDMARKS = ("record",)
 WASTE_PRICE = 0.15  # of genomes that grow by a factor of e and gain nothing
 
 _MILESTONE = 0.02  # a smaller rise of the record does not end a stagnation
-_FITNESS_MAX = 1e150  # so that no difference overflows
 _PAIRS = 50  # of neighbours, for the diversity of weights
 
 
@@ -75,7 +75,7 @@ class _Landmarks(Record):
     innovations: float
 
 
-LANDMARKS = tuple(_Landmarks.__annotations__)
+LANDMARKS, _MARKS = tuple(_Landmarks.__annotations__), _Landmarks.dtype
 
 
 class _Totals(Record):
@@ -89,95 +89,50 @@ class _Totals(Record):
     tied: float
 
 
-class _Results(NamedTuple):
-    """What an observation fills in, and its scratch space."""
-
-    landmarks: Array
-    records: Array  # each species' own
-    inputs: Array
-    species_inputs: Array
-    totals: Array
+class Scratch(NamedTuple):
+    totals: Array  # zeros, for each species
     wirings: Array  # an empty hash table, whose size is a power of two
 
-
-class Observation(NamedTuple):
-    inputs: Array
-    landmarks: Array
-    species_inputs: Array  # this and the next have a row for each living species
-    species_landmarks: Array
-    reward: float  # progress for each 100 evaluations, less the price of waste
+    @classmethod
+    def for_sizes(cls, species: int, genomes: int) -> "Scratch":
+        return cls(_Totals.zeros(species), np.zeros(4 << genomes.bit_length(), np.uint64))
 
 
-class _Generation(NamedTuple):
-    genes: Genes
-    fitness: Array  # higher is better
-    validation: Array
-    origin: Array
-    parent_fitness: Array
-    species_id: Array
-    species: Array
-    number: int
+@inlined
+def see_population(now: Scene, scratch: Scratch, landmarks: Array, inputs: Array) -> float:
+    """Fill in the inputs, and move the landmarks on. They are NaN if there were none.
 
-
-def observe(state: State, landmarks: Array, species_landmarks: Array) -> Observation:
-    """The landmarks are those of the last observation, or NaN where there was none."""
-    population, parents, species = state.population, state.parents, state.species
-    scores = population.fitness, population.validation, population.fitness
-    if len(parents):
-        scores = (
-            *scores[:2],
-            parents.fitness.take(parents.rows_of(population.parent_id), mode="clip"),
-        )
-    fitness, validation, inherited = np.array(scores) * state.setup.sign
-    landmarks, records = landmarks.copy(), species_landmarks.copy()
-    if landmarks[0] != landmarks[0]:
-        landmarks[:] = _first_landmarks(state, fitness)
-    columns = fitness, validation, population.origin, inherited, population.species_id
-    seen, species_seen = np.zeros(len(INPUTS)), np.zeros((len(species), len(SPECIES_INPUTS)))
-    results = _Results(
-        landmarks=np.frombuffer(landmarks, _Landmarks.dtype),
-        records=records,
-        inputs=np.frombuffer(seen, _SEEN),
-        species_inputs=np.frombuffer(species_seen, _SPECIES_SEEN),
-        totals=_Totals.zeros(len(species)),
-        wirings=np.zeros(4 << len(fitness).bit_length(), np.uint64),
-    )
-    now = _Generation(population.genes, *columns, species, state.generation)
-    progress, waste = _observe(now, state.registry.stop, results)
-    reward = progress * 100 / len(fitness) - WASTE_PRICE * waste
-    return Observation(seen, landmarks, species_seen, records, reward)
-
-
-def _first_landmarks(state: State, fitness: Array) -> tuple[float, ...]:
-    """Without any score the anchor stays NaN, and the next generation counts as the first."""
-    scores = np.sort(fitness[fitness == fitness].clip(-_FITNESS_MAX, _FITNESS_MAX)) + 0.0
-    median, best = scores[[len(scores) // 2, -1]] if len(scores) else (np.nan, np.nan)
-    genes = state.population.genes
-    mean_genes = (len(genes.nodes) + len(genes.connections)) / len(fitness)
-    return median, best, best, -1.0, -1.0, mean_genes, state.registry.stop
-
-
-@unchecked
-def _observe(now: _Generation, innovations: int, results: _Results) -> tuple[float, float]:
-    """Fill in the inputs, and move the landmarks on. Returns the progress and the waste."""
-    landmarks, records, inputs, species_inputs, totals, wirings = results
-    marks, seen, size = landmarks[0], inputs[0], len(now.fitness)
-    _add_up(now, totals)
-    progress = _note_progress(marks, totals)
+    Returns the reward: the progress for each 100 evaluations, less the price of waste.
+    """
+    marks, seen, size = landmarks.view(_MARKS)[0], inputs.view(_SEEN)[0], len(now.fitness)
+    genes = (len(now.genes.nodes) + len(now.genes.connections)) / size
+    if np.isnan(marks.anchor):
+        _set_first_landmarks(now, genes, marks)
+    _add_up(now, scratch.totals)
+    progress = _note_progress(marks, scratch.totals)
     seen.improvement = np.sqrt(progress)
     seen.stagnation, seen.age = squash(marks.stagnation, 10.0), squash(marks.age, 30.0)
-    seen.innovation = squash((innovations - marks.innovations) / size, 0.2)
-    genes = (len(now.genes.nodes) + len(now.genes.connections)) / size
+    seen.innovation = squash((now.innovations - marks.innovations) / size, 0.2)
     waste = (genes - marks.genes) / max(genes, marks.genes, 1.0) if marks.stagnation else 0.0
     seen.waste = maths.clip(10.0 * waste, -1.0, 1.0)
-    marks.genes, marks.innovations = genes, innovations
+    marks.genes, marks.innovations = genes, now.innovations
     _see_fitness(now, marks, seen)
-    _see_structure(now.genes, wirings, seen)
+    _see_structure(now.genes, scratch.wirings, seen)
     seen.weight_diversity = squash(_weight_gap(now.genes), 1.0)
-    _see_species(now, marks, totals, seen)
-    for row in range(len(totals)):
-        _see_one_species(now, row, marks, totals, records[row], species_inputs[row])
-    return progress, waste
+    _see_species(now, marks, scratch.totals, seen)
+    return progress * 100 / size - WASTE_PRICE * waste
+
+
+@inlined
+def _set_first_landmarks(now: Scene, genes: float, marks: _Landmarks) -> None:
+    """Without any score the anchor stays NaN, and the next generation counts as the first."""
+    scored = 0
+    for cost in now.costs:
+        scored += not np.isnan(cost)
+    marks.anchor = nth_best(now, max(scored - 1, 0) // 2)
+    marks.record = marks.milestone = nth_best(now, 0)
+    marks.stagnation = marks.age = -1.0
+    marks.genes, marks.innovations = genes, now.innovations
 
 
 @inlined
@@ -189,22 +144,20 @@ def squash(amount: float, half: float) -> float:
 @inlined
 def _distance(marks: _Landmarks, low: float, high: float) -> float:
     """From one fitness to another, as a position. It is 0 where that has no meaning."""
-    apart = maths.clip(high, -_FITNESS_MAX, _FITNESS_MAX) - maths.clip(
-        low, -_FITNESS_MAX, _FITNESS_MAX
-    )
+    apart = maths.clip(high, -FITNESS_MAX, FITNESS_MAX) - maths.clip(low, -FITNESS_MAX, FITNESS_MAX)
     span = marks.record - marks.anchor
     return maths.clip(apart / span, -1e9, 1e9) if span > 0.0 and apart == apart else 0.0
 
 
 @inlined
-def _add_up(now: _Generation, totals: Array) -> None:
+def _add_up(now: Scene, totals: Array) -> None:
     """Fill in each species' totals."""
     for row in range(len(totals)):
         totals[row].best = -np.inf
     for index in range(len(now.fitness)):
-        own, score = totals[species_row(now.species, now.species_id[index])], now.fitness[index]
+        own, score = totals[species_row(now.species, now.species_id[index])], score_of(now, index)
         is_new = now.origin[index] == Origin.CLONE or now.origin[index] == Origin.CROSSOVER
-        rival = now.parent_fitness[index] if is_new else np.nan
+        rival = parent_score_of(now, index) if is_new else np.nan
         own.size += 1
         own.genes += gene_count(now.genes, index)
         own.best = score if score > own.best else own.best
@@ -219,7 +172,7 @@ def _note_progress(marks: _Landmarks, totals: Array) -> float:
     before = marks.record
     for row in range(len(totals)):
         if totals[row].best > marks.record:
-            marks.record = min(totals[row].best, _FITNESS_MAX)
+            marks.record = min(totals[row].best, FITNESS_MAX)
     marks.age += 1
     marks.stagnation += 1
     if _distance(marks, marks.milestone, marks.record) >= _MILESTONE:
@@ -228,23 +181,23 @@ def _note_progress(marks: _Landmarks, totals: Array) -> float:
 
 
 @inlined
-def _see_fitness(now: _Generation, marks: _Landmarks, seen: Seen) -> None:
+def _see_fitness(now: Scene, marks: _Landmarks, seen: Seen) -> None:
     """The inputs on how fitness is spread, and on how it goes with size."""
     size, best, lowest, total = len(now.fitness), 0, 1.0, 0.0
     for index in range(size):
-        score = now.fitness[index]
+        score = score_of(now, index)
         position = _distance(marks, marks.anchor, score) if score == score else -1.0
         lowest, total = min(lowest, position), total + max(position, -1.0)
-        best = index if maths.beats(score, now.fitness[best]) else best
-    seen.best = max(_distance(marks, marks.anchor, now.fitness[best]), -1.0)
+        best = index if maths.beats(score, score_of(now, best)) else best
+    seen.best = max(_distance(marks, marks.anchor, score_of(now, best)), -1.0)
     seen.mean, seen.worst = total / size, squash(lowest, 1.0)
     seen.validation_gap = maths.clip(
-        _distance(marks, now.validation[best], now.fitness[best]), -1.0, 1.0
+        _distance(marks, now.sign * now.validation[best], score_of(now, best)), -1.0, 1.0
     )
     squares = above = excess = 0.0
     for index in range(size):
         extra = gene_count(now.genes, index) - marks.genes
-        is_above = _distance(marks, marks.anchor, now.fitness[index]) > seen.mean
+        is_above = _distance(marks, marks.anchor, score_of(now, index)) > seen.mean
         squares, above, excess = (
             squares + extra * extra,
             above + is_above,
@@ -304,29 +257,30 @@ def _weight_gap(genes: Genes) -> float:
 
 
 @inlined
-def _see_species(now: _Generation, marks: _Landmarks, totals: Array, seen: Seen) -> None:
+def _see_species(now: Scene, marks: _Landmarks, totals: Array, seen: Seen) -> None:
     """The inputs that sum over the species."""
     new = better = tied = healthy = 0.0
     for row in range(len(totals)):
         own = totals[row]
         new, better, tied = new + own.bred, better + own.better, tied + own.tied
-        healthy += own.size if now.number - now.species[row].improved < 5 else 0.0
+        healthy += own.size if now.generation - now.species[row].improved < 5 else 0.0
     seen.success, seen.neutrality = better / max(new, 1.0), tied / max(new, 1.0)
     seen.species = squash(float(len(totals)), 6.0)
     seen.species_health = healthy / len(now.fitness)
 
 
 @inlined
-def _see_one_species(
-    now: _Generation, row: int, marks: _Landmarks, totals: Array, record: Array, seen: Seen
+def see_one_species(
+    now: Scene, row: int, landmarks: Array, totals: Array, record: Array, inputs: Array
 ) -> None:
-    """The inputs of one species. This also moves its record on."""
+    """Fill in the inputs of one species, after `see_population`. This also moves its record on."""
+    marks, seen = landmarks.view(_MARKS)[0], inputs.view(_SPECIES_SEEN)[0]
     own, species, ahead = totals[row], now.species[row], 0
     for other in range(len(totals)):
         ahead += totals[other].best > own.best
-    seen.age = squash(float(now.number - species.founded), 10.0)
+    seen.age = squash(float(now.generation - species.founded), 10.0)
     seen.size = own.size / len(now.fitness)
-    seen.stagnation = squash(float(now.number - species.improved), 10.0)
+    seen.stagnation = squash(float(now.generation - species.improved), 10.0)
     seen.rank = 1.0 - ahead / max(len(totals) - 1, 1)
     excess = own.genes / own.size / max(marks.genes, 1.0) - 1.0
     seen.complexity = maths.clip(2.0 * excess, -1.0, 1.0)

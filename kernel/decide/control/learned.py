@@ -16,14 +16,14 @@ from ...fold.control import Channel, Control, ParameterSet
 from ...fold.event import Event
 from ...numeric import maths
 from ...numeric.arrays import Array
-from ...numeric.jit import compiled, inlined, unchecked
-from ...state import State
+from ...numeric.jit import inlined, unchecked
 from ..stages import Turn
-from .channels import channels, numbered, recall, stepped
-from .inputs import INPUTS, LANDMARKS, SPECIES_INPUTS, SPECIES_LANDMARKS, observe
+from .channels import channels, numbered, stepped
+from .inputs import INPUTS, LANDMARKS, SPECIES_INPUTS, SPECIES_LANDMARKS
 from .liquid import Layer, layer_of, step_layer
+from .observing import Memory, Observation, observe
 from .outputs import CHOICES, conversions, value_of
-from .search_inputs import SEARCH_INPUTS, SEARCH_LANDMARKS, observe_search
+from .search_inputs import SEARCH_INPUTS, SEARCH_LANDMARKS
 from .weights import Weights
 
 POOLED = tuple(f"mean_{name}" for name in SPECIES_INPUTS)
@@ -44,6 +44,15 @@ class _Level(NamedTuple):
     @property
     def remembered(self) -> int:
         return self.landmarks + len(self.layer.time_constants)
+
+
+class _Numbering(NamedTuple):
+    """A controller's channels, on a tape that has named those `known`."""
+
+    known: tuple[Channel, ...]
+    named: Sequence[Event]  # what names the others
+    numbers: Array
+    memory: Memory
 
 
 def _channels(layer: Layer, *names: Sequence[str]) -> list[Channel]:
@@ -94,45 +103,35 @@ class Learned:
         if self._by_species:
             names = (SPECIES_LANDMARKS, tuple(SPECIES_INPUTS), (*own, "favour"))
             self._channels += _channels(layer, *names)
-        self._numbering: tuple[tuple[Channel, ...], Array] | None = None
+        first_input = self._upper.remembered + len(self._upper.layer.time_constants)
+        observed = self._upper.inputs - len(POOLED) * self._by_species
+        self._observed = slice(first_input, first_input + observed)
+        self._numbering: _Numbering | None = None
 
     def __call__(self, turn: Turn) -> None:
         state, upper, lower = turn.state, self._upper, self._lower
-        named, numbers = self._numbers(state)
+        _, named, numbers, memory = self._numbered(state.part(Control).channels)
         values = np.empty(self._width)
-        values[: upper.remembered] = recall(state, numbers[: upper.remembered], by_species=False)
-        rows = np.zeros((len(state.species), max(len(numbers) - self._width, lower.landmarks)))
+        parts = values[: upper.remembered], values[self._observed]
+        seen = Observation.into(*parts, memory, len(state.species))
+        reward = observe(turn, memory, seen)
+        _step_population(upper, seen.species_inputs, values)
+        rows = np.empty((len(seen.species_inputs), len(numbers) - self._width))
         if self._by_species:
-            rows[:, : lower.remembered] = recall(
-                state, numbers[self._width :][: lower.remembered], True
-            )
-        seen = observe(state, values[: len(LANDMARKS)], rows[:, : lower.landmarks])
-        values[: len(LANDMARKS)], rows[:, : lower.landmarks] = (
-            seen.landmarks,
-            seen.species_landmarks,
-        )
-        if self._sees_search:
-            first = upper.remembered + len(upper.layer.time_constants) + len(INPUTS)
-            landmarks, inputs = (
-                values[len(LANDMARKS) : upper.landmarks],
-                values[first : first + len(SEARCH_INPUTS)],
-            )
-            observe_search(state, turn.rules.facts, landmarks, inputs)
-        _step_population(upper, seen.inputs, seen.species_inputs, self._by_species, values)
-        if self._by_species:
-            above = values[upper.remembered + len(upper.layer.time_constants) + upper.inputs :]
+            rows[:, : lower.remembered] = seen.species_remembered
+            above = values[self._observed.start + upper.inputs :]
             _step_species(lower, seen.species_inputs, above, np.empty(_FEATURES + _RATES), rows)
-        ids = state.species["id"][: len(rows) * self._by_species]
-        step = stepped(seen.reward, numbers, values, ids, rows)
+        ids = state.species["id"][: len(rows)]
+        step = stepped(reward, numbers, values, ids, rows)
         turn.emit(*named, step, *self._actions(turn.rules.settings.pinned, values, ids, rows))
 
-    def _numbers(self, state: State) -> tuple[Sequence[Event], Array]:
-        known = state.part(Control).channels
-        if self._numbering and self._numbering[0] is known:
-            return (), self._numbering[1]
-        named, numbers = numbered(known, self._channels)
-        self._numbering = None if named else (known, numbers)
-        return named, numbers
+    def _numbered(self, known: tuple[Channel, ...]) -> _Numbering:
+        if not (self._numbering and self._numbering.known is known):
+            named, numbers = numbered(known, self._channels)
+            of_species = numbers[self._width :][: self._lower.remembered]
+            memory = Memory(numbers[: self._upper.remembered], of_species)
+            self._numbering = _Numbering(known, named, numbers, memory)
+        return self._numbering
 
     def _actions(
         self, pinned: tuple[str, ...], values: Array, ids: Array, rows: Array
@@ -168,14 +167,11 @@ def _parts(level: _Level, values: Array) -> tuple[Array, ...]:
 
 
 @unchecked
-def _step_population(
-    level: _Level, seen: Array, species_seen: Array, by_species: bool, values: Array
-) -> None:
+def _step_population(level: _Level, species_seen: Array, values: Array) -> None:
     """Step the slow layer. Where species have a layer, it also sees the means of their inputs."""
     hidden, times, inputs, outputs = _parts(level, values)
-    for at in range(len(seen)):
-        inputs[at] = seen[at]
-    for feature in range(by_species * _FEATURES):  # a mean suits any number and order of species
+    # A mean suits any number and order of species.
+    for feature in range(_FEATURES if len(species_seen) else 0):
         total = 0.0
         for row in range(len(species_seen)):
             total += species_seen[row, feature]
@@ -186,7 +182,7 @@ def _step_population(
         outputs[first + at] = value_of(level.conversions[at], outputs[first + at])
 
 
-@compiled
+@unchecked
 def _step_species(level: _Level, seen: Array, above: Array, inputs: Array, rows: Array) -> None:
     """Step the fast layer for each species. `inputs` is scratch.
 

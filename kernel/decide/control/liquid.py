@@ -51,7 +51,7 @@ def layer_of(weights: Weights, level: str, inputs: Sequence[str], outputs: Seque
     for key, row in given.items():
         if key not in rows:
             raise unknown("row of weights", key, rows)
-        if len(row) != len(rows[key]) or not (np.abs(row) <= WEIGHT_MAX).all():
+        if len(row) != len(rows[key]) or not all(abs(each) <= WEIGHT_MAX for each in row):
             raise SettingError(f"{key} must be {len(rows[key])} numbers within {WEIGHT_MAX:g} of 0")
         rows[key][:] = row
     return Layer(frozen(time_constants), frozen(start), frozen(drive), frozen(readout))

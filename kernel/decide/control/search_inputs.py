@@ -11,14 +11,15 @@ import numpy as np
 from ...codes import Origin, Recurrence
 from ...fold.judging import Judging
 from ...fold.strategies import Strategies
-from ...genes import Genes, gene_count
+from ...genes import gene_count
 from ...numeric import maths
 from ...numeric.arrays import Array
-from ...numeric.jit import inlined, unchecked
+from ...numeric.jit import inlined
 from ...numeric.records import Record
 from ...state import State
 from ...task import Facts
 from .inputs import Seen, squash
+from .scene import FITNESS_MAX, Scene, nth_best, parent_score_of, score_of
 
 #: Each with its meaning. All lie between -1 and 1.
 SEARCH_INPUTS = {
@@ -47,7 +48,6 @@ SEARCH_INPUTS = {
 _SEEN = np.dtype([(name, np.float64) for name in SEARCH_INPUTS])
 _GAIN_MIN = 1 / 6  # of a spread, to end a stall
 _SMOOTHING = 0.1  # of the best fitness under noise, in each generation
-_FITNESS_MAX = 1e150  # so that no difference overflows
 
 
 class _Landmarks(Record):
@@ -59,80 +59,69 @@ class _Landmarks(Record):
     last_best: float
 
 
-SEARCH_LANDMARKS = tuple(_Landmarks.__annotations__)
+SEARCH_LANDMARKS, _MARKS = tuple(_Landmarks.__annotations__), _Landmarks.dtype
 
 
-class _Genomes(NamedTuple):
-    genes: Genes
-    origin: Array
-    fitness: Array
-    parent_row: Array
-    parent_genes: Genes
-    parent_fitness: Array
+class Search(NamedTuple):
+    """What these inputs need to know besides the generation."""
+
+    inputs: int
+    outputs: int
+    has_memory: bool
+    is_linear: bool
+    has_gradient: bool
+    is_noisy: bool
+    evaluations: int
+    crowned: int  # the champion's generation
+    step: Array  # this and the next are those of the latest strategies
+    path: Array
+
+    @classmethod
+    def of(cls, state: State, facts: Facts) -> "Search":
+        setup, champion, latest = state.setup, state.champion, state.part(Strategies).latest
+        return cls(
+            setup.inputs,
+            setup.outputs,
+            setup.recurrence != Recurrence.NONE,
+            facts.linear_outputs,
+            facts.has_gradient,
+            state.part(Judging).is_noisy,
+            state.progress.evaluations,
+            champion.generation if champion else 0,
+            latest.step,
+            latest.path,
+        )
 
 
-def observe_search(state: State, facts: Facts, landmarks: Array, inputs: Array) -> None:
+@inlined
+def see_search(now: Scene, search: Search, landmarks: Array, inputs: Array) -> None:
     """Fill in the inputs, and move the landmarks on. They are NaN if there were none."""
-    population, parents, latest = state.population, state.parents, state.part(Strategies).latest
-    genomes = _Genomes(
-        population.genes,
-        population.origin,
-        population.fitness,
-        parents.rows_of(population.parent_id),
-        parents.genes,
-        parents.fitness,
-    )
-    setup, champion = state.setup, state.champion
-    inputs[:_STATED] = (
-        setup.inputs / (setup.inputs + 10),
-        (setup.outputs - 1) / (setup.outputs + 2),
-        setup.recurrence != Recurrence.NONE,
-        facts.linear_outputs,
-        facts.has_gradient,
-        state.part(Judging).is_noisy,
-    )
-    ordered = np.sort(population.fitness * -setup.sign)
-    run = state.generation, state.progress.evaluations, champion.generation if champion else 0
-    records = np.frombuffer(landmarks, _Landmarks.dtype), np.frombuffer(inputs, _SEEN)
-    _observe(genomes, setup.sign, ordered, (latest.step, latest.path), run, records)
-
-
-_STATED = list(SEARCH_INPUTS).index("noise")  # those before it need no look at the genomes
-
-
-@unchecked
-def _observe(
-    genomes: _Genomes,
-    sign: float,
-    costs: Array,
-    strategies: tuple[Array, Array],
-    run: tuple[int, int, int],
-    records: tuple[Array, Array],
-) -> None:
-    """`costs` has the fitnesses in order, with the lower the better and NaN last."""
-    marks, seen, size = records[0][0], records[1][0], len(costs)
-    generation, evaluations, crowned = run
-    best, ties = _bounded(-costs[0]), 0
-    spread = best - _bounded(-costs[size // 2])
+    marks, seen, size = landmarks.view(_MARKS)[0], inputs.view(_SEEN)[0], len(now.costs)
+    seen.input_count = search.inputs / (search.inputs + 10)
+    seen.output_count = (search.outputs - 1) / (search.outputs + 2)
+    seen.memory, seen.linear = search.has_memory, search.is_linear
+    seen.gradient, seen.noisy = search.has_gradient, search.is_noisy
+    best, ties = _bounded(nth_best(now, 0)), 0
+    spread = best - _bounded(nth_best(now, size // 2))
     for at in range(1, size):
-        ties += costs[at] == costs[0]
+        ties += now.costs[at] == now.costs[0]
     seen.flatness = ties / max(size - 1, 1)
-    seen.skew = spread / (best - _bounded(-costs[size - 1])) if spread > 0.0 else 0.0
-    seen.champion_age = squash(float(generation - crowned), 10.0)
-    if genomes.origin[0] == Origin.FOUNDER or np.isnan(marks.attempts):
+    seen.skew = spread / (best - _bounded(nth_best(now, size - 1))) if spread > 0.0 else 0.0
+    seen.champion_age = squash(float(now.generation - search.crowned), 10.0)
+    if now.origin[0] == Origin.FOUNDER or np.isnan(marks.attempts):
         # Generation 1 may be founded again only because the inputs' units are known by then.
-        marks.attempts = 1.0 if np.isnan(marks.attempts) else marks.attempts + (generation > 1)
-        marks.attempt_start = marks.stall_start = evaluations - size
+        marks.attempts = 1.0 if np.isnan(marks.attempts) else marks.attempts + (now.generation > 1)
+        marks.attempt_start = marks.stall_start = search.evaluations - size
         marks.level = marks.last_gain = marks.last_best = best
-    _see_progress(marks, best, spread, evaluations, seen)
-    _see_ways(genomes, sign, marks.last_best, spread, seen)
-    _see_steps(*strategies, seen)
+    _see_progress(marks, best, spread, search.evaluations, seen)
+    _see_ways(now, marks.last_best, spread, seen)
+    _see_steps(search.step, search.path, seen)
     marks.last_best = best
 
 
 @inlined
 def _bounded(fitness: float) -> float:
-    return maths.clip(fitness, -_FITNESS_MAX, _FITNESS_MAX) if fitness == fitness else -_FITNESS_MAX
+    return maths.clip(fitness, -FITNESS_MAX, FITNESS_MAX) if fitness == fitness else -FITNESS_MAX
 
 
 @inlined
@@ -157,22 +146,22 @@ def _see_progress(
 
 
 @inlined
-def _see_ways(genomes: _Genomes, sign: float, last_best: float, spread: float, seen: Seen) -> None:
+def _see_ways(now: Scene, last_best: float, spread: float, seen: Seen) -> None:
     """The inputs on each way of breeding, which are 0 for one that had no child, and on copies."""
     sample = weights = structure = -np.inf
     samples, moved = 0, 0.0
-    for row in range(len(genomes.origin)):
-        origin, parent = genomes.origin[row], genomes.parent_row[row]
-        score = _bounded(sign * genomes.fitness[row])
+    for row in range(len(now.origin)):
+        origin, parent = now.origin[row], now.parent_id[row] - now.first_parent_id
+        score = _bounded(score_of(now, row))
         if origin == Origin.SAMPLE:
             sample, samples = max(sample, score), samples + 1
         elif origin == Origin.ELITE:
-            moved = max(moved, abs(score - _bounded(sign * genomes.parent_fitness[parent])))
+            moved = max(moved, abs(score - _bounded(parent_score_of(now, row))))
         elif origin == Origin.CLONE or origin == Origin.CROSSOVER:
-            is_alike = gene_count(genomes.genes, row) == gene_count(genomes.parent_genes, parent)
+            is_alike = gene_count(now.genes, row) == gene_count(now.parent_genes, parent)
             weights = max(weights, score) if is_alike else weights
             structure = structure if is_alike else max(structure, score)
-    seen.noise, seen.sampled = _in_spreads(moved, spread), samples / len(genomes.origin)
+    seen.noise, seen.sampled = _in_spreads(moved, spread), samples / len(now.origin)
     seen.sample_yield = _in_spreads(sample - last_best, spread) if samples else 0.0
     seen.weight_yield = _in_spreads(weights - last_best, spread) if weights > -np.inf else 0.0
     seen.structure_yield = (

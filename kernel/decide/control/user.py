@@ -11,13 +11,13 @@ from ...codes import NOBODY, PARAMETER_MAX, RUN_WIDE, Parameter, Role
 from ...errors import SettingError, unknown
 from ...fold.control import Control, ParameterSet
 from ...limits import TEXT_MAX
-from ...numeric.arrays import Array
 from ...settings.checks import number
 from ...state import State
 from ..stages import Turn
-from .channels import channels, numbered, recall, stepped
-from .inputs import INPUTS, LANDMARKS, SPECIES_INPUTS, SPECIES_LANDMARKS, observe
-from .search_inputs import SEARCH_INPUTS, SEARCH_LANDMARKS, observe_search
+from .channels import channels, numbered, stepped
+from .inputs import INPUTS, LANDMARKS, SPECIES_INPUTS, SPECIES_LANDMARKS
+from .observing import Memory, Observation, observe
+from .search_inputs import SEARCH_INPUTS, SEARCH_LANDMARKS
 
 
 class Action(NamedTuple):
@@ -71,14 +71,16 @@ class OwnControl:
     def __call__(self, turn: Turn) -> None:
         state, is_free = turn.state, turn.rules.is_free
         known = state.part(Control).channels
-        _, marks = numbered(known, _OWN[: len(LANDMARKS)] + _OF_SPECIES[:1])
-        seen = observe(state, recall(state, marks[:-1], False)[0], recall(state, marks[-1:], True))
-        ids, rows = state.species["id"], seen.species_inputs.tolist()
-        search = self._search(turn) if self.sees_search else np.empty(0)
-        searched = zip(SEARCH_INPUTS, search[len(SEARCH_LANDMARKS) :].tolist(), strict=False)
+        observed = [*_OWN, *_OF_SEARCH * self.sees_search]
+        landmarks = [each for each in observed if each[0] == Role.LANDMARK]
+        names = [name for role, name in observed if role == Role.INPUT]
+        _, marks = numbered(known, landmarks + _OF_SPECIES[:1])
+        recalled, ids = Memory(marks[:-1], marks[-1:]), state.species["id"]
+        seen = Observation.into(np.empty(len(landmarks)), np.empty(len(names)), recalled, len(ids))
+        reward, rows = observe(turn, recalled, seen), seen.species_inputs.tolist()
         view = View(
             state,
-            dict(zip(INPUTS, seen.inputs.tolist(), strict=True)) | dict(searched),
+            dict(zip(names, seen.inputs.tolist(), strict=True)),
             {
                 i: dict(zip(SPECIES_INPUTS, r, strict=True))
                 for i, r in zip(ids.tolist(), rows, strict=True)
@@ -88,28 +90,19 @@ class OwnControl:
         actions, memory = self._consult(view)
         outputs = {Parameter.labels()[p]: v for (i, p), v in actions.items() if i == NOBODY}
         own = [
-            *_OWN,
-            *_OF_SEARCH[: len(search)],
+            *observed,
             *channels(Role.HIDDEN, [*memory]),
             *channels(Role.OUTPUT, [*outputs]),
         ]
         named, numbers = numbered(known, own + _OF_SPECIES)
-        values = np.array(
-            [*seen.landmarks, *seen.inputs, *search, *memory.values(), *outputs.values()]
-        )
-        species_values = np.hstack([seen.species_landmarks, seen.species_inputs])
-        turn.emit(*named, stepped(seen.reward, numbers, values, ids, species_values))
+        plain = seen.remembered[: len(LANDMARKS)], seen.inputs[: len(INPUTS)]
+        of_search = seen.remembered[len(LANDMARKS) :], seen.inputs[len(INPUTS) :]
+        values = np.concatenate([*plain, *of_search, [*memory.values(), *outputs.values()]])
+        species_values = np.hstack([seen.species_remembered, seen.species_inputs])
+        turn.emit(*named, stepped(reward, numbers, values, ids, species_values))
         if free := {key: value for key, value in actions.items() if is_free[key[1]]}:
             owners, parameters = np.array(list(free)).T
             turn.emit(ParameterSet(owners, parameters, np.array(list(free.values()))))
-
-    def _search(self, turn: Turn) -> Array:
-        """The landmarks of the search, and then its inputs."""
-        count, values = len(SEARCH_LANDMARKS), np.empty(len(_OF_SEARCH))
-        _, marks = numbered(turn.state.part(Control).channels, _OF_SEARCH[:count])
-        values[:count] = recall(turn.state, marks, False)
-        observe_search(turn.state, turn.rules.facts, values[:count], values[count:])
-        return values
 
     def _consult(self, view: View) -> tuple[dict[tuple[int, int], float], dict[str, float]]:
         """Its checked actions and memory. If it sets a parameter twice, the later value stands."""

@@ -13,7 +13,7 @@ from ...formats.network_json import SavedNetwork
 from ...genes import Genes, NodeGene
 from ...genes.edits import Draft
 from ...numeric.arrays import Array
-from ...numeric.jit import as_int, compiled, inlined
+from ...numeric.jit import as_int, compiled, inlined, unchecked
 from ...numeric.rng import below, chance
 from ..rules import Rules
 from .add import add_drawn_neuron
@@ -132,7 +132,7 @@ def _copy_node(draft: Draft, log: EditLog, node_id: int, node: NodeGene) -> None
             change(draft, log, edit, node_id, value)
 
 
-@compiled
+@unchecked
 def wire_in_layers(workspace: Workspace, layers: Array, genome_ids: Array) -> None:
     """Give each founder its outputs and hidden layers, each fed by the layer before."""
     for genome_id in genome_ids:

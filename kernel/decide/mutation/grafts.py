@@ -6,7 +6,7 @@ from ...codes import Edit, NodeKind, Parameter
 from ...genes import Genes, node_span
 from ...genes.edits import ABSENT
 from ...numeric.arrays import Array
-from ...numeric.jit import as_int, compiled, inlined
+from ...numeric.jit import as_int, inlined, unchecked
 from ...numeric.rng import seek, uniform
 from . import add
 from .edit_log import end_mutation, log_edit
@@ -15,7 +15,7 @@ from .remove_change import remove_with_connections
 from .workspace import Workspace, end_standardised, load_standardised
 
 
-@compiled
+@unchecked
 def give_biases(workspace: Workspace, genes: Genes, first_id: int, rows: Array) -> None:
     """Log a bias of 0 for each neuron that has none, in the genomes at these rows."""
     for row in rows:
@@ -26,7 +26,7 @@ def give_biases(workspace: Workspace, genes: Genes, first_id: int, rows: Array) 
         end_mutation(workspace.log, Op.ADD_BIAS.value)
 
 
-@compiled
+@unchecked
 def restructure_centre(
     workspace: Workspace, genes: Genes, genome_id: int, row: int, rates: Array
 ) -> None:

@@ -40,6 +40,12 @@ def is_scaled(scales: Scales) -> bool:
 
 
 @inlined
+def raw_limit(limit: float, reach: float) -> float:
+    """What a limit on standardised weights allows the raw ones."""
+    return min(limit * reach, limits.WEIGHT_MAX)
+
+
+@inlined
 def _gain(draft: Draft, scales: Scales, node_id: int) -> float:
     return scales.gain if node_id < draft.extent.first_hidden else 1.0
 

@@ -58,9 +58,8 @@ class Mutation:
     def give_biases(self, turn: Turn, rows: Array) -> None:
         """Give each neuron of these genomes a bias, of 0, for a search on the weights to use."""
         born = turn.state.population
-        if not born.genes.nodes["has_bias"].all():
-            genomes = born.genes, born.first_id, rows
-            self.record(turn, self.workspaces.run(turn.state, lambda w: give_biases(w, *genomes)))
+        genomes = born.genes, born.first_id, rows
+        self.record(turn, self.workspaces.run(turn.state, lambda w: give_biases(w, *genomes)))
 
     def mutated(self, state: State, ranking: Ranking) -> Workspace:
         """A workspace in which the scheme has mutated the children."""

@@ -1,6 +1,5 @@
 """The operators that move weights. Biases count as weights, and so does an LTC neuron's target."""
 
-from ... import limits
 from ...codes import Edit, NodeKind
 from ...genes.edits import Draft
 from ...genes.shifts import Relatives, shift_genes
@@ -9,6 +8,7 @@ from ...numeric.jit import as_int, inlined
 from ...numeric.rng import Stream, around_zero, below, chance, uniform
 from ...settings.schema import WeightSettings
 from .edit_log import EditLog, add_candidate, close_draw, log_weight
+from .scaling import raw_limit
 from .workspace import Workspace
 
 
@@ -76,9 +76,8 @@ def shift_weights(
     shift, (toward, away) = workspace.shifts[counts.shifts], pair
     shift.genome_id = counts.genome_id
     shift.toward_id, shift.away_id = relatives.first_id + toward, relatives.first_id + away
-    # A limit is for standardised weights, and the fold shifts the raw ones.
-    limit = min(workspace.settings.weights.limit * workspace.scales.reach, limits.WEIGHT_MAX)
-    shift.scale, shift.limit = scale, limit
+    shift.scale = scale
+    shift.limit = raw_limit(workspace.settings.weights.limit, workspace.scales.reach)
     nodes, connections = (
         draft.nodes[: draft.extent.nodes],
         draft.connections[: draft.extent.connections],

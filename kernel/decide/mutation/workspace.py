@@ -140,9 +140,8 @@ class Workspaces:
         # The draft has room for all genes of the generation. Memory that is never touched is free.
         candidates = 2 * genes + state.registry.first + CHOICES_MAX
         innovations = genomes + 2 * genes // genomes + 64
-        innovations += (
-            genes * self._rules.settings.genewise.own_hidden
-        )  # all founders' genes are new
+        if self._rules.settings.genewise.own_hidden:  # and so all of the founders' genes are new
+            innovations += genes
         fresh = InnovationIndex(Innovation.empty(innovations), empty_slots(innovations))
         numbers = 2 * (state.registry.stop + innovations)
         return Workspace(

@@ -14,6 +14,7 @@ from ..mutation import add, remove_change
 from ..mutation.constraints import choices_of, has_room
 from ..mutation.edit_log import change
 from ..mutation.reachability import bar_partners
+from ..mutation.scaling import raw_limit
 from ..mutation.workspace import Workspace, add_node_gene, connect
 from ..rules import Rules
 
@@ -42,7 +43,7 @@ class GenomeEditor:
         return self._genome().connections
 
     def set_weight(self, innovation: int, weight: float) -> None:
-        """Like a bias, it is clipped to `weights.limit`."""
+        """Like a bias, it is clipped to `weights.limit`, in the units of the inputs."""
         self._change(Edit.SET_WEIGHT, innovation, self._weight(weight))
 
     def set_enabled(self, innovation: int, enabled: bool) -> None:
@@ -57,7 +58,7 @@ class GenomeEditor:
             self._change(Edit.SET_BIAS, node_id, self._weight(bias))
 
     def set_response(self, node_id: int, response: float) -> None:
-        self._change(Edit.SET_RESPONSE, node_id, self._weight(response))
+        self._change(Edit.SET_RESPONSE, node_id, _clipped(response, self._limit))
 
     def set_time_constant(self, node_id: int, steps: float) -> None:
         """It is clipped to between 0.05 and 100."""
@@ -164,7 +165,7 @@ class GenomeEditor:
         return at
 
     def _weight(self, value: float) -> float:
-        return min(max(_finite(value), -self._limit), self._limit)
+        return _clipped(value, raw_limit(self._limit, self._workspace.scales.reach))
 
     def _allowed(self, label: str, key: str) -> float:
         if label not in self._choices[key]:
@@ -186,6 +187,10 @@ def begin_editing(workspace: Workspace, population: Population, row: int, item: 
     workspace.log.counts["genome_id"] = population.first_id + row
     load(workspace.draft, population.genes, row)
     seek(workspace.stream, item)
+
+
+def _clipped(value: float, limit: float) -> float:
+    return min(max(_finite(value), -limit), limit)
 
 
 def _finite(value: float) -> float:

@@ -12,6 +12,8 @@ import numpy as np
 from ...codes import Operation
 from ...genes.formulas import Term
 
+_FACTORS_MAX = 16  # in a power that is written out; a higher one is made of squares
+
 
 class UntraceableError(Exception):
     """The function needs the number itself."""
@@ -65,6 +67,17 @@ class Symbol:
 
     def __ne__(self, other: object) -> Any:
         return 1.0 - self.trace.apply(Operation.EQUAL, self, other)
+
+    def __and__(self, other: Any) -> Any:
+        return where(self, other, 0.0)
+
+    def __or__(self, other: Any) -> Any:
+        return where(self, 1.0, other)
+
+    def __invert__(self) -> Any:
+        return where(self, 0.0, 1.0)
+
+    __rand__, __ror__ = __and__, __or__
 
     def __pos__(self) -> "Symbol":
         return self
@@ -128,8 +141,10 @@ _sin, _cos, _floor = _unary(Operation.SIN), _unary(Operation.COS), _unary(Operat
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if isinstance(exponent, Symbol) or exponent % 1 or abs(exponent) > 16:
+    if isinstance(exponent, Symbol) or exponent % 1:
         return _exp(exponent * _log(base))
+    if abs(exponent) > _FACTORS_MAX:
+        return _power(base * base, exponent // 2) * (base if exponent % 2 else 1.0)
     product = math.prod([base] * abs(int(exponent)))
     return 1.0 / product if exponent < 0 else product
 
@@ -164,6 +179,11 @@ def _minimum(a: Any, b: Any) -> Any:
     return where(b < a, b, a)
 
 
+def _clip(x: Any, low: Any, high: Any) -> Any:
+    x = x if low is None else _maximum(x, low)
+    return x if high is None else _minimum(x, high)
+
+
 #: What a formula can do of `math` and of NumPy, by their names for it.
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": _exp,
@@ -190,7 +210,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("pow", "power"), _power),
     "maximum": _maximum,
     "minimum": _minimum,
-    "clip": lambda x, low, high: _minimum(_maximum(x, low), high),
+    "clip": _clip,
     "where": where,
     # NumPy's own numbers come to these when they stand on the left of an operator.
     "add": operator.add,

@@ -14,7 +14,8 @@ from ...codes import Parameter
 from ...fold.strategies import NOISE_GRID
 from ...numeric import maths
 from ...numeric.arrays import Array
-from ...numeric.jit import compiled, inlined, unchecked
+from ...numeric.jit import compiled, inlined
+from ...settings.schema import StrategySettings
 
 _FLAT_GROWTH = 1.3  # of the steps, when all samples scored alike
 _FLAT_STEP_MAX = 100.0  # a plateau makes none longer than this
@@ -32,13 +33,10 @@ class Strategy(NamedTuple):
     path: Array
 
 
-def adapt(strategy: Strategy, noise: Array, standing: Array, rates: Array, settings: Array) -> None:
-    """In place. `noise` has a row for each pair, and `standing` a value for each of its two."""
-    order, count = np.sort(standing), len(standing)
-    beaten = order.searchsorted(standing, "left") + order.searchsorted(standing, "right")
-    _adapt(
-        strategy, noise, beaten / (2 * count), rates, settings, np.zeros((2, len(strategy.gene)))
-    )
+@inlined
+def part_of(strategy: Strategy, start: int, stop: int) -> Strategy:
+    gene, centre, step, path = strategy
+    return Strategy(gene[start:stop], centre[start:stop], step[start:stop], path[start:stop])
 
 
 @inlined
@@ -56,11 +54,22 @@ def _to_utilities(ranks: Array, power: int) -> float:
     return better
 
 
-@unchecked
-def _adapt(
-    strategy: Strategy, noise: Array, utility: Array, rates: Array, settings: Array, sums: Array
+@inlined
+def adapt(
+    strategy: Strategy,
+    noise: Array,
+    utility: Array,
+    rates: Array,
+    own: StrategySettings,
+    sums: Array,
 ) -> None:
-    own, (pairs, genes), move, stretch = settings[0], noise.shape, sums[0], sums[1]
+    """In place. `noise` has that of each pair in turn, and `sums` is two rows of scratch.
+
+    `utility` comes with each sample's rank, from 0 to 1, and is overwritten.
+    """
+    pairs, genes, move, stretch = len(utility) // 2, len(strategy.gene), sums[0], sums[1]
+    for at in range(genes):
+        move[at] = stretch[at] = 0.0
     length, better = 0.0, _to_utilities(utility, own.rank_power)
     is_flat = better < _ROUNDING
     for pair in range(pairs):
@@ -68,7 +77,7 @@ def _adapt(
         merit = 0.0 if is_flat else (max(plus, 0.0) + max(minus, 0.0)) / better - 1.0 / pairs
         length += (plus - minus) * (plus - minus)
         for at in range(genes):
-            drawn = noise[pair, at] / NOISE_GRID
+            drawn = noise[pair * genes + at] / NOISE_GRID
             move[at] += (plus - minus) * drawn
             stretch[at] += merit * (drawn * drawn - 1.0)
     scale, pace = 1.0, rates[Parameter.ADAPTATION_RATE.value]

@@ -5,13 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...codes import Activation, Aggregation, NodeKind
-from ...fold.inputs import units_of
 from ...genes import Genes, connection_span, node_span
 from ...genes.moments import Units
 from ...numeric import maths
 from ...numeric.arrays import Array
-from ...numeric.jit import as_int, inlined, unchecked
-from ...state import State
+from ...numeric.jit import as_int, inlined
 from .adaptation import VALUE_MAX, Strategy
 
 
@@ -26,7 +24,7 @@ class Renewal(NamedTuple):
     output_gain: float
 
 
-class _Room(NamedTuple):
+class Room(NamedTuple):
     """Scratch, with a value for each gene number."""
 
     fan_in: Array
@@ -35,37 +33,25 @@ class _Room(NamedTuple):
     gain: Array
     position: Array  # in the learned strategy
 
-
-def renewed(learned: Strategy, state: State, row: int, renewal: Renewal) -> Strategy:
-    """For the biases and enabled weights of the genome at this row."""
-    genes, units, numbers = state.population.genes, units_of(state), state.registry.stop
-    most = gene_count_of(genes, row)
-    fresh = Strategy(np.empty(most, np.int32), np.empty(most), np.empty(most), np.empty(most))
-    room = _Room._make([*map(np.empty, [numbers] * 4), np.empty(numbers, np.int64)])
-    count = _renew(learned, genes, row, units, renewal, room, fresh)
-    return Strategy(*(each[:count] for each in fresh))
+    @classmethod
+    def for_genes(cls, count: int) -> "Room":
+        fan_in, offset, saturates, gain = map(np.empty, (count,) * 4)
+        return cls(fan_in, offset, saturates, gain, np.empty(count, np.int64))
 
 
-def gene_count_of(genes: Genes, row: int) -> int:
-    nodes, links = genes.node_offsets, genes.connection_offsets
-    return nodes.item(row + 1) - nodes.item(row) + links.item(row + 1) - links.item(row)  # type: ignore[no-any-return]
-
-
-@unchecked
-def _renew(
+@inlined
+def renew(
     learned: Strategy,
     genes: Genes,
     row: int,
     units: Units,
     renewal: Renewal,
-    room: _Room,
+    room: Room,
     fresh: Strategy,
 ) -> int:
-    """Fill in `fresh`, and return its length."""
-    nodes, links = (
-        genes.nodes[node_span(genes, row)],
-        genes.connections[connection_span(genes, row)],
-    )
+    """Fill in `fresh` for the biases and enabled weights of one genome. Returns their count."""
+    nodes = genes.nodes[node_span(genes, row)]
+    links = genes.connections[connection_span(genes, row)]
     mean, spread, count = units.mean, units.spread, 0
     for at in range(len(learned.gene)):
         room.position[learned.gene[at]] = at
@@ -81,30 +67,34 @@ def _renew(
         if node.has_bias:
             is_sum = node.aggregation == Aggregation.SUM
             fresh.gene[count] = node.id
-            fresh.centre[count] = node.bias + is_sum * node.response * room.offset[node.id]
-            _carry_over(learned, fresh, count, as_int(node.id), renewal, room)
+            own = node.bias + is_sum * node.response * room.offset[node.id]
+            _carry_over(learned, fresh, count, own, as_int(node.id), renewal, room)
             count += 1
     for link in links:
         if link.enabled:
             fresh.gene[count] = link.innovation
-            fresh.centre[count] = link.weight * (
-                spread[link.source] if link.source < len(mean) else 1.0
-            )
-            _carry_over(learned, fresh, count, as_int(link.target), renewal, room)
+            own = link.weight * (spread[link.source] if link.source < len(mean) else 1.0)
+            _carry_over(learned, fresh, count, own, as_int(link.target), renewal, room)
             count += 1
     return count
 
 
 @inlined
 def _carry_over(
-    learned: Strategy, fresh: Strategy, at: int, neuron: int, renewal: Renewal, room: _Room
+    learned: Strategy,
+    fresh: Strategy,
+    at: int,
+    own: float,
+    neuron: int,
+    renewal: Renewal,
+    room: Room,
 ) -> None:
-    """Complete the gene at this position, whose centre so far is the genome's own value.
+    """Complete the gene at this position, whose value in the genome is `own`.
 
     A neuron that saturates often scores better the larger its weights are, without end. So its
     weights may not move past the limit, and its steps stay within half of that.
     """
-    unit, own = room.gain[neuron] / np.sqrt(room.fan_in[neuron]), fresh.centre[at]
+    unit = room.gain[neuron] / np.sqrt(room.fan_in[neuron])
     centre, step, path = 0.0 if renewal.starts_at_zero else own, renewal.step * unit, 0.0
     old = room.position[fresh.gene[at]]  # left over from other work, unless the gene is there
     if 0 <= old < len(learned.gene) and learned.gene[old] == fresh.gene[at]:
