@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
+import duckdb
+
 from ..kernel.codes import Merit
 from ..kernel.errors import SettingError
 from ..kernel.fold.judging import Judging
@@ -14,7 +16,7 @@ from ..replay.futures.chances import ALPHA, holm, p_of_difference
 from ..replay.futures.findings import Point
 from ..replay.read.result import Result
 from ..replay.read.tape import Tape
-from .sql.database import connect
+from .sql.database import rows_of
 from .stories import Section, Story
 
 _STALL_MIN, _STALL_SHARE = 10, 0.25  # of the run's generations
@@ -34,22 +36,17 @@ SELECT arg_min(mean_nodes + mean_connections, generation) AS genes_then,
 FROM generations WHERE generation >= $since"""
 
 
-def stall_section(tape: Tape, state: State) -> Section | None:
+def stall_section(db: duckdb.DuckDBPyConnection, state: State) -> Section | None:
     """None unless the run is unsolved, and its champion has stood for a good part of it."""
     champion = state.champion
     since = max(champion.generation, state.part(Judging).since) if champion else 0
     waited = state.generation - since
-    if state.progress.solver_id is not None or waited < max(
-        _STALL_MIN, _STALL_SHARE * state.generation
-    ):
+    is_long = waited >= max(_STALL_MIN, _STALL_SHARE * state.generation)
+    if state.progress.solver_id is not None or not is_long:
         return None
-    with connect(tape.path, tables=["genomes", "generations"]) as db:
-        seen: dict[str, Any] = {}
-        for query in (_DURING_THE_STALL, _ITS_ENDS):
-            answer = db.execute(query, {"since": since})
-            seen |= dict(
-                zip((each[0] for each in answer.description), answer.fetchall()[0], strict=True)
-            )
+    seen: dict[str, Any] = {}
+    for query in (_DURING_THE_STALL, _ITS_ENDS):
+        seen |= rows_of(db, query.replace("$since", str(since)))[0]
     words = (
         f"No genome has beaten the champion for {waited:,} "
         f"generations, or {seen['evaluations']:,} evaluations."

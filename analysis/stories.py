@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
+import duckdb
 
 from ..kernel.errors import SettingError
 from ..kernel.genes import Genome
@@ -13,7 +14,7 @@ from ..replay.read.tape import Tape
 from . import steering
 from .plain_text import table_lines
 from .sql.ancestry import line_of
-from .sql.database import connect, rows_of
+from .sql.database import connect_opened, rows_of
 
 ROWS_SHOWN = 10
 _PROSE_WIDTH = 88
@@ -40,6 +41,9 @@ _ENDINGS = {
     "restarted": "the run started afresh, with new founders",
     "vetoed": "this fork was to do without it",
 }
+
+#: What the story of a genome needs, with why its run stalled.
+GENOME_TABLES = ["champion_gains", "placements", "innovations", "runs", *steering.TABLES]
 
 
 class Section(NamedTuple):
@@ -72,24 +76,20 @@ def _count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def changed_ancestors(tape: Tape) -> list[int]:
+def changed_ancestors(db: duckdb.DuckDBPyConnection) -> list[int]:
     """The champion's line from its founder on, without the unchanged copies."""
-    with connect(tape.path, tables=["lineage"]) as db:
-        query = "FROM lineage WHERE changes > 0 OR origin = 'founder' ORDER BY generation"
-        return [row["genome_id"] for row in rows_of(db, query)]
+    query = "FROM lineage WHERE changes > 0 OR origin = 'founder' ORDER BY generation"
+    return [row["genome_id"] for row in rows_of(db, query)]
 
 
-def shared_gains(tape: Tape) -> dict[int, int]:
+def shared_gains(db: duckdb.DuckDBPyConnection) -> dict[int, int]:
     """By genome id, the generation of each of the champion's largest gains with several causes."""
-    with connect(tape.path, tables=["champion_gains"]) as db:
-        query = (
-            f"FROM champion_gains WHERE gain > 0 ORDER BY gain DESC, generation LIMIT {ROWS_SHOWN}"
-        )
-        return {
-            row["genome_id"]: row["generation"]
-            for row in rows_of(db, query)
-            if row["credit"] == "shared"
-        }
+    query = f"FROM champion_gains WHERE gain > 0 ORDER BY gain DESC, generation LIMIT {ROWS_SHOWN}"
+    return {
+        row["genome_id"]: row["generation"]
+        for row in rows_of(db, query)
+        if row["credit"] == "shared"
+    }
 
 
 def parts_section(
@@ -108,46 +108,45 @@ def parts_section(
 
 
 def genome_story(
+    db: duckdb.DuckDBPyConnection,
     tape: Tape,
     genome_id: int,
     worth: Mapping[int, float] | None = None,
     remark: str = "",
     measured: Mapping[int, Row] | None = None,
+    parts: Sequence[Section] = (),
 ) -> Story:
     """`worth` is the fitness lost without each connection. `remark` says how that was found.
 
     `measured` has the fitness and gain of ancestors that were scored again on common seeds.
+    `parts` follow the line of descent. The connection's champion_line becomes this genome's.
     """
-    tables = ["champion_gains", "placements", "innovations", "runs", *steering.TABLES]
-    with connect(tape.path, tables=tables) as db:
-        is_noisy = bool(rows_of(db, "FROM noise"))
-        parents = db.sql("SELECT coalesce(parent_id, -1) AS id FROM genomes").fetchnumpy()["id"]
-        if not 0 <= genome_id < len(parents):
-            raise SettingError(f"{tape.path} has genomes 0 to {len(parents) - 1}, not {genome_id}")
-        # The views of the champion's line serve any genome's.
-        line = line_of(parents, genome_id)
-        db.execute(
-            "CREATE OR REPLACE VIEW champion_line AS "
-            f"FROM runs SELECT run, unnest({line}) genome_id"
-        )
-        own = rows_of(
-            db, f"SELECT genomes.*, champion_id FROM genomes, runs WHERE genome_id = {genome_id}"
-        )[0]
-        place = rows_of(db, f"FROM placements WHERE genome_id = {genome_id}")[0]
-        births = rows_of(db, "SELECT * EXCLUDE (run) FROM champion_gains ORDER BY generation")
-        genome = tape.state(own["generation"]).population.genome(genome_id)
-        numbers = [link.innovation for link in genome.connections]
-        arose = db.sql(
-            f"SELECT innovation, generation FROM innovations WHERE innovation IN {numbers}"
-        )
-        genes = _connections(tape, genome, dict(arose.fetchall()), worth)
-        steered = steering.steering(db, tape.start.facts)
+    is_noisy = bool(rows_of(db, "FROM noise"))
+    parents = db.sql("SELECT coalesce(parent_id, -1) AS id FROM genomes").fetchnumpy()["id"]
+    if not 0 <= genome_id < len(parents):
+        raise SettingError(f"{tape.path} has genomes 0 to {len(parents) - 1}, not {genome_id}")
+    # The views of the champion's line serve any genome's.
+    line = line_of(parents, genome_id)
+    db.execute(
+        f"CREATE OR REPLACE VIEW champion_line AS FROM runs SELECT run, unnest({line}) genome_id"
+    )
+    own = rows_of(
+        db, f"SELECT genomes.*, champion_id FROM genomes, runs WHERE genome_id = {genome_id}"
+    )[0]
+    place = rows_of(db, f"FROM placements WHERE genome_id = {genome_id}")[0]
+    births = rows_of(db, "SELECT * EXCLUDE (run) FROM champion_gains ORDER BY generation")
+    genome = tape.state(own["generation"]).population.genome(genome_id)
+    numbers = [link.innovation for link in genome.connections]
+    arose = db.sql(f"SELECT innovation, generation FROM innovations WHERE innovation IN {numbers}")
+    genes = _connections(tape, genome, dict(arose.fetchall()), worth)
+    steered = steering.steering(db, tape.start.facts)
     who = "The champion, genome" if genome_id == own["champion_id"] else "Genome"
     return Story(
         [
             Section(f"{who} {genome_id}", _birth(own, births, genome, is_noisy)),
             Section("Its species", _placement(place)),
             _line(line[0], births, is_noisy, measured or {}),
+            *parts,
             Section("Its connections", remark, genes),
             *([Section("What the controller chose", *steered)] if steered else []),
         ]
@@ -220,7 +219,7 @@ def _connections(
 
 
 def innovation_story(tape: Tape, innovation: int) -> Story:
-    with connect(tape.path, tables=["innovation_history", "mutations", "edits"]) as db:
+    with connect_opened([tape], ["innovation_history", "mutations", "edits"]) as db:
         found = rows_of(db, f"FROM innovation_history WHERE innovation = {innovation}")
         if not found:
             low, high = db.sql(
@@ -281,7 +280,7 @@ def _thinned(title: str, words: str, rows: list[Row]) -> Section:
 
 
 def species_story(tape: Tape, species_id: int) -> Story:
-    with connect(tape.path, tables=["species_history", "allotments", "lineage"]) as db:
+    with connect_opened([tape], ["species_history", "allotments", "lineage"]) as db:
         mine = f"WHERE species_id = {species_id}"
         if not (found := rows_of(db, f"FROM species_history {mine}")):
             last = db.sql("SELECT max(species_id) FROM species").fetchall()[0][0]

@@ -4,8 +4,11 @@ import itertools
 from pathlib import Path
 from typing import Unpack, cast
 
+import duckdb
+
 from evotape.analysis import stories
 from evotape.analysis.diagnosis import folder_story, stall_section
+from evotape.analysis.sql.database import connect_opened
 from evotape.experiments.problems.resolve import TaskLike
 from evotape.experiments.runs.knockout import try_again
 from evotape.experiments.runs.options import Options, Use, options_for
@@ -42,27 +45,33 @@ def explain(
         return stories.innovation_story(opened, _id("innovation", innovation))
     if species is not None:
         return stories.species_story(opened, _id("species", species))
-    if genome is not None and not (state.champion and genome == state.champion.genome_id):
-        return stories.genome_story(opened, _id("genome", genome))
-    if state.champion is None:
+    is_other = genome is not None and not (state.champion and genome == state.champion.genome_id)
+    if not is_other and state.champion is None:
         raise SettingError(f"{opened.path} has no champion, as no genome has a score")
-    sections = _champion_story(opened, state, task, options).sections
-    stall = stall_section(opened, state)
+    with connect_opened([opened], stories.GENOME_TABLES) as db:
+        if is_other:
+            return stories.genome_story(db, opened, _id("genome", genome))
+        sections = _champion_story(db, opened, state, task, options).sections
+        stall = stall_section(db, state)
     return stories.Story([*sections, stall] if stall else sections)
 
 
 def _champion_story(
-    opened: Tape, state: State, task: TaskLike | None, options: Options
+    db: duckdb.DuckDBPyConnection,
+    opened: Tape,
+    state: State,
+    task: TaskLike | None,
+    options: Options,
 ) -> stories.Story:
-    champion, shared = cast(Champion, state.champion), stories.shared_gains(opened)
-    line = stories.changed_ancestors(opened) if state.part(Judging).is_noisy else []
+    champion, shared = cast(Champion, state.champion), stories.shared_gains(db)
+    line = stories.changed_ancestors(db) if state.part(Judging).is_noisy else []
     try:
         trials = try_again(opened, state, line, shared, task, options)
     except EvotapeError as error:
         if task is not None:
             raise
         remark = f"What each is worth was not measured: {error}."
-        return stories.genome_story(opened, champion.genome_id, None, remark)
+        return stories.genome_story(db, opened, champion.genome_id, None, remark)
     sign, seeds = state.setup.sign, f" on {trials.seeds} fresh seeds" * (trials.seeds > 1)
     worth = {key: sign * (trials.whole - each) + 0.0 for key, each in trials.without.items()}
     measured = {
@@ -76,7 +85,5 @@ def _champion_story(
         + " The task is not the code that the run was scored by."
         * trials.is_other_code
     )
-    story = stories.genome_story(opened, champion.genome_id, worth, remark, measured)
-    if shared:
-        story.sections.insert(3, stories.parts_section(shared, trials.parts))
-    return story
+    parts = [stories.parts_section(shared, trials.parts)] if shared else []
+    return stories.genome_story(db, opened, champion.genome_id, worth, remark, measured, parts)

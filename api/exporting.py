@@ -62,12 +62,12 @@ def export(
         opened = _tape_of(tape, ending)
         span = None if generations is None else _span(opened, generations)
         if ending == ".duckdb":
-            exports.to_duckdb(opened.path, draft, span)
+            exports.to_duckdb(opened, draft, span)
             Path(f"{out}.wal").unlink(missing_ok=True)  # the old file's would spoil the new one
         elif ending == ".parquet":
-            exports.to_parquet(opened.path, draft, table or "genomes", span)
+            exports.to_parquet(opened, draft, table or "genomes", span)
         else:
-            exports.to_phylogeny(opened.path, draft, first_parent)
+            exports.to_phylogeny(opened, draft, first_parent)
     return out
 
 

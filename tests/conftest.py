@@ -1,8 +1,13 @@
+import os
+
 import hypothesis
 import pytest
 
 import evotape
 from support import runs
+
+# Many containers set it. Each process that a test starts would then take twice as long to import.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -42,7 +42,7 @@ def groups_of(paths: Sequence[Path]) -> list[Group]:
     groups: list[Group] = []
     for path in paths:
         tape = Tape(path, quiet=True)
-        result, starts = tape.result(), tape.skim_provenance().starts
+        result, starts = tape.result(), tape.skimmed_provenance.starts
         experiment = experiment_of(starts[-1]) | {
             "folder": str(path.parent),
             "settings": starts[0].settings,

@@ -12,7 +12,7 @@ from ...kernel.errors import EvotapeError
 from ...replay.sweeps.folder import Sweep
 from ...replay.sweeps.intervals import RESAMPLES, interval, lower_median
 from ..compare import Measure, compare_sweeps, corrected_for_number
-from ..sql.store import literal
+from ..sql.quoting import literal
 from . import operators
 from .charts import COLOURS, band, columns, figure, line, stairs, text
 from .groups import Group, groups_of

@@ -7,7 +7,7 @@ from ...kernel.errors import SettingError
 from ...replay.files.atomic import atomic_write
 from ...replay.files.discover import find_tapes
 from ...replay.read.tape import StrPath, Tape
-from ..sql.database import Tapes, connect, connect_opened
+from ..sql.database import Tapes, connect_opened
 from . import many_runs, one_run
 from .follow import following, once_started
 from .rendering import as_html
@@ -34,7 +34,7 @@ def report(*tapes: Tapes, out: StrPath, overwrite: bool = False, follow: bool = 
 
 def page_of(paths: list[Path]) -> Page:
     if len(paths) > 1:
-        with connect(paths, tables=many_runs.TABLES) as db:
+        with connect_opened(map(Tape, paths), many_runs.TABLES) as db:
             return many_runs.page_of_runs(db, paths)
     tape = Tape(paths[0], quiet=True)
     with connect_opened([tape], one_run.TABLES) as db:

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from ...kernel.codes import Merit
 from ...kernel.numeric.arrays import Array
 from ...replay.read.result import Result
-from ..sql.store import literal
+from ..sql.quoting import literal
 from .charts import (
     COLOURS,
     bin_width,

@@ -20,13 +20,16 @@ import duckdb
 from ...kernel.numeric.source_hash import sources_hash
 from ...replay.format.frames import BadFrameError
 from ...replay.read.tape import Tape
+from .quoting import literal
 from .schema import ANCESTRY_TABLES, TABLES
-from .store import Store, literal
+from .store import Store
 
 #: Whatever a query asks for, a pass over the tape fills these too, as they cost little.
-_ALWAYS = TABLES.keys() - {"evaluations", "mutations", "speciations", "carriers", "innovations"}
-_ALWAYS -= {"controller_steps", "meta_actions", "metrics", "array_values"}
-_ALWAYS -= {"strategies", "input_moments", "operator_tallies"}
+_ALWAYS = TABLES.keys() - {
+    *("evaluations", "rescorings", "mutations", "speciations", "carriers", "innovations"),
+    *("controller_steps", "meta_actions", "metrics", "array_values", "strategies"),
+    *("input_moments", "operator_tallies", "cases", "measures", "objectives", "rankings"),
+}
 _DRAFT_SECONDS = 86_400  # an older draft was left by a process that died
 
 Label = dict[str, Any]  # what a file says of itself

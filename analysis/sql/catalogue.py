@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...kernel.errors import unknown
+from .quoting import literal
 from .schema import ANCESTRY_TABLES, GENE_TABLES, RUN, RUNS, STUDY_TABLES, TABLES, Field, Table
-from .store import literal
 from .views import VIEWS
 
 CATALOGUE: dict[str, Table] = {

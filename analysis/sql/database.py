@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 import tempfile
 import uuid
 from collections.abc import Collection, Iterable, Iterator
@@ -20,14 +21,17 @@ from ...replay.read.reader import Transition
 from ...replay.read.tape import StrPath, Tape
 from .cache import attach_cache, cache_folder
 from .catalogue import CATALOGUE, comments, definition, fields_of, named_in, with_needs
-from .gene_tables import Extent, gene_view
+from .gene_tables import TapePrefix, gene_view
+from .quoting import literal
 from .schema import ANCESTRY_TABLES, GENE_TABLES, RUNS, STUDY_TABLES, TABLES
-from .store import STORED, Store, literal
+from .store import STORED, Store
 from .views import VIEWS
 
 MEMORY_LIMIT = "1GB"  # of DuckDB, which goes on in temporary files
 _CACHED_FROM_BYTES = 4_000_000  # a smaller tape is folded faster than a file is made
 _CACHES_MAX = 200  # attached at once, as each holds a file open
+
+_OF_SCHEMA = re.compile("duckdb_|information_schema|pg_|describe|show|pragma", re.IGNORECASE)
 
 Tapes = StrPath | Iterable[StrPath]
 
@@ -42,11 +46,13 @@ def connect(*tapes: Tapes, tables: Iterable[str] | None = None) -> duckdb.DuckDB
     It shows them as they are now. `tables` names those to load, where not all are needed.
     """
     names = CATALOGUE if tables is None else [tables] if isinstance(tables, str) else tables
-    return connect_opened(map(Tape, find_tapes(tapes)), names)
+    return connect_opened(map(Tape, find_tapes(tapes)), names, with_comments=True)
 
 
-def connect_opened(tapes: Iterable[Tape], tables: Iterable[str]) -> duckdb.DuckDBPyConnection:
-    """It shows them as they were when they were opened."""
+def connect_opened(
+    tapes: Iterable[Tape], tables: Iterable[str], with_comments: bool = False
+) -> duckdb.DuckDBPyConnection:
+    """It shows them as they were when they were opened. Comments take as long as a small tape."""
     wanted = with_needs(tables)
     spill = Path(tempfile.gettempdir(), f"evotape-{uuid.uuid4().hex}")
     connection = duckdb.connect(config={"memory_limit": MEMORY_LIMIT, "temp_directory": str(spill)})
@@ -56,6 +62,8 @@ def connect_opened(tapes: Iterable[Tape], tables: Iterable[str]) -> duckdb.DuckD
             connection.execute("SET enable_progress_bar = false")
         connection.execute("CREATE SCHEMA loaded")
         _define(connection, _Loader(connection, wanted).load(tapes), wanted)
+        if with_comments:
+            connection.execute(";".join(each for name in CATALOGUE for each in comments(name)))
     except BaseException:
         connection.close()
         raise
@@ -75,7 +83,8 @@ def rows_of(connection: duckdb.DuckDBPyConnection, query: str) -> list[dict[str,
 
 def answer(query: str, tapes: Iterable[Any]) -> tuple[list[str], list[tuple[Any, ...]]]:
     """The column names, made distinct, and the rows."""
-    with connect(tapes, tables=named_in(query)) as connection, refusing():
+    opened, may_read_comments = map(Tape, find_tapes(tapes)), bool(_OF_SCHEMA.search(query))
+    with connect_opened(opened, named_in(query), may_read_comments) as connection, refusing():
         relation = connection.sql(query)
         if relation is None:
             return [], []
@@ -97,7 +106,7 @@ def refusing() -> Iterator[None]:
 
 class _Loaded(NamedTuple):
     caches: dict[str, str]  # the alias of each run that has one
-    extents: dict[str, Extent]
+    prefixes: dict[str, TapePrefix]
 
 
 class _Loader:
@@ -131,8 +140,8 @@ class _Loader:
 
     def _take(self, tape: Tape) -> tuple[str, Iterator[Transition]] | None:
         """The run and its history, unless it has a cache."""
-        path, (caches, extents) = tape.path, self._loaded
-        run = str(path).encode("utf-8", "backslashreplace").decode()
+        path, (caches, prefixes) = tape.path, self._loaded
+        run = run_of(path)
         if {"runs", *ANCESTRY_TABLES} & {*self._wanted}:
             self._runs.append(_run_row(run, tape))
         for name, row in _study_rows(tape) if STUDY_TABLES.keys() & self._wanted else ():
@@ -140,13 +149,18 @@ class _Loader:
         if GENE_TABLES.keys() & self._wanted:
             with contextlib.suppress(BadFrameError):  # which the fold then explains
                 checksum = tape.file.checksum(tape.end.offset, with_payloads=False)
-                extents[run] = Extent(str(path.absolute()), tape.end.offset, checksum)
+                prefixes[run] = TapePrefix(str(path.absolute()), tape.end.offset, checksum)
         is_large = tape.end.offset >= _CACHED_FROM_BYTES and len(caches) < _CACHES_MAX
         alias = f"cache_{len(caches)}"
         if self._stored and is_large and attach_cache(self._connection, alias, tape, self._stored):
             caches[run] = alias
             return None
         return run, tape.history()
+
+
+def run_of(path: Path) -> str:
+    """What the column `run` has for a tape."""
+    return str(path).encode("utf-8", "backslashreplace").decode()
 
 
 def _study_rows(tape: Tape) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -169,7 +183,7 @@ def _run_row(run: str, tape: Tape) -> dict[str, Any]:
         "champion_id": champion and champion.genome_id,
         "champion_nodes": champion and champion.size[0],
         "champion_connections": champion and champion.size[1],
-        "budget": tape.skim_provenance().starts[-1].stops.evaluations,
+        "budget": tape.skimmed_provenance.starts[-1].stops.evaluations,
         "folder": str(Path(run).parent),
         "settings": start.settings,
     }
@@ -184,14 +198,14 @@ def _define(
         if name not in wanted:
             query = _placeholder(name)
         elif name in GENE_TABLES:
-            query = gene_view(connection, name, loaded.extents)
+            query = gene_view(connection, name, loaded.prefixes)
         elif name in VIEWS:
             query = VIEWS[name].query
         else:
             cached = loaded.caches.items() if name in STORED else ()
             parts = (f"SELECT {literal(run)}, * FROM {alias}.{name}" for run, alias in cached)
             query = " UNION ALL ".join([f"SELECT * FROM loaded.{name}", *parts])
-        statements += [definition(name, query), *comments(name)]
+        statements.append(definition(name, query))
     connection.execute(";\n".join(statements))
 
 

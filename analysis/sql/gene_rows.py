@@ -82,7 +82,7 @@ def edit_rows(transition: Transition) -> Columns:
 
 
 def _edit_parts(transition: Transition) -> Iterator[tuple[Any, ...]]:
-    """Some of each of _COLUMNS."""
+    """Groups of edits, each a tuple in the order of _COLUMNS."""
     crossover = len(transition.after.operators)
     for folded, following in itertools.pairwise(batches_of(transition)):
         batch, seq = folded.spelled_out(), folded.before.events
@@ -141,10 +141,10 @@ def _field(genes: Array, name: str) -> Array:
     return np.where(genes["has_bias"], values, np.nan) if name == "bias" else values
 
 
-def _activation_labels(state: State) -> list[str]:
+def _activation_labels(state: State) -> tuple[str, ...]:
     """By code. Those between the built-in activations and the run's own are unused."""
     names = activation_names(state.population.formulas)
-    return [names.get(code, "") for code in range(max(names) + 1)]
+    return tuple(names.get(code, "") for code in range(max(names) + 1))
 
 
 def _names(edit: Array, values: Array, state: State) -> Coded:
@@ -159,7 +159,7 @@ def _names(edit: Array, values: Array, state: State) -> Coded:
         at = np.isin(edit, edits) & ~np.isnan(values)
         codes[at] = len(labels) + values[at]
         labels += named
-    return Coded(codes, labels)
+    return Coded(codes, tuple(labels))
 
 
 def _old_values(state: State, batch: GenomeMutated | GenomeTuned) -> Array:

@@ -10,31 +10,56 @@ import weakref
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import duckdb
 import numpy as np
 
 from ...kernel.errors import TapeError
-from ...kernel.numeric.arrays import Array
 from ...replay.format.frames import BadFrameError
 from ...replay.read.reader import Transition
 from ...replay.read.tape import Tape
 from ...replay.write.recorder import SNAPSHOT_EVERY
 from .columns import Coded, Columns
 from .gene_rows import GENE_ROWS
-from .schema import GENE_TABLES
+from .schema import GENE_TABLES, Field
 
+_GENES = "STRUCT(data BLOB, labels VARCHAR[])"
+#: How each type is packed. DuckDB casts bits to numbers with the most significant first.
+_PACKED = {"INTEGER": ">i4", "BIGINT": ">i8", "FLOAT": ">f4", "BOOLEAN": "u1", "VARCHAR": ">i4"}
 # DuckDB frees a function with its connection, and then crashes if a cursor of that lives on.
 _functions: list[object] = []
 
 
-class Extent(NamedTuple):
+class TapePrefix(NamedTuple):
     """What a tape held when its tables were made."""
 
     path: str  # absolute, as the working folder may change
     stop: int
     checksum: str
+
+
+class _PackedRows(NamedTuple):
+    """A generation's rows as bytes.
+
+    DuckDB would take twenty times as long over Python's numbers.
+    """
+
+    genome_ids: list[int]
+    data: bytes
+    labels: list[str]  # of the codes in all columns of text
+
+    @classmethod
+    def of(cls, rows: Columns, layout: np.dtype[Any]) -> "_PackedRows":
+        packed, labels = np.empty(len(rows["genome_id"]), layout), list[str]()
+        for name in layout.names or ():
+            if isinstance(values := rows[name], Coded):
+                used, codes = np.unique(values.codes, return_inverse=True)
+                packed[name] = codes + len(labels)
+                labels += [values.labels[code] for code in used]
+            else:
+                packed[name] = values
+        return cls(rows["genome_id"].tolist(), packed.tobytes(), labels)
 
 
 class _Cursor:
@@ -45,50 +70,55 @@ class _Cursor:
     transitions: Iterator[Transition]
     transition: Transition | None = None
     place: tuple[str, int] | None = None  # the run and the generation of the next two
-    ids: list[int]
-    columns: dict[str, list[Any]]
+    rows: _PackedRows
 
 
-def gene_view(connection: duckdb.DuckDBPyConnection, name: str, runs: Mapping[str, Extent]) -> str:
+def gene_view(
+    connection: duckdb.DuckDBPyConnection, name: str, runs: Mapping[str, TapePrefix]
+) -> str:
     """The view's SELECT, after giving the connection the function that it calls."""
     fields = GENE_TABLES[name].fields[2:]
+    layout = np.dtype([(field.name, _PACKED[field.type]) for field in fields])
     # Not threading.local, which forgets a thread that Python did not start after each call.
     cursors = defaultdict[int, _Cursor](_Cursor)
 
-    def genes_of(run: str, generation: int, genome_id: int) -> dict[str, list[Any]]:
+    def genes_of(run: str, generation: int, genome_id: int) -> dict[str, Any]:
         cursor = cursors[threading.get_ident()]
         if (run, generation) != cursor.place:
             cursor.place = None
-            rows = _rows_of(cursor, name, run, runs[run], generation)
-            cursor.ids = rows["genome_id"].tolist()
-            cursor.columns = {field.name: _values(rows[field.name]) for field in fields}
+            cursor.rows = _PackedRows.of(_rows_of(cursor, name, run, runs[run], generation), layout)
             cursor.place = run, generation
-        start, stop = bisect_left(cursor.ids, genome_id), bisect_right(cursor.ids, genome_id)
-        return {key: values[start:stop] for key, values in cursor.columns.items()}
+        ids, data, labels = cursor.rows
+        start, stop = bisect_left(ids, genome_id), bisect_right(ids, genome_id)
+        return {"data": data[start * layout.itemsize : stop * layout.itemsize], "labels": labels}
 
-    lists = ", ".join(f'"{field.name}" {field.type}[]' for field in fields)
-    kinds = [duckdb.sqltype(each) for each in ("VARCHAR", "INTEGER", "BIGINT", f"STRUCT({lists})")]
+    kinds = [duckdb.sqltype(each) for each in ("VARCHAR", "INTEGER", "BIGINT", _GENES)]
     connection.create_function(f"read_{name}", genes_of, [*kinds[:3]], kinds[3])
     _functions.append(genes_of)
     weakref.finalize(connection, cursors.clear)
-    listed = ", ".join(f'unnest(genes."{field.name}") AS "{field.name}"' for field in fields)
-    read = f"SELECT run, generation, genome_id, unnest([read_{name}(run, generation, genome_id)])"
-    return f"SELECT run, generation, genome_id, {listed} FROM ({read} AS genes FROM genomes)"
+    keys = "run, generation, genome_id"
+    read = f"SELECT {keys}, unnest([read_{name}({keys})]) AS genes FROM genomes"
+    starts = f"unnest(range(0, octet_length(genes.data), {layout.itemsize}))"
+    rows = f"SELECT {keys}, genes.data, genes.labels, {starts} AS start FROM ({read})"
+    return f"SELECT {keys}, {', '.join(_unpacked(each, layout) for each in fields)} FROM ({rows})"
 
 
-def _values(column: Array | Coded) -> list[Any]:
-    """With None for NaN."""
-    if isinstance(column, Coded):
-        column = np.array(column.labels, object)[column.codes]
-    elif column.dtype.kind == "f" and (is_nan := np.isnan(column)).any():
-        column = np.where(is_nan, None, column.astype(object))  # type: ignore[call-overload]
-    return list(column.tolist())
+def _unpacked(field: Field, layout: np.dtype[Any]) -> str:
+    """The SQL that takes one column out of a row's bytes."""
+    dtype, offset, *_ = cast(Any, layout.fields)[field.name]
+    bits = f"data[start + {offset + 1} : start + {offset + dtype.itemsize}]::BIT"
+    special = {
+        "VARCHAR": f"labels[{bits}::INTEGER + 1]",
+        "FLOAT": f"nullif({bits}::FLOAT, 'NaN'::FLOAT)",
+        "BOOLEAN": f"{bits}::UTINYINT::BOOLEAN",
+    }
+    return f'{special.get(field.type, f"{bits}::{field.type}")} AS "{field.name}"'
 
 
-def _rows_of(cursor: _Cursor, name: str, run: str, extent: Extent, generation: int) -> Columns:
+def _rows_of(cursor: _Cursor, name: str, run: str, prefix: TapePrefix, generation: int) -> Columns:
     if cursor.run != run:
         cursor.run = cursor.transition = None
-        cursor.tape, cursor.run = _reopen(extent), run
+        cursor.tape, cursor.run = _reopen(prefix), run
     transition, cursor.transition = cursor.transition, None  # in case of an error, or an interrupt
     if transition is None or transition.after.generation != generation:
         if transition is None or not 0 < generation - transition.after.generation <= SNAPSHOT_EVERY:
@@ -96,21 +126,21 @@ def _rows_of(cursor: _Cursor, name: str, run: str, extent: Extent, generation: i
         transition = next(
             each for each in cursor.transitions if each.after.generation == generation
         )
-        if not cursor.tape.continues(cursor.tape):  # it was written anew meanwhile
-            raise _replaced(extent)
+        if not cursor.tape.continues(cursor.tape):  # the file was overwritten during the query
+            raise _replaced(prefix)
     cursor.transition = transition
     return GENE_ROWS[name](transition)
 
 
-def _reopen(extent: Extent) -> Tape:
-    tape = Tape(extent.path, quiet=True)
+def _reopen(prefix: TapePrefix) -> Tape:
+    tape = Tape(prefix.path, quiet=True)
     with contextlib.suppress(BadFrameError):
-        if tape.file.checksum(extent.stop, with_payloads=False) == extent.checksum:
+        if tape.file.checksum(prefix.stop, with_payloads=False) == prefix.checksum:
             return tape
-    raise _replaced(extent)
+    raise _replaced(prefix)
 
 
-def _replaced(extent: Extent) -> TapeError:
+def _replaced(prefix: TapePrefix) -> TapeError:
     return TapeError(
-        f"{extent.path} has been replaced since this connection was made; connect again"
+        f"{prefix.path} has been replaced since this connection was made; connect again"
     )

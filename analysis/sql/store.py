@@ -1,5 +1,6 @@
 """Filling the tables of one DuckDB database from tapes, by columns."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -12,8 +13,10 @@ from ...kernel.numeric.arrays import Array
 from ...replay.read.reader import Transition
 from .ancestry import ANCESTRY_ROWS, Tree
 from .columns import Coded, Columns, row_count
+from .gene_rows import GENE_ROWS
+from .quoting import literal
 from .rows import generation_rows
-from .schema import ANCESTRY_TABLES, RUN, TABLES, Field
+from .schema import ANCESTRY_TABLES, GENE_TABLES, RUN, TABLES, Field
 
 STORED = TABLES | ANCESTRY_TABLES
 _ROWS_AT_ONCE = 4 * 122_880  # whole row groups of DuckDB, which it writes straight to the file
@@ -47,6 +50,8 @@ class Store:
                     wanted = [name for name, first in firsts.items() if first <= generation]
                     for name, columns in generation_rows(transition, wanted):
                         buffers[name].add(run, generation, columns)
+                    for name in GENE_ROWS.keys() & wanted:
+                        buffers[name].add(run, generation, GENE_ROWS[name](transition))
             for buffer in buffers.values():
                 buffer.finish()
 
@@ -54,9 +59,10 @@ class Store:
         """For these runs, whose `genomes` and `generations` are there."""
         with self._connection.cursor() as cursor, ThreadPoolExecutor(1) as thread:
             buffers = {name: self._buffer(name, cursor, thread) for name in tables}
+            parents = self._by_run("genomes", "genome_id", "coalesce(parent_id, -1)")
+            sizes = self._by_run("generations", "generation", "size")
             for run, champion_id in champions.items():
-                parents = self._column(run, "genomes", "coalesce(parent_id, -1)")
-                tree = Tree(parents, self._column(run, "generations", "size"), champion_id)
+                tree = Tree(parents[run], sizes[run], champion_id)
                 for name, buffer in buffers.items():
                     columns = ANCESTRY_ROWS[name](tree)
                     buffer.add(run, columns.pop("generation"), columns)
@@ -64,24 +70,26 @@ class Store:
                 buffer.finish()
 
     def _fields(self, name: str) -> tuple[Field, ...]:
-        return (*self._own, *STORED[name].fields)
+        return (*self._own, *(STORED | GENE_TABLES)[name].fields)
 
     def _buffer(self, name: str, *writing: Any) -> "_Buffer":
         return _Buffer(f"{self._schema}.{name}", self._fields(name), *writing)
 
-    def _column(self, run: str, table: str, value: str) -> Array:
-        """In the order of insertion, which DuckDB keeps."""
-        only = f"WHERE run = {literal(run)}" if self._own else ""
-        query = f"SELECT {value} AS found FROM {self._schema}.{table} {only}"
-        return np.asarray(self._connection.sql(query).fetchnumpy()["found"])
-
-
-def literal(text: str | None) -> str:
-    """As SQL, for the places that take no parameter: views, comments and file names."""
-    if text is None:
-        return "NULL"
-    parts = text.encode("utf-8", "backslashreplace").decode().replace("'", "''").split("\0")
-    return " || chr(0) || ".join(f"'{part}'" for part in parts)
+    def _by_run(self, table: str, key: str, value: str) -> Mapping[str, Array]:
+        """A value for each row. DuckDB keeps the order of insertion, and a run's keys start
+        at 0.
+        """
+        rows, run = f"FROM {self._schema}.{table}", "run" if self._own else "''"
+        values = self._connection.sql(f"SELECT {value} AS found {rows}").fetchnumpy()["found"]
+        firsts = self._connection.sql(f"SELECT {run} {rows} WHERE {key} = 0").fetchall()
+        counts = dict(self._connection.sql(f"SELECT {run}, count(*) {rows} GROUP BY 1").fetchall())
+        found, start = defaultdict[str, Array](lambda: np.empty(0, np.int64)), 0
+        for (name,) in firsts:
+            found[name], start = (
+                np.asarray(values[start : start + counts[name]]),
+                start + counts[name],
+            )
+        return found
 
 
 class _Buffer:
@@ -132,8 +140,9 @@ class _Buffer:
             else:
                 column = _joined([columns[name] for columns in rows])
             if isinstance(column, Coded):
-                names, codes = np.unique(np.array(column.labels, object), return_inverse=True)
-                arrays[name] = codes.astype(np.int32).take(column.codes)
+                names = {label: at for at, label in enumerate(dict.fromkeys(column.labels))}
+                codes = np.array([names[label] for label in column.labels], np.int32)
+                arrays[name] = codes.take(column.codes)
                 selected.append(f'[{", ".join(map(literal, names))}]["{name}" + 1]')
             else:
                 arrays[name] = column

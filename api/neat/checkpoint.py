@@ -16,11 +16,12 @@ from evotape.experiments.runs.commands import fork
 from evotape.experiments.user_files import read_bytes
 from evotape.kernel.batch import EMPTY_DIGEST
 from evotape.kernel.errors import SettingError, TapeError
-from evotape.neat.config import NO_STAGNATION, Config
+from evotape.neat.config import Config
 from evotape.neat.genes import GeneObjects
 from evotape.neat.genome import DefaultGenome
 from evotape.neat.population import LIVING, Population
 from evotape.neat.reporting import BaseReporter, Genomes
+from evotape.neat.stagnation import DefaultStagnation
 from evotape.neat.their_checkpoints import read_their_checkpoint
 from evotape.replay.files.atomic import atomic_write
 from evotape.replay.read.tape import StrPath, Tape
@@ -70,6 +71,7 @@ class Checkpointer(BaseReporter):
             "digest": owner.digest,
             "seed": owner.seed,
             "config": config.as_ini(),
+            "has_own_stagnation": config.stagnation_type is not DefaultStagnation,
             "attributes": _plain_attributes(config, path),
             "random": random.getstate(),
             "generation": generation,
@@ -103,7 +105,7 @@ class Checkpointer(BaseReporter):
             raise SettingError(
                 f"{path} is a checkpoint of neither evotape nor neat-python"
             ) from None
-        if new_config is None and NO_STAGNATION.items() <= values.items():
+        if new_config is None and point.get("has_own_stagnation"):
             raise SettingError(
                 f"{path} is of a run with a stagnation class of your own, which no checkpoint "
                 "holds; give your config again as new_config"

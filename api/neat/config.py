@@ -38,7 +38,7 @@ HOLDERS = {
 
 
 #: For the kernel, where a class of the program's own ends species.
-NO_STAGNATION = {"species_fitness_func": "max", "max_stagnation": 10**9, "species_elitism": 1}
+_NO_STAGNATION = {"species_fitness_func": "max", "max_stagnation": 10**9, "species_elitism": 1}
 _FIRST_KEY_BY_HAND = 10_000_000  # beyond those that a run is likely to have
 
 
@@ -146,7 +146,7 @@ class Config(Partial):
             for key, spec in keys.items()
         }
         if self.stagnation_type is not DefaultStagnation:
-            values |= NO_STAGNATION
+            values |= _NO_STAGNATION
         return Ini(self._name, values, self._strays)
 
     @property

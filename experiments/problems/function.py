@@ -115,7 +115,9 @@ def _number(name: Any, value: Any, genome_id: int) -> float:
 def _numbers(name: str, values: Any, genome_id: int) -> Array:
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         return np.array(unmasked(values, np.nan), np.float64).ravel()
-    return np.array([_number(name, value, genome_id) for value in values], np.float64)
+    if not _FLOATS.issuperset(map(type, values)):
+        values = [_number(name, value, genome_id) for value in values]
+    return np.array(values, np.float64)
 
 
 def _is_list(value: Any) -> bool:

@@ -47,7 +47,7 @@ def objective_changed(
     if not tape.generations or loaded.code.name in (TOLD, *tasks.BUILT_IN):
         return None
     generation = tape.generation_number(generation)
-    start, name = tape.skim_provenance().start_of(generation), loaded.code.name
+    start, name = tape.skimmed_provenance.start_of(generation), loaded.code.name
     is_edited = start.task.sha256 != loaded.code.sha256
     if loaded.is_compiled and not is_edited:
         return None

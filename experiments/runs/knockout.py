@@ -53,7 +53,7 @@ def try_again(
     """
     champion, judging = cast(Champion, state.champion), state.part(Judging)
     generation = max(champion.generation, judging.since)
-    start = tape.skim_provenance().start_of(generation)
+    start = tape.skimmed_provenance.start_of(generation)
     if task is None and start.task.name == TOLD:
         raise SettingError("this run was told its scores; to measure it, give a --task")
     loaded = load_task(task, options, start)

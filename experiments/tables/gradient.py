@@ -100,24 +100,37 @@ def _backpropagate(
 def _forward(programs: Programs, biases: Array, weights: Array, room: _Room, lanes: int) -> None:
     for step in programs.steps[: programs.step_offsets[1]]:
         own, slopes = room.values[step.slot, :lanes], room.slopes[step.slot]
+        bias = biases[step.slot - programs.inputs]
         for lane in range(lanes):
-            own[lane] = biases[step.slot - programs.inputs]
+            own[lane] = bias
         for at in range(step.first_link, step.stop_link):
             weight, source = step.response * weights[at], room.values[programs.links[at].slot]
             for lane in range(lanes):
                 own[lane] += weight * source[lane]
-        if step.activation == Activation.IDENTITY:
-            for lane in range(lanes):
-                slopes[lane] = 1.0
-        elif step.activation == Activation.TANH:
-            for lane in range(lanes):
-                own[lane] = maths.tanh(own[lane])
-                slopes[lane] = 1.0 - own[lane] * own[lane]
-        else:
-            for lane in range(lanes):
-                nudged = activate(step.activation, own[lane] + _NUDGE)
-                own[lane] = activate(step.activation, own[lane])
-                slopes[lane] = (nudged - own[lane]) / _NUDGE
+        _activate_with_slopes(step.activation, own, slopes)
+
+
+@inlined
+def _activate_with_slopes(activation: int, own: Array, slopes: Array) -> None:
+    """In place. The common activations get loops of their own, which the compiler vectorises."""
+    if activation == Activation.IDENTITY:
+        for lane in range(len(own)):
+            slopes[lane] = 1.0
+    elif activation == Activation.TANH:
+        for lane in range(len(own)):
+            own[lane] = maths.tanh(own[lane])
+            slopes[lane] = 1.0 - own[lane] * own[lane]
+    elif activation == Activation.SIN:
+        for lane in range(len(own)):
+            nudged, value = maths.sin(own[lane] + _NUDGE), maths.sin(own[lane])
+            own[lane], slopes[lane] = value, (nudged - value) / _NUDGE
+    else:
+        for lane in range(len(own)):
+            nudged, value = (
+                activate(activation, own[lane] + _NUDGE),
+                activate(activation, own[lane]),
+            )
+            own[lane], slopes[lane] = value, (nudged - value) / _NUDGE
 
 
 @inlined
@@ -133,8 +146,10 @@ def _blame_outputs(programs: Programs, rows: Rows, room: _Room, start: int, lane
                 loss -= rows.wanted[which, start + lane] * maths.clip(rows.gain * value, -700, 700)
     if rows.is_classes:
         to_chances(answers, room.totals[:lanes])
+        for lane in range(lanes):  # apart from the sum, whose fixed order would stop vectorisation
+            room.totals[lane] = maths.log(room.totals[lane])
         for lane in range(lanes):
-            loss += maths.log(room.totals[lane])
+            loss += room.totals[lane]
     for which in range(len(answers)):
         slot = programs.output_slots[0, which]
         for lane in range(lanes):
@@ -152,12 +167,13 @@ def _backward(programs: Programs, weights: Array, room: _Room, lanes: int, gradi
         step = programs.steps[nth]
         blame = room.blame[step.slot, :lanes]
         gradient[step.slot - programs.inputs] += dot(blame, room.slopes[step.slot, :lanes])
+        response, slopes = step.response, room.slopes[step.slot]
         for lane in range(lanes):
-            blame[lane] *= step.response * room.slopes[step.slot, lane]
+            blame[lane] *= response * slopes[lane]
         for at in range(step.first_link, step.stop_link):
             slot = programs.links[at].slot
             gradient[first_link + at] += dot(blame, room.values[slot, :lanes])
             if slot >= programs.inputs:
-                theirs = room.blame[slot]
+                theirs, weight = room.blame[slot], weights[at]
                 for lane in range(lanes):
-                    theirs[lane] += weights[at] * blame[lane]
+                    theirs[lane] += weight * blame[lane]

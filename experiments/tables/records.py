@@ -35,7 +35,8 @@ def read_rows(path: Path, text: str, delimiter: str, *, checks_quotes: bool) -> 
     """The separator as the delimiter gives one column, whose commas are decimal marks."""
     # Most quotes are around a whole cell that needs none. Without any, a line is a row.
     inner = rf"[^\n{delimiter}]"
-    bare = re.sub(rf'"(?<!{inner}")([^"\n{delimiter}]*)"(?!{inner})', r"\1", text)
+    needless = rf'"(?<!{inner}")([^"\n{delimiter}]*)"(?!{inner})'
+    bare = re.sub(needless, r"\1", text) if '"' in text else text
     if '"' not in bare:
         texts = bare.replace(delimiter, SEPARATOR).split("\n")
         return Rows(list(range(1, len(texts) + 1)), texts)

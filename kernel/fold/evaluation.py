@@ -8,7 +8,7 @@ from ..codes import NOBODY, VALUE_EDITS, Edit
 from ..errors import require
 from ..genes import choose_genes
 from ..numeric import maths
-from ..numeric.arrays import Array, are_equal, frozen
+from ..numeric.arrays import Array, are_equal, frozen, is_rising
 from ..numeric.jit import unchecked
 from ..state import Phase, Population, Progress, State, Trials
 from .event import Changes, Event, StageRecord, evolved
@@ -33,7 +33,7 @@ class GenomeTuned(Event):
 
     def check_against(self, state: State) -> None:
         require(np.isin(self.edit, VALUE_EDITS).all(), "tuning may only set values")
-        require((np.diff(self.genome_id) > 0).all(), "a genome is tuned twice in one round")
+        require(is_rising(self.genome_id), "a genome is tuned twice in one round")
 
     def changes(self, state: State) -> Changes:
         attempt = state.trials.attempt + 1 if state.trials else 1

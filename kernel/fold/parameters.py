@@ -13,7 +13,7 @@ _MAXIMA = frozen(np.array([PARAMETER_MAX[parameter] for parameter in Parameter])
 def check_parameters(parameters: Array, values: Array) -> None:
     """NaN stands for a parameter that is not set."""
     outside = (values < 0) | (values > _MAXIMA.take(parameters))
-    require(not outside.any(), "a parameter is out of range")
+    require(not np.count_nonzero(outside), "a parameter is out of range")
 
 
 def listed_parameters(rows: Array) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from ..batch import batch_class, column
 from ..errors import require
 from ..genes import Genes, connection_span, node_span
 from ..genes.shifts import Relatives, Shift, shift_genes
-from ..numeric.arrays import Array, freeze_all, within
+from ..numeric.arrays import Array, freeze_all, is_rising, within
 from ..numeric.jit import on_stack, unchecked
 from ..state import Phase, State
 from .event import Changes, StageRecord, check_genome_ids, evolved
@@ -45,7 +45,7 @@ class WeightsShifted(Reweighing):
         check_genome_ids(self.genome_id, state.population)
         check_genome_ids(self.toward_id, state.parents)
         check_genome_ids(self.away_id, state.parents)
-        require((np.diff(self.genome_id) > 0).all(), "a genome is shifted twice at once")
+        require(is_rising(self.genome_id), "a genome is shifted twice at once")
         require(within(self.operator, 0, len(state.operators)), "no such operator")
         is_finite = within(self.scale, 0, np.inf) and within(self.limit, 0, limits.WEIGHT_MAX)
         require(is_finite, "a shift is out of range")

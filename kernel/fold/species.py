@@ -6,7 +6,7 @@ from .. import limits
 from ..batch import Batch, batch_class, column
 from ..codes import NOBODY, Ending
 from ..errors import ImpossibleEventError, require
-from ..numeric.arrays import Array, are_equal, copy_of, frozen, within
+from ..numeric.arrays import Array, are_equal, copy_of, frozen, is_rising, within
 from ..numeric.jit import unchecked
 from ..state import LivingSpecies, Phase, Population, State, species_row
 from .event import OPENING, Changes, Event, StageRecord, Tables, check_genome_ids, evolved
@@ -216,7 +216,7 @@ def _restore(state: State, tables: Tables) -> Changes:
     require(
         len(table) <= limits.SPECIES_MAX
         and within(table.id, 0, state.species_founded)
-        and (np.diff(table.id) > 0).all(),
+        and is_rising(table.id),
         "the species are impossible",
     )
     _check_members(table.id, table.representative_id, state.population)

@@ -4,6 +4,7 @@ A strategy's values are for standardised inputs. The fold turns them into weight
 so that a network needs no scaling beside it.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..codes import Aggregation, Origin
 from ..errors import require
 from ..genes import Genes, connection_span, node_span
 from ..genes.shifts import clipped_weight
-from ..numeric.arrays import Array, freeze_all, within
+from ..numeric.arrays import Array, freeze_all, is_rising, within
 from ..numeric.jit import as_int, inlined, unchecked
 from ..state import Phase, State
 from .event import Changes, Event, StageRecord, Tables, check_genome_ids, evolved, with_part
@@ -39,11 +40,8 @@ class StrategySet(Event):
     follows = (Phase.BORN,)
 
     def check_against(self, state: State) -> None:
-        lists = self.centre, self.step, self.path
-        require(
-            (np.diff(self.species_id) > 0).all() and all(np.isfinite(each).all() for each in lists),
-            "a strategy is impossible",
-        )
+        is_finite = np.isfinite(np.concatenate((self.centre, self.step, self.path))).all()
+        require(is_rising(self.species_id) and is_finite, "a strategy is impossible")
 
     def changes(self, state: State) -> Changes:
         return with_part(state, Strategies(self))
@@ -66,24 +64,24 @@ class WeightsSampled(Reweighing):
     def check_against(self, state: State) -> None:
         check_genome_ids(self.genome_id, state.population)
         origins = state.population.origin[state.population.rows_of(self.genome_id)]
-        require((origins == Origin.SAMPLE.value).all(), "a genome was not born to be sampled")
+        require(
+            within(origins, Origin.SAMPLE, Origin.SAMPLE + 1), "a genome was not born to be sampled"
+        )
         require(within(self.operator, 0, len(state.operators)), "no such operator")
         self.check_fits(state.part(Strategies).latest)
 
     def check_fits(self, strategies: StrategySet) -> None:
         """Each strategy must have its centre, and then pairs of a sample and its mirror image."""
-        require((np.diff(self.genome_id) > 0).all(), "a genome is sampled twice at once")
-        species_ids, counts = np.unique(self.species_id, return_counts=True)
-        is_in_order = (np.diff(self.species_id) >= 0).all()
-        require(
-            is_in_order and np.array_equal(species_ids, strategies.species_id), "no such strategy"
-        )
-        signs = np.concatenate([self.sign[:0], *map(_signs_of_brood, counts.tolist())])
-        lengths = strategies.length.repeat(counts) * (signs == 1)
-        require(
-            np.array_equal(self.sign, signs) and np.array_equal(self.length, lengths),
-            "the samples do not fit their strategy",
-        )
+        require(is_rising(self.genome_id), "a genome is sampled twice at once")
+        # Lists, as most batches are too short to repay NumPy's calls.
+        broods = [(key, len(list(own))) for key, own in itertools.groupby(self.species_id.tolist())]
+        require([key for key, _ in broods] == strategies.species_id.tolist(), "no such strategy")
+        signs, lengths = [], []
+        for (_, count), genes in zip(broods, strategies.length.tolist(), strict=True):
+            signs += [0, *[1, -1] * (count // 2)]
+            lengths += [0, *[genes, 0] * (count // 2)]
+        is_fitting = signs == self.sign.tolist() and lengths == self.length.tolist()
+        require(is_fitting, "the samples do not fit their strategy")
 
     def changes(self, state: State) -> Changes:
         population, genes = state.population, state.population.genes.writable()
@@ -95,11 +93,6 @@ class WeightsSampled(Reweighing):
         freeze_all(genes)
         changes = with_part(state, Strategies(latest, self))
         return changes | {"population": evolved(population, {"genes": genes})}
-
-
-def _signs_of_brood(count: int) -> Array:
-    """Those of a strategy's children, of which there is an odd number."""
-    return np.array([0, *[1, -1] * (count // 2)], np.int8)
 
 
 class Strategies(NamedTuple):

@@ -66,3 +66,8 @@ def within(values: Array, low: float, high: float) -> bool:
 def are_equal(a: Array, b: Array) -> bool:
     """Whether two arrays of one type hold the same. For short ones, this beats NumPy's test."""
     return a.tobytes() == b.tobytes()
+
+
+def is_rising(values: Array) -> bool:
+    """Whether each is greater than the one before."""
+    return not np.count_nonzero(values[1:] <= values[:-1])

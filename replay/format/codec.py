@@ -150,15 +150,19 @@ class _Reader:
         if column.type_name == TEXT:
             require(count <= ITEMS_MAX, "a column has too many texts")
             return np.array([self._text(self._count()) for _ in range(count)], object)
-        planes = np.ndarray((width, count), np.uint8, self._data, self._take(width * count))
+        start = self._take(width * count)
+        if width == 1 or count < 2:  # so there is nothing to reorder
+            return np.frombuffer(self._data[start : self._at], column.dtype)
+        planes = np.ndarray((width, count), np.uint8, self._data, start)
         if count < _LONG_COLUMN:
-            return planes.T.copy().reshape(-1).view(column.dtype)
+            return np.frombuffer(planes.T.copy(), column.dtype)
         return np.stack(tuple(planes), axis=1).reshape(-1).view(column.dtype)
 
     def _take(self, size: int) -> int:
         """Go past so many bytes, and return where they start."""
         start, self._at = self._at, self._at + size
-        require(self._at <= len(self._data), "a batch is cut short")
+        if self._at > len(self._data):
+            raise ImpossibleEventError("a batch is cut short")
         return start
 
     def _count(self) -> int:

@@ -163,8 +163,8 @@ class Tape:
 
     def result(self) -> Result:
         """The run so far, as `run` would have returned it."""
-        state = self.state() if self.generations else State()
-        start = self.skim_provenance().start_of(max(state.generation, 0))  # whose goal holds
+        state = self._last_state if self.generations else State()
+        start = self.skimmed_provenance.start_of(max(state.generation, 0))  # whose goal holds
         return Result.of(self.path, state, self.digest, start.facts, self.stop)
 
     def state(self, generation: int | None = None) -> State:
@@ -242,7 +242,8 @@ class Tape:
                     found.take(notes.read_note(frame))
         return found
 
-    def skim_provenance(self) -> Provenance:
+    @functools.cached_property
+    def skimmed_provenance(self) -> Provenance:
         """The same from the notes alone, for readers that must not go through every event."""
         found = Provenance([], [])
         try:
@@ -270,6 +271,10 @@ class Tape:
                 f"{self.path} has generations 0 to {self.end.generation}, and not {generation}"
             )
         return number % self.generations
+
+    @functools.cached_property
+    def _last_state(self) -> State:
+        return self.state()
 
     def _generation_of(self, genome_id: int) -> int:
         def first_id(generation: int) -> int:

@@ -77,7 +77,7 @@ class Sweep:
             tape = Tape(path, quiet=True)
             if not tape.stop:
                 raise SettingError(f"{path} is unfinished; resume it, or close its Evolution")
-            start = tape.skim_provenance().starts[-1]
+            start = tape.skimmed_provenance.starts[-1]
             runs.append(Outcome.of(tape.result(), start.stops.evaluations))
             experiments.append(experiment_of(start))
             tasks = (

@@ -7,6 +7,7 @@ import pytest
 
 import evotape
 from evotape.analysis.sql.catalogue import CATALOGUE, is_macro
+from evotape.analysis.sql.schema import GENE_TABLES
 from support.runs import ARGUMENTS, SMALL
 from support.walk import Walk
 
@@ -19,6 +20,9 @@ def test_a_duckdb_file_answers_alone_as_the_tape_does(xor_tape):
         for name in CATALOGUE:
             call = f"{name}({ARGUMENTS.get(name, '')})" if is_macro(name) else name
             query = f"select count(*), count(columns(*)) from {call}"
+            assert alone.sql(query).fetchall() == live.sql(query).fetchall()
+        for name in GENE_TABLES:
+            query = f"from {name} order by all"
             assert alone.sql(query).fetchall() == live.sql(query).fetchall()
         uncommented = "from duckdb_columns() where comment is null and not internal"
         assert not alone.sql(uncommented).fetchall()

@@ -14,12 +14,11 @@ from support.browsers import until
 from support.runs import SMALL
 from support.walk import Walk
 
+pytestmark = pytest.mark.slow
 HOSTILE = "</script><img src=x onerror=alert(1)><b>"
 
 
-@pytest.fixture(
-    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
-)
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
 def new_tab(request, tmp_path_factory):
     is_firefox = request.param == "firefox"
     with (

@@ -41,6 +41,7 @@ def test_an_example_works_and_leaves_a_tape_that_verifies(name, capsys, monkeypa
     assert evotape.verify(next(tmp_path.glob("runs/*.tape")), plugin=names.get("impatient"))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")  # of Jupyter's paths and event loops
 def test_the_notebook_runs_to_its_end():
     shutil.copy(ROOT / "examples" / "apples.csv", ".")

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 GOLDEN_TEST = """
 def test_xor(golden_tape):
     golden_tape("goldens/xor.tape", "xor", population=9, generations=4, set={{"mutation_rate": {}}})
@@ -14,6 +16,7 @@ def run(pytester, *arguments):
 def test_a_golden_is_recorded_on_request_and_then_holds(pytester):
     pytester.makepyfile(GOLDEN_TEST.format(0.9))
     run(pytester).stdout.fnmatch_lines(["*no golden tape*--evotape-record*", "*1 failed*"])
+    pytester.mkdir("goldens").joinpath("xor.tape").write_text("no tape, as after a bad checkout")
     run(pytester, "--evotape-record").assert_outcomes(passed=1)
     run(pytester).assert_outcomes(passed=1)
     pytester.makepyfile(GOLDEN_TEST.format(0.25))
@@ -22,11 +25,14 @@ def test_a_golden_is_recorded_on_request_and_then_holds(pytester):
     )
 
 
+@pytest.mark.slow
 def test_assert_no_worse(pytester):
     pytester.makepyfile("""
         OPTIONS = dict(seeds="0..7", evaluations=3000, workers=1)
         def test_same(assert_no_worse):
-            assert_no_worse("xor", candidate={}, **OPTIONS)
+            shared = {"species.target": 3}
+            found = assert_no_worse("xor", candidate={"set": {}}, set=shared, **OPTIONS)
+            assert not found.settings
         def test_crippled(assert_no_worse):
             assert_no_worse("xor", candidate={"set": {"add_neuron_rate": 0}}, **OPTIONS)
         def test_another_task(assert_no_worse):

@@ -1,5 +1,6 @@
 """Novelty, Pareto fronts and MAP-Elites, against plain twins and through every command."""
 
+import collections
 import inspect
 import math
 from pathlib import Path
@@ -234,3 +235,18 @@ def test_no_robot_ends_within_its_radius_of_a_wall():
     walls = np.stack([x + shares * along_x, y + shares * along_y], axis=2).reshape(-1, 2)
     nearest = np.array([np.linalg.norm(walls - end, axis=1).min() for end in ends])
     assert 8 <= nearest.min() < 8.2 and np.ptp(ends, axis=0).min() > 60
+
+
+def test_descendants_are_those_ten_generations_on_also_through_an_archive():
+    evotape.run(
+        "maze-medium", search="map-elites", seed=1, population=20, generations=25, out="a.tape"
+    )
+    genomes = {row["genome_id"]: row for row in evotape.sql("from genomes", "a.tape")}
+    expected = collections.Counter()
+    for row in genomes.values():
+        wanted = row["generation"] - 10
+        while row["generation"] > wanted and row["parent_id"] is not None:
+            row = genomes[row["parent_id"]]
+        expected.update([row["genome_id"]] * (row["generation"] == wanted))
+    found = evotape.sql("from descendants", "a.tape")
+    assert expected and {row["genome_id"]: row["descendants"] for row in found} == expected

@@ -182,3 +182,9 @@ def test_a_damaged_or_oversized_archive_is_refused(monkeypatch):
     monkeypatch.setattr(reading, "BYTES_MAX", 5000)
     with pytest.raises(evotape.SettingError, match="unpacks to over"):
         evotape.run(packed(), target="price")
+
+
+def test_x_may_have_a_column_named_y():
+    points = pandas.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=[*"xyz"])
+    result = evotape.run((points, points.y.to_numpy() * 2), **QUICK)
+    assert result.champion.columns == ("x", "y", "z")

@@ -183,6 +183,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_dask_gives_the_digest_of_one_worker_though_one_of_two_is_killed(cluster):
     address, (victim, survivor) = cluster

@@ -358,3 +358,11 @@ def test_explain_says_what_the_solved_runs_of_a_folder_had():
         "link from pin 0 to open" in section.rows[0]["the champion has"]
         and section.rows[0]["p"] < 0.05
     )
+
+
+def test_replays_under_another_controller_are_played_anew(xor):
+    def spent(**options):
+        evotape.rewind(xor, at=[2], **FEW, **options)
+        return column("select evaluations from replays order by all", xor)
+
+    assert set(spent()) != set(spent(controller="liquid"))

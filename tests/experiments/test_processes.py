@@ -50,6 +50,7 @@ def test_a_genome_that_kills_its_worker_is_named_and_scored_nan(caplog):
     ]
 
 
+@pytest.mark.slow
 def test_a_genome_that_kills_the_only_process_is_named_and_a_resume_gets_past_it():
     # A library that a script has opened cannot be sent to another process.
     ending = f"import evotape; evotape.run(f, seed=1, out='a.tape', resume=True, **{OWN})"

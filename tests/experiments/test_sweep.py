@@ -105,3 +105,13 @@ def test_jobs_may_share_a_folder():
     with ThreadPoolExecutor(8) as jobs:
         list(jobs.map(lambda seed: evotape.sweep("xor", seeds=[seed], **OPTIONS), range(8)))
     assert [run.seed for run in Sweep.read("s").runs] == list(range(8))
+
+
+def test_an_axis_cannot_also_be_given_and_a_grids_folder_answers_sql():
+    options = {"seeds": [0], "out": "g", "grid": {"population": [8, 9]}, "generations": 2}
+    with pytest.raises(evotape.SettingError, match="population is an axis"):
+        evotape.sweep("xor", population=20, workers=1, **options)
+    evotape.sweep("xor", workers=1, **options)
+    for tapes in ("g", "g/*"):
+        rows = evotape.sql("select distinct size from generations where generation = 0", tapes)
+        assert sorted(row["size"] for row in rows) == [8, 9]

@@ -1,6 +1,7 @@
 """Nothing in a table is lost or misread without a word."""
 
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -197,3 +198,66 @@ def test_a_tapes_encoding_beats_later_rules(monkeypatch):
     assert evotape.resume("a.tape", generations=5).digest == expected
     assert evotape.verify("a.tape", evaluate=True)
     assert features(train("area,town,y", *rows, start_from=result)) == features(result)
+
+
+def test_a_column_that_counts_the_rows_is_no_input_though_some_rows_are_dropped():
+    rows = [f"{n + 1},{row}" for n, row in enumerate(SIZES)]
+    assert "No" not in features(train("No,x,kind,y", *rows[:9], "10,1,small,", *rows[10:]))
+    test = write("b.csv", "No,x,kind,y", *rows[:20])
+    assert "No" not in features(train("No,x,kind,y", *rows, test=test))
+
+
+def test_a_class_may_have_the_targets_name_under_a_header_with_a_blank():
+    rows = (f"{n},{n * 7 % 90}.5,{('ham', 'spam')[n % 2]}" for n in range(40))
+    assert train(",size,spam", *rows, target="spam").champion.classes == ("ham", "spam")
+
+
+@pytest.mark.parametrize(
+    ("last", "count"), [("Total Recall,5,7.5", 61), ("Total sales,2670,2760", 60)]
+)
+def test_a_last_row_that_starts_with_total_stays_if_it_is_no_sum(last, count):
+    rows = (f"film {n},{n * 7 % 90},{n * 7 % 90 + 1.5}" for n in range(60))
+    assert len(evotape.split(write("a.csv", "film,x,y", *rows, last), target="y")) == count
+
+
+def test_a_very_long_cell_and_a_percentage_in_brackets_are_read():
+    rows = [f"{row},short" for row in SIZES]
+    result = train(
+        "x,kind,y,note", *rows, f'(12.5%),small,1,"{"long, " * 30_000}"', ignore=["note"]
+    )
+    plain = train("x,kind,y,note", *rows, "-0.125,small,1,short", ignore=["note"])
+    assert result.digest == plain.digest
+
+
+def test_other_rows_are_scored_as_training_would_have_read_them():
+    rows = [f"{n},{n * 7 % 90},{float(n * 7 % 90 > 40)}" for n in range(5, 65)]
+    result = train("w,x,y", *rows)
+    whole = write("b.csv", "w,x,y", *(row.removesuffix(".0") for row in rows))
+    score = evotape.evaluate(result.path, rows="a.csv").score
+    assert evotape.evaluate(result.path, rows=whole).score == score > 0.9
+    result = train("x,kind,y", *SIZES, missing=["-999"])
+    total = sum(float(row.rpartition(",")[2]) for row in SIZES)
+    for last in ("1,small,-999", f",,{total}"):
+        other = write("b.csv", "x,kind,y", *SIZES, last)
+        assert evotape.evaluate(result.path, rows=other).count == len(SIZES)
+
+
+def test_starting_from_a_network_says_when_it_may_have_seen_the_test_rows(caplog):
+    first = train("x,kind,y", *SIZES)
+    train("x,kind,y", *SIZES, start_from=first.path)
+    assert "trained on other rows" not in caplog.text
+    train("x,kind,y", *SIZES, start_from=first.path, split_seed=1)
+    assert "trained on other rows" in caplog.text
+
+
+def test_runs_of_a_table_that_was_edited_are_not_pooled():
+    train("x,kind,y", *SIZES, out="f/1.tape")
+    train("x,kind,y", *SIZES[1:], out="f/2.tape")
+    with pytest.raises(evotape.SettingError, match="runs of different tasks"):
+        evotape.compare("f", "f")
+
+
+def test_exported_python_takes_the_words_for_a_missing_number():
+    evotape.export(train("x,kind,y", *SIZES), out="champion.py")
+    act = runpy.run_path("champion.py")["act"]
+    assert {act([cell, "small"]) for cell in ("n/a", "NULL", "-", "#N/A")} == {act([None, "small"])}

@@ -61,3 +61,9 @@ def test_the_generator_for_plugins_has_its_stated_distributions():
     )
     assert {random.integer(3, 5) for _ in range(100)} == {3, 4, 5}
     assert rng.Random(5).uniform() == rng.Random(5).uniform() != rng.Random(6).uniform()
+
+
+@pytest.mark.parametrize("key", [(0, 0, 0), (2**62, 7, 14)])
+def test_compiled_code_makes_the_draws_of_random(key):
+    random = rng.Random(*key)
+    assert [rng.nth_uniform(key, nth) for nth in (1, 2)] == [random.uniform(), random.uniform()]

@@ -1,3 +1,6 @@
+import fractions
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -139,3 +142,37 @@ def test_a_hidden_layer_of_a_substrate_is_tanh_and_has_its_own_painter_output():
     painter = network_of(3, {3: {"bias": 1.0}, 4: {"bias": 0.0}}, [], defaults=[0.5, 0.5])
     painted = evotape.Substrate([2, 4, 1], "identity").paint(painter)
     assert painted.activate([0.1, 0.05]) == pytest.approx([-3 * 4 * np.tanh(3 * 0.15)])
+
+
+def test_a_row_of_any_kind_gives_the_answer_of_its_array_and_a_bad_one_takes_no_step():
+    network = evotape.run("xor", seed=1, generations=2, record=False).champion
+    expected = network.activate(np.array([[-1.0, 1.0]]))[0]
+    for row in (
+        [-1, True],
+        (np.float32(-1), np.int8(1)),
+        [fractions.Fraction(-1), "1"],
+        np.array([-1, 1]),
+        np.array([-1.0, 9.0, 1.0])[::2],
+        range(-1, 2, 2),
+    ):
+        assert network.activate(row).tolist() == expected.tolist()
+    assert network.activate([[-1, 1], (-1, 1)]).tolist() == [expected.tolist()] * 2
+    for row in ([], [1.0], [1, 2, 3], [1.0, "one"], [1.0, [2.0]], [1.0, {}], np.ones(3)):
+        with pytest.raises(evotape.SettingError, match="the network takes"):
+            network.activate(row)
+
+
+def test_reading_a_row_leaves_its_items_as_they_were_and_survives_one_that_empties_it():
+    network, item = evotape.run("xor", seed=1, generations=2, record=False).champion, 0.123
+    references = sys.getrefcount(item)
+    network.activate([item, item])
+    assert sys.getrefcount(item) == references
+
+    class Emptying:
+        def __float__(self):
+            row.clear()
+            return 1.0
+
+    row = [Emptying(), 2.0]
+    with pytest.raises(evotape.SettingError, match="given 0"):
+        network.activate(row)

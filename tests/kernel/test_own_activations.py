@@ -40,6 +40,8 @@ FUNCTIONS = {
     "with_numpy": lambda x: np.where(x > 0, np.sqrt(np.abs(x)), np.float64(2) * np.expm1(x)),
     "clipped": lambda x: np.clip(np.arctan(5 * x), -1, np.pi / 3) + (x >= 1) * np.sign(x),
     "waves": lambda x: sum(math.cos(n * x) / n for n in range(1, 4)) + math.floor(x + 0.01),
+    "window": lambda x: np.where((x > 0) & ~(x > 1) | (x < -2), np.clip(x, 0.2, None), 0.0),
+    "steep": lambda x: (x / 9) ** 19 + (x / 9) ** 18,
     "constant": lambda x: 0.25,
     "itself": lambda x: x,
 }

@@ -257,3 +257,21 @@ def test_two_plugins_for_one_stage_need_a_choice():
         "xor", plugin="two.py", set={"stages.ranking": "up"}, record=False, **SMALL
     )
     assert chosen.digest == evotape.run("xor", controller="none", record=False, **SMALL).digest
+
+
+def test_an_edit_keeps_the_large_weights_that_small_inputs_need():
+    pairs = []
+
+    @evotape.crossover
+    def same(child, mate, view):
+        for link in child.connections:
+            before = child.connections
+            child.set_weight(link.innovation, link.weight)
+            pairs.append((before, child.connections))
+
+    def fitness(network):
+        return network.activate([0.001])[0] - network.activate([-0.001])[0]
+
+    evotape.run(fitness, inputs=1, outputs=1, plugin=[same], record=False, **SMALL)
+    assert max(abs(link.weight) for before, _ in pairs for link in before) > 100
+    assert all(before == after for before, after in pairs)

@@ -89,3 +89,23 @@ def test_settings_are_frozen_and_checked_when_made_directly():
 
 def test_every_structural_operator_has_a_weight():
     assert Settings().constraints.operators.keys() == GROUP_OF.keys()
+
+
+def test_a_section_may_be_a_mapping_and_a_wrong_name_is_named():
+    assert evotape.Settings(species={"target": 3}) == evotape.Settings().changed(
+        {"species.target": 3}
+    )
+    for wrong in ({"popluation": 3}, {"species": {"targte": 3}}, {"species": 3}):
+        with pytest.raises(evotape.SettingError, match=r"popluation|species"):
+            evotape.Settings(**wrong)
+        with pytest.raises(evotape.SettingError, match=r"popluation|species"):
+            evotape.Settings().changed(wrong)
+
+
+@pytest.mark.parametrize("earlier", ["strategy", "descent"])
+@pytest.mark.parametrize("preset", ["strategy", "descent", "neat2002", "dxnn2"])
+def test_a_preset_leaves_the_way_of_breeding_of_an_earlier_one_behind(earlier, preset):
+    alone = with_preset(evotape.Settings(), preset, "")
+    after = with_preset(with_preset(evotape.Settings(), earlier, ""), preset, "")
+    for name in ("strategy_share", "graft_rate", "descent_steps", "mutation_rate"):
+        assert getattr(after, name) == getattr(alone, name)

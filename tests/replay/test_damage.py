@@ -195,6 +195,7 @@ def test_a_second_writer_is_refused_and_a_reader_sees_each_commit():
     assert seen == [True] * 12 and evotape.verify("a.tape")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::evotape.UnfinishedTapeWarning")
 def test_a_reader_racing_a_writer_gets_true_states():
     states, seen, started = [], {}, threading.Event()
@@ -230,19 +231,20 @@ def test_a_commit_is_synced_while_the_next_evaluation_runs_and_at_the_end(monkey
 
 
 def test_a_forked_child_does_not_keep_the_lock():
-    reading, writing = os.pipe()
+    (reading, writing), (is_ready, say_ready) = os.pipe(), os.pipe()
     children = []
 
     def fork(state):
         with warnings.catch_warnings(action="ignore"):  # about forking beside threads
             children.append(os.fork())
         if children[-1] == 0:
+            os.write(say_ready, b"x")
             os.read(reading, 1)
             os._exit(0)
 
     try:
         evotape.run("xor", out="a.tape", on_generation=fork, **TINY | {"generations": 1})
-        time.sleep(0.2)  # for the child to get going
+        os.read(is_ready, 1)
         assert evotape.resume("a.tape", generations=2).generations == 2
     finally:
         os.write(writing, b"x")

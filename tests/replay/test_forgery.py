@@ -100,6 +100,7 @@ def test_the_control_which_is_written_again_but_not_forged_is_accepted_every_way
     assert kinds >= {"weights_shifted", "array_written", "activation_defined", "genome_tuned"}
 
 
+@pytest.mark.slow
 @given(st.data())
 @settings(max_examples=300)
 def test_any_byte_among_packed_batches(genuine, data):
@@ -132,12 +133,14 @@ def test_the_control_of_a_noisy_strategy_is_accepted_too(sampled):
     assert use_every_way(sampled) == []
 
 
+@pytest.mark.slow
 @many
 @given(st.data())
 def test_any_value_in_any_column(genuine, data):
     forge_values(copy.deepcopy(genuine), data)
 
 
+@pytest.mark.slow
 @given(st.data())
 @settings(max_examples=300)
 def test_any_value_in_a_column_of_strategies_and_noise(sampled, data):
@@ -187,6 +190,7 @@ def test_any_junk_anywhere_in_any_frame(genuine, data):
     use_every_way([[kind, frame[24:]] for kind, frame in raw_tape.split(data)])
 
 
+@pytest.mark.slow
 @given(st.data())
 @settings(max_examples=200)
 def test_batches_dropped_repeated_and_moved(genuine, data):

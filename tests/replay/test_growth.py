@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
+
 import evotape
 from evotape.replay.run import growth
 from support.runs import ROOT, SMALL
@@ -54,6 +56,7 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
+@pytest.mark.slow
 def test_a_release_with_another_parameter_table_and_kind_finds_every_older_tape_whole():
     package, unwanted = Path("evotape"), shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "api", package, ignore=unwanted)
@@ -106,3 +109,12 @@ def test_it_says_so_if_the_disk_is_too_small_and_otherwise_nothing(caplog, monke
     monkeypatch.setattr(growth.shutil, "disk_usage", lambda _: SimpleNamespace(free=5000))
     evotape.run("xor", out="b.tape", **SMALL)
     assert caplog.messages[0].endswith("its disk has 5.0 kB free")
+
+
+def test_a_run_outlasts_the_renaming_of_its_folder():
+    def rename(state):
+        if state.generation == 1:
+            Path("old").rename("new")
+
+    result = evotape.run("xor", out="old/a.tape", on_generation=rename, **SMALL)
+    assert evotape.open("new/a.tape").digest == result.digest

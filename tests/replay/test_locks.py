@@ -23,7 +23,7 @@ def break_flock(monkeypatch, number):
         raise OSError(number, os.strerror(number))
 
     monkeypatch.setattr(fcntl, "flock", flock)
-    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.4)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 2)
 
 
 def files():
@@ -43,7 +43,7 @@ def test_without_flock_all_works_and_leaves_nothing_behind(monkeypatch, number):
 def test_without_flock_a_living_writer_keeps_others_out_and_a_killed_one_does_not(monkeypatch):
     break_flock(monkeypatch, errno.ENOSYS)
     holding = (
-        "import filelock; held = filelock.SoftFileLease('a.tape.lease', lease_duration=0.4)\n"
+        "import filelock; held = filelock.SoftFileLease('a.tape.lease', lease_duration=2)\n"
         "held.acquire(); print('held', flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

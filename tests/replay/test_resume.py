@@ -155,7 +155,14 @@ def test_a_full_disk_at_any_write_leaves_a_tape_that_resumes_exactly(monkeypatch
 @pytest.mark.slow
 def test_real_processes_killed_at_random_moments_finish_with_the_undisturbed_digest():
     chance, path = random.Random(0), Path("a.tape")
-    arguments = ["run", "xor", "--seed=1", "--population=30", "--generations=6000", "--keep-going"]
+    arguments = [
+        "run",
+        "xor",
+        "--seed=1",
+        "--population=30",
+        "--generations=999999",
+        "--keep-going",
+    ]
     for number in [signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL]:
         size = path.stat().st_size if path.exists() else 0
         line = [*COMMAND, *arguments, "--out", path, "--resume"]
@@ -167,7 +174,9 @@ def test_real_processes_killed_at_random_moments_finish_with_the_undisturbed_dig
             assert "Traceback" not in process.communicate(timeout=60)[1]
         assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
         assert evotape.info(path).stopped is None
-    assert evotape.resume(path).digest == straight(generations=6000).digest
+    generations = evotape.info(path).generations + 10
+    resumed = evotape.resume(path, generations=generations)
+    assert resumed.digest == straight(generations=generations).digest
 
 
 @pytest.mark.parametrize("at", [0, 5, 11])

@@ -122,7 +122,7 @@ def firefox(profile):
     line = [program, "--headless", "--profile", profile, "--remote-debugging-port=0"]
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
-            address = json.loads(until(lambda: port.exists() and port.read_text()))
+            address = until(lambda: _whole_json(port))
             url = f"ws://127.0.0.1:{address['ws_port']}/session"
             with connect(url, max_size=None, proxy=None) as socket:
                 events = ["log.entryAdded", "browsingContext.userPromptOpened"]
@@ -137,3 +137,8 @@ def firefox(profile):
                 yield lambda: FirefoxTab(socket)
         finally:
             process.terminate()
+
+
+def _whole_json(path):
+    with contextlib.suppress(OSError, ValueError):  # it is not written yet, or only in part
+        return json.loads(path.read_text())

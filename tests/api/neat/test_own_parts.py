@@ -162,6 +162,12 @@ def test_a_stagnation_class_of_ones_own_ends_the_species_that_it_names():
     ended = evotape.sql("from species_endings where reason = 'vetoed'", population.tape)
     assert len(ended) > 1 and all(row["species_id"] % 2 and row["generation"] > 2 for row in ended)
     assert evotape.verify(population.tape)
+    neat.Checkpointer().save_checkpoint(population.config, population.population, None, 5)
+    with pytest.raises(evotape.SettingError, match="give your config again"):
+        neat.Checkpointer.restore_checkpoint("neat-checkpoint-5")
+    assert (
+        neat.Checkpointer.restore_checkpoint("neat-checkpoint-5", population.config).generation == 5
+    )
 
 
 def test_time_constants_evolve_and_a_ctrnn_nears_its_equation():
@@ -283,3 +289,13 @@ def test_a_size_of_zero_waits_for_the_program_to_set_one():
         neat.Population(config)
     config.pop_size = 7
     assert len(neat.Population(config).population) == 7
+
+
+def test_genes_that_were_written_by_hand_outlast_a_close():
+    population = population_of()
+    for genome in population.population.values():
+        genome.nodes[0].bias = 0.25
+    population.species.speciate(population.config, population.population, 0)
+    population.close()
+    population.run(luck, 1)
+    assert evotape.sql("select distinct bias from nodes", population.tape) == [{"bias": 0.25}]
