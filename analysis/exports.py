@@ -32,14 +32,15 @@ def to_duckdb(tape: Tape, out: Path, span: Span | None) -> None:
 def _fill_duckdb(tape: Tape, out: Path, span: Span | None) -> None:
     with connect_opened([tape], CATALOGUE) as connection, refusing():
         connection.execute(f"ATTACH {literal(str(out))} AS copy")
+        _store_genes(connection, "copy", tape, GENE_TABLES, span)
+        connection.execute("BEGIN")  # or each statement would wait for the disk
         for name in CATALOGUE.keys() - VIEWS.keys() - GENE_TABLES.keys():
             connection.execute(f"CREATE TABLE copy.{name} AS FROM {name}")
-        _store_genes(connection, "copy", tape, GENE_TABLES, span)
         connection.execute("USE copy")
         for name in CATALOGUE:
             made = [definition(name, VIEWS[name].query)] if name in VIEWS else []
             connection.execute(";".join([*made, *comments(name, "VIEW" if made else "TABLE")]))
-        connection.execute("USE memory; DETACH copy")
+        connection.execute("COMMIT; USE memory; DETACH copy")
 
 
 def to_parquet(tape: Tape, out: Path, table: str, span: Span | None) -> None:

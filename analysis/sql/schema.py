@@ -127,7 +127,7 @@ TABLES = {
         GENOME
         + GENERATION
         + """
-        origin VARCHAR founder, elite, clone, crossover, sample, or offshoot of the archive.
+        origin VARCHAR founder, elite, clone, crossover, sample or offshoot (of an archived one).
         parent_id BIGINT The parent whose structure it has. NULL for a founder.
         mate_id BIGINT The other parent of a crossover.
         species_id INTEGER The species that it joined.
@@ -197,7 +197,7 @@ TABLES = {
         WHEN
         + GENOME
         + """
-        reason VARCHAR beaten in its cell, dominated, crowded out, or rejudged.
+        reason VARCHAR beaten (in its cell), dominated, crowded (out) or rejudged (by a new task).
         """,
     ),
     "maps": table(
@@ -335,7 +335,7 @@ TABLES = {
         GENERATION
         + """
         species_id INTEGER Unique within a run.
-        parent_species_id INTEGER That of its founder's parent.
+        parent_species_id INTEGER The species of its first member's parent.
         size INTEGER Its members.
         best_fitness DOUBLE The best of those.
         stagnation INTEGER Generations since it last beat its own record.
@@ -346,8 +346,8 @@ TABLES = {
         WHEN
         + """
         species_id INTEGER The new species.
-        parent_species_id INTEGER That of its founder's parent.
-        genome_id BIGINT Its founder.
+        parent_species_id INTEGER The species of its first member's parent.
+        genome_id BIGINT Its first member.
         """,
     ),
     "allotments": table(

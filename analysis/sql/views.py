@@ -19,7 +19,7 @@ _BIRTH = (
     GENERATION
     + GENOME
     + """
-    origin VARCHAR founder, elite, clone, crossover, sample, or offshoot of the archive.
+    origin VARCHAR founder, elite, clone, crossover, sample or offshoot (of an archived one).
     parent_id BIGINT The ancestor before it.
     mate_id BIGINT The other parent of a crossover.
     species_id INTEGER The species that it joined.
@@ -135,7 +135,7 @@ VIEWS = {
         "A row for each species: its founding, its best days, and its end.",
         """
         species_id INTEGER Unique within a run.
-        parent_species_id INTEGER That of its founder's parent.
+        parent_species_id INTEGER The species of its first member's parent.
         founded INTEGER The generation of its founding.
         founder_id BIGINT The genome that founded it.
         peak_size INTEGER Its most members.

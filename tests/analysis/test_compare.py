@@ -112,6 +112,7 @@ def test_an_edited_built_in_task_is_ranked_by_fitness_only_if_shown_the_same(
     assert found.verdict == "no clear difference" and bool(found.fitness_left_out) == bool(bonus)
 
 
+@pytest.mark.slow
 def test_several_arms_are_each_compared_with_the_first_and_corrected(sweeps):
     pytest.importorskip("matplotlib")
     found = evotape.compare(
@@ -138,6 +139,7 @@ def test_a_grid_has_a_folder_for_each_combination():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_driver_makes_the_runs_and_any_folders_compare_at_a_common_budget(workers):
     def driver(**options):

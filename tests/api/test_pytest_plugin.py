@@ -13,6 +13,7 @@ def run(pytester, *arguments):
     return pytester.runpytest_subprocess("-p", "no:hypothesispytest", *arguments)
 
 
+@pytest.mark.slow
 def test_a_golden_is_recorded_on_request_and_then_holds(pytester):
     pytester.makepyfile(GOLDEN_TEST.format(0.9))
     run(pytester).stdout.fnmatch_lines(["*no golden tape*--evotape-record*", "*1 failed*"])

@@ -55,6 +55,7 @@ def test_a_search_resumes_forks_and_verifies_to_one_digest(search):
     assert evotape.verify("b.tape", evaluate=True, task=everything)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", SEARCHES)
 def test_ask_and_tell_and_workers_give_the_digest_of_a_run(search):
     whole = run(search, generations=4)

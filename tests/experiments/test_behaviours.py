@@ -4,6 +4,7 @@ Restarts are pinned off, as a generation of founders would shrink the genomes by
 """
 
 import numpy as np
+import pytest
 
 import evotape
 
@@ -62,6 +63,7 @@ def test_it_holds_back_when_validation_falls_behind():
         assert mean("fell", what, 30, 49) < 0.85 * mean("kept", what, 30, 49)
 
 
+@pytest.mark.slow
 def test_it_turns_from_adding_to_removing_once_structure_gains_nothing():
     record("a", (50, xor_like), (90, linear))
     assert mean("a", "graft_rate", 120, 139) < 0.5 * mean("a", "graft_rate", 5, 24)

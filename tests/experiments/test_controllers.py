@@ -207,6 +207,7 @@ def test_a_controller_of_format_1_sets_only_the_eight_rates_and_can_be_fine_tune
     assert weights_in("a.json").keys() == weights_in(str(old)).keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", dict.fromkeys(TRAINING), ids=lambda family: family.__name__)
 def test_each_family_gives_a_task_that_a_seed_fixes_and_that_tells_genomes_apart(family):
     tasks = (family(np.random.default_rng(3)).task for _ in range(2))

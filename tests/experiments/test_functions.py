@@ -138,6 +138,7 @@ def test_a_function_that_cannot_travel_says_so():
         evotape.run(lambda network: next(generator), workers=2, record=False, **OWN)
 
 
+@pytest.mark.slow
 def test_a_function_that_hangs_meets_the_time_limit():
     def fitness(network):
         while network.genome_id == 4:

@@ -45,6 +45,7 @@ def run_onnx(path, rows):
     return np.array(trace)
 
 
+@pytest.mark.slow
 @needs_onnx
 @pytest.mark.parametrize("recurrence", ["none", "ordered", "synchronous", "driven"])
 def test_onnx_gives_the_same_bits_in_onnxruntime(recurrence):

@@ -134,6 +134,7 @@ def test_a_plain_network_answers_the_first_rows_of_a_file_without_a_header(xor_t
         evotape.predict(xor_tape, write("b.csv", "1,", "0,1"))
 
 
+@pytest.mark.slow
 def test_every_category_has_an_input_or_is_named(monkeypatch):
     rows = [f"town{n % 50},{n % 50 + 0.5}" for n in range(500)]
     assert len(features(train("town,y", *rows))["town"]) == 50

@@ -128,6 +128,7 @@ def constant(facts, value):
     return network_of(facts.inputs, nodes, [], [0.0] * facts.outputs).alone()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 @pytest.mark.parametrize("value", [0.0, 0.5, 1.0, 0.45, -7.0, math.nan])
 def test_zero_and_constant_outputs_solve_nothing(name, value):

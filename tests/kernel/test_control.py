@@ -132,6 +132,7 @@ odd = st.sampled_from([0.0, 1.0, 1e-320, 1e308, -1e308, math.inf, -math.inf, mat
     st.lists(odd, min_size=1, max_size=4),
     st.sampled_from(["liquid", "conglomerate"]),
 )
+@pytest.mark.slow
 def test_inputs_and_outputs_stay_within_bounds_whatever_the_scores(changes, seed, values, design):
     def judge(request):
         scores, random = Scores.blank(len(request.indices)), np.random.default_rng(request.seed)

@@ -128,6 +128,7 @@ def test_saved_scores_are_used_only_for_genomes_that_come_out_the_same(monkeypat
     assert evotape.verify("a.tape", evaluate=True, task=Flaky())
 
 
+@pytest.mark.slow
 def test_a_full_disk_at_any_write_leaves_a_tape_that_resumes_exactly(monkeypatch):
     monkeypatch.setattr(recorder, "SNAPSHOT_EVERY", 4)
     expected, pwrite = evotape.run("xor", out="whole.tape", **SMALL), os.pwritev
