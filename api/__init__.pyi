@@ -11,14 +11,14 @@ from .analysis.sql.database import sql as sql
 from .experiments.problems.environment import Environment as Environment
 from .experiments.problems.spaces import Policy as Policy
 from .experiments.runs.ask_tell import Evolution as Evolution
-from .experiments.runs.commands import fork as fork
 from .experiments.runs.commands import resume as resume
 from .experiments.runs.commands import run as run
-from .experiments.runs.commands import verify as verify
 from .experiments.runs.evaluating import Evaluation as Evaluation
 from .experiments.runs.evaluating import evaluate as evaluate
+from .experiments.runs.forking import fork as fork
 from .experiments.runs.grids import sweep as sweep
 from .experiments.runs.table_rows import split as split
+from .experiments.runs.verifying import verify as verify
 from .experiments.saved.load import load as load
 from .experiments.saved.predict import predict as predict
 from .experiments.training.trainer import train as train

@@ -4,7 +4,6 @@ import csv
 import json
 import logging
 import math
-import statistics
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -224,9 +223,11 @@ def sweep(found: "Sweep | Grid") -> None:
             for s in sweeps
         ]
     else:
+        from evotape.replay.sweeps.intervals import lower_median  # late, as it needs NumPy
+
         score = "held_out_score" if all(s.has_held_out_scores for s in sweeps) else "best_fitness"
         names = [f"median {score.replace('_', ' ')}"]
-        rows = [(statistics.median(s.column(score).tolist()),) for s in sweeps]
+        rows = [(float(lower_median(s.scores(score == "held_out_score"))),) for s in sweeps]
     rows_table(
         [label, "runs", *names], [(*head, *row) for head, row in zip(heads, rows, strict=True)]
     )

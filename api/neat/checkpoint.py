@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from evotape.experiments.neat_python.ini import Ini
-from evotape.experiments.runs.commands import fork
+from evotape.experiments.runs.forking import fork
 from evotape.experiments.user_files import read_bytes
 from evotape.kernel.batch import EMPTY_DIGEST
 from evotape.kernel.errors import SettingError, TapeError

@@ -26,7 +26,7 @@ from ..parallel.processes import Processes
 from ..problems.identity import objective_changed
 from ..problems.resolve import TOLD, TaskLike, load_task
 from ..problems.traits import without_state
-from ..runs.commands import Parting
+from ..runs.forking import Parting
 from ..runs.options import Options, Use, options_for
 from ..runs.plan import make_plan
 from ..runs.plugins import load_plugins

@@ -16,7 +16,7 @@ from ...kernel.errors import SettingError
 from ...replay.optional import import_extra
 from ..runs.options import Options
 from ..runs.resolving import count_option
-from .processes import WorkerDiedError
+from .processes import Processes, WorkerDiedError
 
 T = TypeVar("T", covariant=True)
 WORKERS_MAX = 1024
@@ -143,3 +143,15 @@ class _Cluster(Executor):
 def _alone(function: Callable[..., T], /, *arguments: Any, **named: Any) -> T:
     with _job_lock:
         return function(*arguments, **named)
+
+
+@contextlib.contextmanager
+def executor_for(options: Options, jobs_max: int = WORKERS_MAX) -> Iterator[Executor | None]:
+    """The user's executor, or else processes of our own. None where this process is enough."""
+    count = min(worker_count(options) or cores(), jobs_max)
+    with outside_executor(options) as (outside, _):
+        if outside or count == 1:
+            yield outside
+        else:
+            with Processes(count) as pool:
+                yield pool

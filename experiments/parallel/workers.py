@@ -6,7 +6,7 @@ How the genomes are split up and in what order they finish never shows in the sc
 import contextlib
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from ..problems.scoring import timed_scores
 from ..problems.traits import note_state
 from ..runs.options import Options
 from .deaths import NONE, Watch, take_mark
-from .pools import worker_count
+from .pools import outside_executor, worker_count
 from .processes import WorkerDiedError
 from .remote import Parts, Remote
 
@@ -166,3 +166,13 @@ class Workers:
 
 def _part_size(most: int, seconds_each: float) -> int:
     return max(1, int(min(most, _PART_SECONDS / (seconds_each + 1e-12))))
+
+
+@contextlib.contextmanager
+def open_workers(loaded: LoadedTask, options: Options) -> Iterator[Workers]:
+    """For scores apart from any run."""
+    with (
+        outside_executor(options) as outside,
+        contextlib.closing(Workers(loaded, options, *outside)) as workers,
+    ):
+        yield workers

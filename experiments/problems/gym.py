@@ -15,7 +15,7 @@ from .spaces import Policy, Spaces
 from .user_code import source_hash
 from .vector_form import VectorForm
 
-EPISODES_BY_DEFAULT = 1
+TRAINING_EPISODES = 1
 TEST_EPISODES = 100
 _SCREENING_EPISODES = 10  # a candidate that misses the threshold on these is tested no further
 _TOGETHER_FROM = 8  # episodes; fewer do not repay the vector form's cost per step

@@ -217,7 +217,7 @@ def _function(name: str, sha256: str | None, function: Any, given: _Given) -> Lo
 def _environment(environment: Environment, given: _Given, name: str | None = None) -> LoadedTask:
     """`name` is that of one in a file. A plain one's kwargs are on the tape."""
     used: dict[str, Any] = {
-        "episodes": gym.EPISODES_BY_DEFAULT,
+        "episodes": gym.TRAINING_EPISODES,
         "needs_memory": False,
         "goal": None,
     }

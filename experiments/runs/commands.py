@@ -1,20 +1,17 @@
-"""Running, resuming, forking and verifying, from a user's options."""
+"""Running and resuming, from a user's options."""
 
 import contextlib
 import itertools
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, Unpack, cast
+from typing import TypeAlias, Unpack
 
 import attrs
 
 from ...kernel.errors import SettingError, TapeError
-from ...kernel.fold.event import Event
 from ...kernel.state import State
-from ...kernel.task import EvaluationRequest, Scores
-from ...replay.check import verify as verifying
 from ...replay.format.notes import Start
 from ...replay.read.result import Result
 from ...replay.read.tape import StrPath, Tape, UnstartedTapeError
@@ -25,13 +22,11 @@ from ...replay.write.writer import Writer, create_first
 from ..parallel.pools import outside_executor, worker_count
 from ..parallel.workers import Workers
 from ..problems.identity import objective_changed
-from ..problems.resolve import TOLD, LoadedTask, TaskLike, load_task, load_told
+from ..problems.resolve import TOLD, LoadedTask, TaskLike, load_task
 from .held_out import held_out_report
-from .options import TASK_USES, Options, Use, options_for
+from .options import Options
 from .plan import make_plan
-from .plugins import load_plugins
-from .resolving import check_names, resolve_seed, resolve_stops
-from .vetoes import Objection, take_objection
+from .resolving import check_names, resolve_seed
 
 #: Loads the task, given what a tape says of it.
 Loader: TypeAlias = Callable[[Start | None], LoadedTask]
@@ -51,13 +46,13 @@ def run(
 
     With `resume`, start the run, continue it, or find it already done.
     """
-    loader = _loader(task, options)
-    return _drive(lambda: open_run(loader, out, resume, overwrite, record, options), options)
+    loader = loader_of(task, options)
+    return drive(lambda: open_run(loader, out, resume, overwrite, record, options), options)
 
 
 def resume(tape: StrPath, *, task: TaskLike | None = None, **options: Unpack[Options]) -> Result:
     """Go on with a run. Budgets count the whole run, and changed settings become events."""
-    loader = _loader(task, options)
+    loader = loader_of(task, options)
     Tape(tape, quiet=True)  # so that a wrong path is refused, not created
 
     def open_live() -> tuple[LiveRun, LoadedTask]:
@@ -65,160 +60,7 @@ def resume(tape: StrPath, *, task: TaskLike | None = None, **options: Unpack[Opt
         with closed_on_error(writer):
             return _resume(writer, Tape(writer.path, quiet=True), loader, options)
 
-    return _drive(open_live, options)
-
-
-def fork(
-    tape: StrPath,
-    *,
-    at: int | None = None,
-    out: StrPath | None = None,
-    overwrite: bool = False,
-    task: TaskLike | None = None,
-    **given: Any,
-) -> Result:
-    """A new tape that shares generations 0 to `at` with this one, and goes its own way.
-
-    It takes the options of `run`. Told what to do without, it parts where that arose.
-    """
-    origin = Tape(tape)
-    objection, options = take_objection(origin, given), cast(Options, given)
-    if (objection is None) == (at is None):
-        raise SettingError("say where to fork: with --at, or else with one thing to do without")
-    check_names(options)
-    if objection:
-        return _fork_without(origin, objection, out, overwrite, task, options)
-    return _fork(origin, Parting.after(origin, cast(int, at)), out, overwrite, task, options)
-
-
-class Parting(NamedTuple):
-    """Where a fork leaves its origin, and how it would go on if nothing were changed."""
-
-    state: State
-    start: Start
-
-    @classmethod
-    def after(cls, origin: Tape, generation: int) -> "Parting":
-        state = origin.state(generation)
-        return cls(state, _start_at(origin, state))
-
-    @classmethod
-    def before(cls, origin: Tape, generation: int, *vetoes: tuple[int, int, int, int]) -> "Parting":
-        """So that this generation is made again as it was, but for the vetoes."""
-        if generation == origin.generations:  # as for a species of the last
-            state = made = origin.state()
-        else:
-            transition = next(origin.history(generation))
-            state, made = transition.before, transition.after
-        start = _start_at(origin, made)
-        had = start.vetoes if start.generation == generation else ()
-        return cls(state, attrs.evolve(start, generation=generation, vetoes=(*had, *vetoes)))
-
-    def plan(
-        self, origin: Tape, loaded: LoadedTask, options: Options
-    ) -> tuple[Plan, Sequence[Event]]:
-        """With the events that lead to it."""
-        plan = make_plan(loaded, options, origin, self.start, self.state)
-        lifecycle.check_same_problem(origin, plan.algorithm.facts)
-        changed = objective_changed(origin, loaded, options, max(self.state.generation, 0))
-        plan = _with_objective(plan, origin, changed)
-        return plan, lifecycle.changes_to(origin, self.state, plan)
-
-
-def _start_at(origin: Tape, state: State) -> Start:
-    return attrs.evolve(
-        origin.provenance.start_of(state.generation),
-        seed=state.seed,
-        settings=origin.settings_at(state),
-        stops=origin.provenance.starts[-1].stops,
-    )
-
-
-def _fork(
-    origin: Tape,
-    parting: Parting,
-    out: StrPath | None,
-    overwrite: bool,
-    task: TaskLike | None,
-    options: Options,
-) -> Result:
-    is_told = task is None and parting.start.task.name == TOLD
-    loaded = load_told(options, parting.start) if is_told else _loader(task, options)(parting.start)
-    plan, given = parting.plan(origin, loaded, options)
-    if out is not None and Path(out).exists() and Path(out).samefile(origin.path):
-        raise SettingError(f"a fork needs a file of its own, and {out} is its origin")
-
-    def open_live() -> tuple[LiveRun, LoadedTask]:
-        writer = _new_writer(out, overwrite, plan)
-        with closed_on_error(writer):
-            if parting.state.generation < 0:
-                return lifecycle.start(writer, plan), loaded
-            return lifecycle.fork(writer, origin, parting.state, plan, given), loaded
-
-    if is_told:  # it goes on in an Evolution
-        with contextlib.closing(open_live()[0]) as live:
-            live.finish("closed", {})
-        return attrs.evolve(live.result(), stopped="closed")
-    return _drive(open_live, options)
-
-
-def _fork_without(
-    origin: Tape,
-    objection: Objection,
-    out: StrPath | None,
-    overwrite: bool,
-    task: TaskLike | None,
-    options: Options,
-) -> Result:
-    """A new seed or setting holds only from the next generation on, so as to undo no more."""
-    parting = Parting.before(origin, objection.generation, objection.row)
-    later = {key for key in options_for(Use.SETTING) if options.get(key) is not None}
-    if not later:
-        return _fork(origin, parting, out, overwrite, task, options)
-    stops, first = resolve_stops(options, parting.start.stops), objection.generation + 1
-    unchanged = {
-        key: value for key, value in options.items() if key not in {*later, *options_for(Use.STOP)}
-    }
-    # This refuses bad options before the new tape is made.
-    make_plan(_loader(task, options)(parting.start), options, origin, parting.start, parting.state)
-    begun = _fork(
-        origin, parting, out, overwrite, task, cast(Options, unchanged | {"generations": first})
-    )
-    return resume(cast(Path, begun.path), task=task, **cast(Options, options | attrs.asdict(stops)))
-
-
-def verify(
-    tape: StrPath,
-    *,
-    evaluate: bool = False,
-    task: TaskLike | None = None,
-    **options: Unpack[Options],
-) -> verifying.Verdict:
-    """Decide everything again from the recorded scores. With `evaluate`, score again too.
-
-    The verdict is true if nothing differs. A damaged tape raises TapeError.
-    """
-    check_names(options, [*options_for(*TASK_USES, Use.CODE, Use.SCORING), "controller"])
-    opened, (plugins, code) = Tape(tape), load_plugins(options)
-    if not evaluate:
-        return verifying.verify(opened, plugins, None, code)
-    with outside_executor(options) as outside, contextlib.ExitStack() as closing:
-        # A resume may have changed the task's options, such as its goal.
-        judges = {}
-        for start in opened.provenance.starts:
-            if (key := repr((start.task_options, start.time_limit))) not in judges:
-                loaded = load_task(task, options, start)
-                lifecycle.check_same_problem(opened, loaded.task.facts)
-                workers = closing.enter_context(
-                    contextlib.closing(Workers(loaded, options, *outside))
-                )
-                judges[key] = workers.judge
-
-        def judge(request: EvaluationRequest) -> Scores:
-            start = opened.provenance.start_of(request.generation)
-            return judges[repr((start.task_options, start.time_limit))](request)
-
-        return verifying.verify(opened, plugins, judge, (loaded.code, *code))
+    return drive(open_live, options)
 
 
 def open_run(
@@ -236,7 +78,7 @@ def open_run(
     if not (resume and out and Path(out).exists()):
         loaded = loader(None)
         plan = make_plan(loaded, options)
-        writer = _new_writer(out, overwrite, plan) if record else None
+        writer = new_writer(out, overwrite, plan) if record else None
         with closed_on_error(writer):
             return lifecycle.start(writer, plan), loaded
     writer = Writer(Path(out), exist_ok=True)
@@ -254,7 +96,7 @@ def open_run(
         return _resume(writer, tape, loader, options | {"seed": None})
 
 
-def _loader(task: TaskLike | None, options: Options) -> Loader:
+def loader_of(task: TaskLike | None, options: Options) -> Loader:
     check_names(options)
     worker_count(options)  # so that a wrong one makes no file
     return lambda recorded: load_task(task, options, recorded)
@@ -273,7 +115,7 @@ def _resume(
     is_code = ":" in last.task.name and "table" not in last.facts.context
     if is_code and was != now and loaded.code.name != TOLD:
         raise SettingError(f"{tape.path} is a run of {last.task.name}, not of {loaded.code.name}")
-    plan = _with_objective(plan, tape, objective_changed(tape, loaded, options))
+    plan = with_objective(plan, tape, objective_changed(tape, loaded, options))
     hashes = {code.name: code.sha256 for code in last.plugins}
     for code in plan.start.plugins:
         if hashes.get(code.name, code.sha256) != code.sha256:
@@ -281,13 +123,13 @@ def _resume(
     return lifecycle.resume(writer, tape, state, plan), loaded
 
 
-def _with_objective(plan: Plan, tape: Tape, changed: str | None) -> Plan:
+def with_objective(plan: Plan, tape: Tape, changed: str | None) -> Plan:
     if changed:
         _log.warning("the run on %s is judged anew, as %s", tape.path, changed)
     return plan._replace(is_new_objective=bool(changed))
 
 
-def _new_writer(out: StrPath | None, overwrite: bool, plan: Plan) -> Writer:
+def new_writer(out: StrPath | None, overwrite: bool, plan: Plan) -> Writer:
     if out is None:
         stem = re.sub(r"[^\w-]+", "-", plan.algorithm.facts.name).strip("-")[:80]
         numbers = itertools.count(1)
@@ -303,7 +145,7 @@ def _new_writer(out: StrPath | None, overwrite: bool, plan: Plan) -> Writer:
     return writer
 
 
-def _drive(open_live: Callable[[], tuple[LiveRun, LoadedTask]], options: Options) -> Result:
+def drive(open_live: Callable[[], tuple[LiveRun, LoadedTask]], options: Options) -> Result:
     observe = options.get("on_generation")
     with outside_executor(options) as outside:  # first, so that a wrong address makes no file
         live, loaded = open_live()

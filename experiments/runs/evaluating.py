@@ -1,6 +1,5 @@
 """Scoring a genome of a tape on episodes or rows that had no part in choosing it."""
 
-import contextlib
 import math
 from pathlib import Path
 from typing import Any, cast
@@ -16,8 +15,7 @@ from ...kernel.settings.checks import whole
 from ...replay.read.tape import StrPath, Tape
 from ...replay.run.lifecycle import check_same_problem
 from ...replay.sweeps.intervals import interval_of_mean
-from ..parallel.pools import outside_executor
-from ..parallel.workers import Workers
+from ..parallel.workers import open_workers
 from ..problems.gym import GymTask, episode_seeds
 from ..problems.resolve import LoadedTask, TaskLike, load_task
 from ..problems.showing import show_episode
@@ -27,7 +25,7 @@ from .options import Options, Use, options_for
 from .resolving import check_names
 from .table_rows import on_other_rows, on_test_rows
 
-_EPISODES = 100
+_EVALUATION_EPISODES = 100
 _FIRST_SEED = 2**20  # among the fresh ones, so that none is of the run's own report
 
 
@@ -89,7 +87,7 @@ def evaluate(
     )
     if network is None:
         raise SettingError(f"{opened.path} has no champion, as no genome has a score")
-    start = opened.provenance.starts[-1]
+    start = opened.skimmed_provenance.starts[-1]
     if (render or video) and "actions" not in start.facts.context:
         raise SettingError(f"only a Gymnasium environment can be shown, and not {start.task.name}")
     if isinstance(network, TableNetwork):
@@ -102,17 +100,14 @@ def evaluate(
     if rows is not None:
         raise SettingError(f"rows apply only to the run of a table, and not of {start.task.name}")
 
-    count = whole(1, 1_000_000)("episodes", _EPISODES if episodes is None else episodes)
+    count = whole(1, 1_000_000)("episodes", _EVALUATION_EPISODES if episodes is None else episodes)
     is_gym, state = "episodes" in start.task_options, opened.state()
     loaded = load_task(task, options | {"episodes": 1} if is_gym else options, start)
     check_same_problem(opened, loaded.task.facts)
     seeds = fresh_seeds(state, count, _FIRST_SEED)
     if render or video:
         _show(loaded, network, seeds[0], render, video and Path(video), overwrite)
-    with (
-        outside_executor(options) as outside,
-        contextlib.closing(Workers(loaded, options, *outside)) as workers,
-    ):
+    with open_workers(loaded, options) as workers:
         genes, facts = network.alone().genomes.genes, loaded.task.facts
         (scores,) = fitness_on(workers.judge, state, facts, network.genome_id, genes, seeds)
     measure, unit = ("mean return", "fresh episodes") if is_gym else ("mean fitness", "fresh seeds")

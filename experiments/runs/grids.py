@@ -14,7 +14,7 @@ import numpy as np
 from ...kernel.errors import SettingError
 from ...replay.read.tape import StrPath, Tape, UnstartedTapeError
 from ...replay.sweeps.folder import Grid, Outcome, Sweep, tape_of
-from ..parallel.pools import Parcel, cores, outside_executor, worker_count
+from ..parallel.pools import Parcel, executor_for
 from ..parallel.processes import Processes
 from ..problems.resolve import TaskLike, load_task
 from .options import Options
@@ -88,20 +88,16 @@ def _sweep_driver(
     on_run: Callable[[Outcome], object] | None,
     options: Options,
 ) -> Sweep:
-    count = min(worker_count(options) or cores(), len(seeds))
     own = {
         key: value
         for key, value in options.items()
         if key not in ("workers", "executor", "scheduler")
     }
-    job, paths = (
-        Parcel(functools.partial(driver, **own)),
-        {seed: tape_of(folder, seed).absolute() for seed in seeds},
-    )
-    with outside_executor(options) as (executor, _), contextlib.ExitStack() as closing:
-        if not executor and count > 1:
+    job = Parcel(functools.partial(driver, **own))
+    paths = {seed: tape_of(folder, seed).absolute() for seed in seeds}
+    with executor_for(options, len(seeds)) as executor:
+        if isinstance(executor, Processes):
             job.check()
-            executor = closing.enter_context(Processes(count))
         for outcome in (executor.map if executor else map)(
             _drive, [job] * len(paths), paths, paths.values()
         ):

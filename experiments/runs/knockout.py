@@ -1,6 +1,5 @@
 """What each connection of a champion is worth, and each cause of the gains on its line."""
 
-import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
@@ -14,8 +13,7 @@ from ...kernel.genes.packed import side_by_side
 from ...kernel.numeric.arrays import offsets_of
 from ...kernel.state import Champion, State
 from ...replay.read.tape import Tape
-from ..parallel.pools import outside_executor
-from ..parallel.workers import Workers
+from ..parallel.workers import open_workers
 from ..problems.identity import objective_changed
 from ..problems.resolve import TOLD, TaskLike, load_task
 from .held_out import SEEDS, mean_fitness_on, seeds_to_compare_on
@@ -64,10 +62,7 @@ def try_again(
     positions, fitness = [None, *np.flatnonzero(links["enabled"]).tolist()], list[float]()
     affordable = _NOISY_EVALUATIONS // (len(positions) + len(line) + 3 * len(shared))
     seeds = seeds_to_compare_on(tape, state, generation, min(max(affordable, _SEEDS_MIN), SEEDS))
-    with (
-        outside_executor(options) as outside,
-        contextlib.closing(Workers(loaded, options, *outside)) as workers,
-    ):
+    with open_workers(loaded, options) as workers:
 
         def means(genome_id: int, genes: Genes) -> list[float]:
             return mean_fitness_on(workers.judge, state, loaded.task.facts, genome_id, genes, seeds)

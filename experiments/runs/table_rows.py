@@ -43,7 +43,7 @@ def split(
     if is_table(source) or not isinstance(source, str | os.PathLike):
         loaded = load_task(cast(TaskLike, source), options)
     else:
-        loaded = load_task(task, options, Tape(source, quiet=True).provenance.starts[-1])
+        loaded = load_task(task, options, Tape(source, quiet=True).skimmed_provenance.starts[-1])
     dataset, unit = dataset_of(loaded), "row" if loaded.code.name == IN_MEMORY else "line"
     pairs = zip(dataset.lines.tolist(), dataset.parts.tolist(), strict=True)
     return [{unit: line, "part": PARTS[part]} for line, part in pairs]

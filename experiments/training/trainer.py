@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -19,8 +19,7 @@ from ...kernel.settings.schema import flatten
 from ...replay.files.atomic import atomic_write
 from ...replay.format.notes import current_versions
 from ...replay.read.tape import StrPath
-from ..parallel.pools import Parcel, cores, outside_executor, worker_count
-from ..parallel.processes import Processes
+from ..parallel.pools import Parcel, executor_for
 from ..problems.resolve import LoadedTask, TaskLike, load_task
 from ..problems.traits import left_as_found
 from ..runs.options import TASK_USES, Options, options_for
@@ -116,7 +115,7 @@ def train(
     experiment = search_flags | about_task | {"start_sha256": earlier.sha256}
     experiment["code"] = sources_hash()[:16] + folder_hash(Path(__file__).parent)[:16]
     with (
-        _executor(options) as executor,
+        executor_for(options) as executor,
         contextlib.closing(Journal(out, experiment, overwrite)) as journal,
     ):
         if lessons + rounds < len(journal.rounds):
@@ -180,17 +179,6 @@ def _command(flags: dict[str, Any]) -> str:
             if value is not None and value is not False:
                 words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
     return shlex.join(words)
-
-
-@contextlib.contextmanager
-def _executor(options: Options) -> Iterator[Executor | None]:
-    count = worker_count(options) or cores()
-    with outside_executor(options) as (outside, _):
-        if outside or count == 1:
-            yield outside
-        else:
-            with Processes(count) as pool:
-                yield pool
 
 
 def _play_round(executor: Executor | None, trials: list[_Job]) -> Round:

@@ -118,7 +118,7 @@ def diff(a: StrPath, b: StrPath) -> Diff:
     tapes = Tape(a), Tape(b)
     settings = [
         {"task": start.facts.name, "seed": start.seed, **start.settings}
-        for start in (tape.provenance.starts[-1] for tape in tapes)
+        for start in (tape.skimmed_provenance.starts[-1] for tape in tapes)
     ]
     generations = (tapes[0].generations, tapes[1].generations)
     return Diff(str(a), str(b), differences(*settings), _first_divergence(*tapes), generations)

@@ -82,7 +82,6 @@ def verify(
     tape: Tape, plugins: Sequence[Plugin], judge: Judge | None, code: Sequence[Source]
 ) -> Verdict:
     """With a `judge`, genomes are scored again too. `code` is what the user named this time."""
-    provenance = tape.provenance
     tape.generation_number(None)  # refuses a tape with nothing to verify
     tape.audit()  # first, so that damage is never taken for a change
     difference = _decide_again(tape, plugins, judge)
@@ -90,7 +89,7 @@ def verify(
     if difference:
         is_score = judge and difference.field in _SCORE_FIELDS.get(difference.kind, ())
         changed = "evaluator" if is_score else "algorithm"
-        start = provenance.start_of(difference.generation)
+        start = tape.skimmed_provenance.start_of(difference.generation)
         then, now = (
             f"evotape {versions.get('evotape')} (kernel {versions.get('kernel')})"
             for versions in (start.versions, current_versions())
@@ -127,7 +126,7 @@ def _decide_again(tape: Tape, plugins: Sequence[Plugin], judge: Judge | None) ->
             if isinstance(b, Vetoed)
             for row in zip(*b.arrays(), strict=True)
         ]
-        facts = tape.provenance.start_of(recorded.position.generation).facts
+        facts = tape.skimmed_provenance.start_of(recorded.position.generation).facts
         if algorithm is None or changes or installed or defined or facts is not algorithm.facts:
             settings = recorded_settings(tape, tape.settings_at(state) | changes)
             weights = installed_weights(

@@ -268,7 +268,11 @@ class LiveRun:
     def _open(self, request: EvaluationRequest) -> None:
         opened = _Round(request)
         if self._saved and not request.descent:
-            for row, key in enumerate(score_keys(request, np.arange(len(request.indices)))):
-                if key in self._saved:
-                    opened.take(np.array([row]), self._saved[key])
+            keys = list(score_keys(request, opened.open_rows))
+            rows = [row for row, key in enumerate(keys) if key in self._saved]
+            scores = Scores.blank(len(rows))
+            for at, row in enumerate(rows):
+                scores.put(np.array([at]), self._saved[keys[row]])
+            if rows:
+                opened.take(np.array(rows), scores)
         self._rounds.append(opened)
