@@ -1,3 +1,4 @@
+import math
 import os
 
 import hypothesis
@@ -32,6 +33,14 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def with_a_cache_of_its_own(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EVOTAPE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def with_no_frames_by_the_clock():
+    """A slow round, such as one that compiles, would put a note of its scores among the frames."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("evotape.replay.run.live._SAVE_AFTER_SECONDS", math.inf)
         yield
 
 
