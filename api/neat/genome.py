@@ -52,8 +52,6 @@ class DefaultGenome(Partial):
         connect_full_direct connect_full_nodirect connect_partial_direct connect_partial_nodirect
         connect_fs_neat_hidden connect_fs_neat_nohidden compute_full_connections parse_config
         write_config"""
-    #: Its row among the kernel's genes, unless it was made by hand.
-    _place: tuple[SharedGenes, int] | None
     #: Once they have been read: its genes as objects, and their values as they are in that row.
     _objects: GeneObjects | None = None
     _as_placed: object = None
@@ -61,10 +59,16 @@ class DefaultGenome(Partial):
     def __init__(self, key: int, shared: SharedGenes | None = None, index: int = 0) -> None:
         self.key = key
         self.fitness: Any = None
-        self._place = None if shared is None else (shared, index)
+        # Its row among the kernel's genes, unless it was made by hand. They are no pair, as a
+        # thousand more objects in each generation would keep the garbage collector busy.
+        self._shared, self._index = shared, index
 
     def __init_subclass__(cls) -> NoReturn:
         raise SettingError(f"genome classes of your own, such as {cls.__name__}, are not supported")
+
+    @property
+    def _place(self) -> tuple[SharedGenes, int] | None:
+        return None if self._shared is None else (self._shared, self._index)
 
     @property
     def genome_id(self) -> int | None:
@@ -98,11 +102,11 @@ class DefaultGenome(Partial):
     def place(self) -> tuple[SharedGenes, int] | None:
         """Where the kernel has its genes as they are now, unless the program has changed them."""
         is_changed = self._objects is not None and self._objects.values != self._as_placed
-        return None if is_changed else self._place
+        return None if is_changed or self._shared is None else (self._shared, self._index)
 
     def placed_at(self, place: tuple[SharedGenes, int]) -> None:
         """The kernel now has its genes there, though perhaps with other keys for new nodes."""
-        self._place = place
+        self.moved_to(place)
         if self._objects is not None:
             placed = self._placed_genes()
             _update(self.nodes, placed.nodes)
@@ -111,7 +115,7 @@ class DefaultGenome(Partial):
 
     def moved_to(self, place: tuple[SharedGenes, int] | None) -> None:
         """As an elite. What the program has changed since it was placed still counts as changed."""
-        self._place = place
+        self._shared, self._index = place or (None, 0)
 
     def size(self) -> tuple[int, int]:
         """Its nodes, and its enabled connections."""
@@ -159,7 +163,12 @@ class DefaultGenome(Partial):
         own, place = vars(self) | {"_objects": None, "_as_placed": None}, self._place
         if self.place is None:
             own |= {"_objects": GeneObjects.of_values(*self.genes.values), "_as_placed": None}
+        del own["_shared"], own["_index"]
         return own | {"_place": place and (place[0].only(place[1]), 0)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.moved_to(vars(self).pop("_place"))
 
     def __str__(self) -> str:
         nodes = (f"\t{key} {gene}" for key, gene in self.nodes.items())
