@@ -30,6 +30,8 @@ _ALWAYS = TABLES.keys() - {
     *("controller_steps", "meta_actions", "metrics", "array_values", "strategies"),
     *("input_moments", "operator_tallies", "cases", "measures", "objectives", "rankings"),
 }
+#: A report needs these too. Beside `mutations` they cost little, and may save it a pass of its own.
+_WITH_MUTATIONS = {"operator_tallies", "meta_actions", "controller_steps", "innovations"}
 _DRAFT_SECONDS = 86_400  # an older draft was left by a process that died
 
 Label = dict[str, Any]  # what a file says of itself
@@ -119,6 +121,7 @@ def _extend(
     checksum = tape.file.checksum(tape.end.offset, with_payloads=False)
     store, had = Store(connection, alias, has_run=False), set(label["tables"])
     tables = {*wanted, *had, *_ALWAYS, "champion_line"}
+    tables |= _WITH_MUTATIONS if "mutations" in tables else set()
     firsts = {name: label["generations"] * (name in had) for name in tables & TABLES.keys()}
     derived = (tables if label["generations"] < tape.generations else tables - had) - TABLES.keys()
     store.create(firsts.keys() - had | derived)

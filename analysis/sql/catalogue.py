@@ -1,7 +1,10 @@
 """Every table, view and macro by name, and which of them a query needs."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
+
+import duckdb
 
 from ...kernel.errors import unknown
 from .quoting import literal
@@ -16,6 +19,8 @@ CATALOGUE: dict[str, Table] = {
     **STUDY_TABLES,
     **{name: view.table for name, view in VIEWS.items()},
 }
+_SOURCES = re.compile(r"(?:FROM|JOIN)\s+(\w+)")  # as the views write them
+_COLUMN_NAMES = re.compile(r'"column_names":\[[\w",]*\]|"alias":"\w+"')
 
 
 def fields_of(name: str) -> tuple[Field, ...]:
@@ -28,8 +33,18 @@ def is_macro(name: str) -> bool:
 
 
 def named_in(query: str) -> set[str]:
-    """A column may have a table's name. That costs time, and no more."""
-    return CATALOGUE.keys() & set(re.findall(r"\w+", query.lower()))
+    """The names in a user's query, but for those that its parser takes only for columns.
+
+    Where it is no SELECT, a column with a table's name counts too. That costs time, and no more.
+    """
+    words = CATALOGUE.keys() & set(re.findall(r"\w+", query.lower()))
+    if len(words) < 2:
+        return words
+    with duckdb.connect() as parser:
+        (tree,) = parser.sql(f"SELECT json_serialize_sql({literal(query)})::TEXT").fetchall()[0]
+    if json.loads(tree)["error"]:
+        return words
+    return words & set(re.findall(r"\w+", _COLUMN_NAMES.sub("", tree).lower()))
 
 
 def with_needs(names: Iterable[str]) -> set[str]:
@@ -39,7 +54,7 @@ def with_needs(names: Iterable[str]) -> set[str]:
         if name not in CATALOGUE:
             raise unknown("table", name, CATALOGUE)
         if name in VIEWS:
-            found |= with_needs(named_in(VIEWS[name].query) - {name})
+            found |= with_needs(CATALOGUE.keys() & _SOURCES.findall(VIEWS[name].query))
         elif name in GENE_TABLES or name in ANCESTRY_TABLES:
             found |= {"genomes", "generations"}
         found.add(name)

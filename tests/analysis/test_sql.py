@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 import evotape
-from evotape.analysis.sql import store
+from evotape.analysis.sql import catalogue, store
 from evotape.analysis.sql.catalogue import CATALOGUE, is_macro
-from support.runs import ROOT, SMALL
+from evotape.analysis.sql.views import VIEWS
+from support.runs import ARGUMENTS, ROOT, SMALL
 
 GOLDEN = ROOT / "fixtures" / "everything.tape"
 
@@ -160,3 +161,26 @@ def test_a_cursor_outlives_its_connection(xor_tape):
 
 def test_no_column_is_lost_to_its_name(xor_tape):
     assert list(evotape.sql("select 1 a, 2 a, 3 a_1", xor_tape)[0].values()) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("query", "tables"),
+    [
+        ("select evaluations, g.evaluations as genomes from generations g", {"generations"}),
+        ("select generations from runs, Evaluations", {"runs", "evaluations"}),
+        (
+            "select * from operator_yield() join query_table('runs') using (run)",
+            {"operator_yield", "runs"},
+        ),
+        ("create table mine as select evaluations from runs", {"runs", "evaluations"}),
+    ],
+)
+def test_a_column_with_a_tables_name_does_not_load_that_table(query, tables):
+    assert catalogue.named_in(query) == tables
+
+
+def test_each_view_answers_with_only_the_tables_that_it_is_said_to_need(xor_tape):
+    for name in VIEWS:
+        call = f"{name}({ARGUMENTS.get(name, '')})" if catalogue.is_macro(name) else name
+        assert len(evotape.sql(f"select count(columns(*)) from {call}", xor_tape)) == 1
+    assert "evaluations" not in catalogue.with_needs(["map_progress"])
