@@ -49,7 +49,7 @@ class Notices(logging.Handler):
             complain(record.getMessage())
         elif not self._has_compiled:
             self._has_compiled = True
-            complain("compiling what this needs, which can take half a minute; it is kept")
+            complain("compiling what this needs, which can take a minute; it is kept")
 
 
 def show(answer: Any, as_json: bool, plainly: Callable[[Any], None]) -> None:
