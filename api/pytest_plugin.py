@@ -43,7 +43,7 @@ def golden_tape(
         result = evotape.run(task, seed=seed, out=fresh, **options)
         found = None
         # A tape that is missing or damaged is one that may be recorded anew.
-        with contextlib.suppress(*[evotape.TapeError] * is_recording):
+        with contextlib.suppress(evotape.TapeError) if is_recording else contextlib.nullcontext():
             found = evotape.diff(golden, fresh)
         if found is not None and found.same:
             return result

@@ -76,19 +76,15 @@ class Store:
         return _Buffer(f"{self._schema}.{name}", self._fields(name), *writing)
 
     def _by_run(self, table: str, key: str, value: str) -> Mapping[str, Array]:
-        """A value for each row. DuckDB keeps the order of insertion, and a run's keys start
-        at 0.
-        """
+        """A value for each row. DuckDB keeps their order, and each run's keys start at 0."""
         rows, run = f"FROM {self._schema}.{table}", "run" if self._own else "''"
         values = self._connection.sql(f"SELECT {value} AS found {rows}").fetchnumpy()["found"]
         firsts = self._connection.sql(f"SELECT {run} {rows} WHERE {key} = 0").fetchall()
         counts = dict(self._connection.sql(f"SELECT {run}, count(*) {rows} GROUP BY 1").fetchall())
         found, start = defaultdict[str, Array](lambda: np.empty(0, np.int64)), 0
         for (name,) in firsts:
-            found[name], start = (
-                np.asarray(values[start : start + counts[name]]),
-                start + counts[name],
-            )
+            found[name] = np.asarray(values[start : start + counts[name]])
+            start += counts[name]
         return found
 
 

@@ -41,17 +41,21 @@ class VectorForm:
         with contextlib.closing(self._made(len(seeds))) as together:
             seen = self._reset(together, seeds)
             (returns, steps), alive = np.zeros((2, len(seeds))), np.ones(len(seeds), np.bool_)
-            limit = (
-                self.environment.kwargs.get("max_episode_steps")
-                or self.environment.spec.max_episode_steps
-            )
-            while alive.any() and steps.max() < (limit or STEPS_MAX):
+            for _ in range(self._steps_max):
                 outputs = agents.activate(seen.reshape(len(seeds), -1), alive)
                 seen, rewards, ended, cut, _ = together.step(self.actions.act_on_rows(outputs))
                 returns += np.where(alive, rewards, 0.0)
                 steps += alive
                 alive &= ~(ended | cut)
+                if not alive.any():
+                    break
         return returns, steps
+
+    @property
+    def _steps_max(self) -> int:
+        """As for a single environment, which is given a limit if it has none."""
+        given = self.environment.kwargs.get("max_episode_steps")
+        return int(given or self.environment.spec.max_episode_steps or STEPS_MAX)
 
     def _made(self, count: int) -> Any:
         spec, make = copy.copy(self.environment.spec), import_extra("gymnasium", "gym").make_vec

@@ -18,6 +18,7 @@ from ..tables.columns import Column
 from ..tables.loading import table_of
 from ..tables.numbers import NumberReader
 from ..tables.sheet import Reading, Sheet, Table, listed_lines
+from ..tables.units import without_units
 from ..user_files import code_pages_like
 from .load import NetworkSource, read_saved_network, usable_network
 
@@ -95,7 +96,7 @@ def sheet_for(network: TableNetwork, table: Table, reading: Reading) -> Sheet:
             f"{sheet.source}{sheet.encoding_hint} lacks the column "
             f"{lacking[0]!r}, which the network needs"
         )
-    return _with_decimal_of(form, sheet)
+    return _with_decimal_of(form, without_units(sheet, form.units))
 
 
 def _with_decimal_of(form: FileForm, sheet: Sheet) -> Sheet:

@@ -28,6 +28,7 @@ from .roles import guess_role
 from .sheet import CELLS_MAX, Reading, Sheet, Table, joined
 from .splitting import TRAINING, parts_in_column, split
 from .target import classes_of, is_of_classes, lacks_a_target, reader_for, without_a_sum
+from .units import units_in, without_units
 
 CATEGORIES_MAX = 1000  # of one column. Each is an input, and a connection in every founder
 _CATEGORIES_MIN = 30  # a table with no room for so many is refused
@@ -69,6 +70,8 @@ def load_dataset(
     if target in map(sheet.position, (*request.ignore, *filter(None, [request.split]))):
         raise SettingError(f"{request.target!r} is the target, and cannot be left out")
     known = fitted.encoding if fitted and _applies(fitted, sheet, request) else None
+    units = fitted.form.units if fitted and known else _units(sheet, target, request)
+    sheet = without_units(sheet, units)
     lacks = lacks_a_target(sheet, target, request, known)
     left_out, sheet = telling.rows_left_out(sheets, sheet.origins, lacks), sheet.only(~lacks)
     numbers = reader_for(sheet, target, request)
@@ -108,7 +111,9 @@ def load_dataset(
     for notice in (*left_out, *telling.guesses(sheet, request.encoding, classes)):
         _log.warning("%s: %s", sheet.source, notice)
     mark = request.decimal or numbers.mark
-    form = FileForm(tuple(sheet.names), sheet.has_header, sheet.delimiter, mark, sheet.code_page)
+    form = FileForm(
+        tuple(sheet.names), sheet.has_header, sheet.delimiter, mark, sheet.code_page, units
+    )
     inputs = encoding.encode(columns)
     return Dataset(encoding, inputs, targets, parts, sheet.lines, form, tuple(left_out))
 
@@ -147,6 +152,14 @@ def _told_roles(sheet: Sheet, request: Request) -> dict[int, str]:
     roles = ("numeric", "categorical", "ignore")
     told = {sheet.position(each): role for role in roles for each in getattr(request, role)}
     return told | ({sheet.position(request.split): "ignore"} if request.split else {})
+
+
+def _units(sheet: Sheet, target: int, request: Request) -> dict[str, str]:
+    told = _told_roles(sheet, request)
+    if request.problem:
+        told[target] = "numeric" if request.problem == "regression" else "categorical"
+    numeric = {at for at, role in told.items() if role == "numeric"}
+    return units_in(sheet, numeric, told.keys() - numeric)
 
 
 def _roles(

@@ -73,3 +73,9 @@ def may_be_missing(cell: str) -> bool:
     """Whether it is blank, or a word such as NA, which is missing unless it is a known category."""
     key = label_key(cell)
     return key is None or key.casefold() in _WORDS_FOR_NOTHING
+
+
+def without_unit(cell: str, unit: str | None) -> str:
+    """The number of a cell such as 166 g, if that is its unit. Any other cell stays as it is."""
+    number = cell.removesuffix(unit or "").rstrip()
+    return number if number[-1:].isdigit() else cell

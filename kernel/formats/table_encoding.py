@@ -127,6 +127,7 @@ class FileForm:
         default=None, validator=attrs.validators.in_((None, ".", ","))
     )
     code_page: str | None = "cp1252"  # None for Unicode
+    units: dict[str, str] = attrs.Factory(dict)  # of the columns that had one in each cell
 
     @classmethod
     def of(cls, context: Mapping[str, Any]) -> "FileForm":

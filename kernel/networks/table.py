@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import SettingError
-from ..formats.cells import clean, key_of, parse
+from ..formats.cells import clean, key_of, parse, without_unit
 from ..formats.saved_json import naming_bad_context
 from ..formats.svg import draw_genome
 from ..formats.table_encoding import UNSEEN, Encoding, Feature, FileForm
@@ -125,14 +125,18 @@ class TableNetwork(Network):
         try:
             if feature.categories is not None:
                 return known_positions(feature, list(map(_or_none, cells.tolist())))
-            return np.array(list(map(self._number, cells)) if cells.dtype == "O" else cells, float)
+            return np.array(
+                [self._number(each, feature) for each in cells] if cells.dtype == "O" else cells,
+                float,
+            )
         except (TypeError, ValueError) as error:
             raise SettingError(f"in the column {feature.name!r}: {error}") from None
 
-    def _number(self, cell: Any) -> float:
+    def _number(self, cell: Any, feature: Feature) -> float:
         if not isinstance(cell, str):
             return np.nan if _or_none(cell) is None else float(cell)
-        if (value := parse(clean(cell), self.form.decimal or ".")) is None:
+        text = without_unit(clean(cell), self.form.units.get(feature.name))
+        if (value := parse(text, self.form.decimal or ".")) is None:
             raise ValueError(f"{cell!r:.60} is no number")
         return value
 

@@ -474,7 +474,7 @@ FORMERLY = {
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The leaves of nested tables, under dotted keys."""
     for key, value in tables.items():
-        if hasattr(value, "items") and isinstance(value, Mapping):  # the first test is the quicker
+        if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

@@ -262,3 +262,21 @@ def test_exported_python_takes_the_words_for_a_missing_number():
     evotape.export(train("x,kind,y", *SIZES), out="champion.py")
     act = runpy.run_path("champion.py")["act"]
     assert {act([cell, "small"]) for cell in ("n/a", "NULL", "-", "#N/A")} == {act([None, "small"])}
+
+
+def test_numbers_with_one_unit_are_numbers_and_another_unit_is_refused():
+    cells = [row.split(",") for row in SIZES]
+    dressed = [f"{x} g,{kind},{y}°C" for x, kind, y in cells]
+    result, plain = (
+        train("x,kind,y", *dressed, "n/a,small,1°C"),
+        train("x,kind,y", *SIZES, ",small,1"),
+    )
+    assert result.digest == plain.digest
+    (answer,) = evotape.predict(result, write("b.csv", "x,kind", "7 g,small"))
+    assert answer["y"] == result.champion.activate(["7g", "small"])[0]
+    assert answer["y"] == plain.champion.activate([7, "small"])[0]
+    with pytest.raises(evotape.SettingError, match="'7 kg' in 'x' is no number"):
+        evotape.predict(result, write("b.csv", "x,kind", "7 kg,small"))
+    assert features(train("x,kind,y", *dressed, categorical=["x"]))["x"]
+    few = [f"{36 + 24 * (int(x) % 2)} months,{kind},{y}" for x, kind, y in cells]
+    assert set(features(train("x,kind,y", *few))["x"]) == {"36 months", "60 months"}
