@@ -74,7 +74,7 @@ def load_dataset(
     sheet = without_units(sheet, units)
     lacks = lacks_a_target(sheet, target, request, known)
     left_out, sheet = telling.rows_left_out(sheets, sheet.origins, lacks), sheet.only(~lacks)
-    numbers = reader_for(sheet, target, request)
+    numbers = reader_for(sheet, target, request, is_new=known is None)
     if known.classes if known else is_of_classes(sheet, target, request, numbers):
         classes, targets = classes_of(sheet, target, numbers, known)
     else:

@@ -18,11 +18,16 @@ _CELLS_JUDGED = 2000  # different ones, by which a column of many is told from t
 class NumberReader:
     """Reads the columns of one sheet, using each as evidence for how the others are spelled."""
 
-    def __init__(self, sheet: Sheet, columns: Iterable[int], decimal: str | None) -> None:
+    def __init__(
+        self, sheet: Sheet, columns: Iterable[int], decimal: str | None, is_new: bool = False
+    ) -> None:
+        """`is_new` says that no run or network has settled how this table is read."""
         if decimal not in (None, ".", ","):
             raise SettingError(f"decimal must be '.' or ',', not {decimal!r}")
         self._sheet, self._marks = sheet, decimal or ".,"
         self._used: set[str] = set()
+        # Between commas, a quoted 1,2 may be a list, and so says little of what 1.100 means.
+        self._doubts_commas = is_new and sheet.delimiter == ","
         #: For each column, its numbers under each mark that gives one for every cell.
         self._readings = {at: self._readings_of(sheet.columns[at]) for at in columns}
         self._proven = {mark for each in self._readings.values() if len(each) == 1 for mark in each}
@@ -55,8 +60,7 @@ class NumberReader:
         if len(marks) > 1 and len(
             differing := np.flatnonzero(abs(readings["."] - readings[","]) > 0)
         ):
-            is_proven = len(self._proven) == 1
-            marks = list(self._proven) if is_proven else self._likely_marks(column.spell(differing))
+            marks = self._marks_for(column.spell(differing))
             if not marks:
                 problem = "can be read two ways; give --decimal . or --decimal ,"
                 raise self._error(at, differing[0], problem)
@@ -67,8 +71,15 @@ class NumberReader:
     def _readings_of(self, column: Column) -> dict[str, Array]:
         return {mark: values for mark in self._marks if (values := column.read(mark)) is not None}
 
-    def _likely_marks(self, cells: list[str]) -> list[str]:
-        """Between commas, 1.234 is what it seems. A quoted 1,234 could be either."""
+    def _marks_for(self, cells: list[str]) -> list[str]:
+        """The one mark for these cells of two readings, or none if nothing settles it.
+
+        With no evidence, 1.234 between commas is what it seems. A quoted 1,234 could be either.
+        """
+        if self._proven == {","} and self._doubts_commas and any("." in cell for cell in cells):
+            return []
+        if len(self._proven) == 1:
+            return list(self._proven)
         if self._sheet.remembered_decimal:
             return [self._sheet.remembered_decimal]
         return ["."] if self._sheet.decimal and not any("," in cell for cell in cells) else []

@@ -56,10 +56,10 @@ def lacks_a_target(sheet: Sheet, target: int, request: Request, known: Encoding 
     return lacks
 
 
-def reader_for(sheet: Sheet, target: int, request: Request) -> NumberReader:
+def reader_for(sheet: Sheet, target: int, request: Request, is_new: bool) -> NumberReader:
     """Of all the columns that may be numbers."""
     columns = set(range(len(sheet.names))) - _text(sheet, request) | {target}
-    return NumberReader(sheet, columns, request.decimal)
+    return NumberReader(sheet, columns, request.decimal, is_new)
 
 
 def is_of_classes(sheet: Sheet, target: int, request: Request, numbers: NumberReader) -> bool:

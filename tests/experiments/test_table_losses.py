@@ -280,3 +280,14 @@ def test_numbers_with_one_unit_are_numbers_and_another_unit_is_refused():
     assert features(train("x,kind,y", *dressed, categorical=["x"]))["x"]
     few = [f"{36 + 24 * (int(x) % 2)} months,{kind},{y}" for x, kind, y in cells]
     assert set(features(train("x,kind,y", *few))["x"]) == {"36 months", "60 months"}
+
+
+def test_a_column_of_lists_does_not_make_thousands_of_decimals():
+    lines = [
+        "x,tags,y",
+        *(f'{n * 7 % 90},"{n % 3},{n % 2 + 3}",{n % 9 + 1}.{100 + n}' for n in range(60)),
+    ]
+    with pytest.raises(evotape.SettingError, match=r"'1\.100' in 'y' can be read two ways"):
+        train(*lines)
+    assert train(*lines, categorical=["tags"]).champion.encoding.offset < 10
+    assert train(*lines, decimal=",").champion.encoding.offset > 1000
