@@ -62,10 +62,8 @@ def _store_genes(
     span: Span | None,
 ) -> None:
     """By whole columns, which for all of a gene table is several times faster than its view."""
-    (first, last), store = (
-        span or (0, tape.generations - 1),
-        Store(connection, schema, has_run=True),
-    )
+    first, last = span or (0, tape.generations - 1)
+    store = Store(connection, schema, has_run=True)
     history = itertools.islice(tape.history(first), last - first + 1)
     store.create(tables)
     store.add_generations([(run_of(tape.path), history)], dict.fromkeys(tables, first))

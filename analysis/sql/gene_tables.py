@@ -40,10 +40,7 @@ class TapePrefix(NamedTuple):
 
 
 class _PackedRows(NamedTuple):
-    """A generation's rows as bytes.
-
-    DuckDB would take twenty times as long over Python's numbers.
-    """
+    """A generation's rows as bytes, so that a query converts only the columns that it uses."""
 
     genome_ids: list[int]
     data: bytes
